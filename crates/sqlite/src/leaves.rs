@@ -1,0 +1,188 @@
+//! Packs rows into leaf pages before their place in the file is known.
+
+use std::io;
+
+use crate::page::{Kind, LINK_LEN, PAGE_SIZE, POINTER_LEN, Page};
+use crate::pager::{Pager, Run};
+use crate::record::{Record, put_varint, varint_len};
+
+/// The longest record that stays whole in a leaf.
+const MAX_LOCAL: usize = PAGE_SIZE - 35;
+/// The least that a leaf keeps of a longer record.
+const MIN_LOCAL: usize = (PAGE_SIZE - 12) * 32 / 255 - 23;
+const OVERFLOW_CAPACITY: usize = PAGE_SIZE - LINK_LEN;
+/// SQLite's default limit; it refuses to read a longer value.
+const MAX_RECORD_LEN: usize = 1_000_000_000;
+
+/// A chunk of rows. Give each column's value in order, then call [`Self::end_row`].
+#[derive(Default)]
+pub struct Leaves {
+    record: Record,
+    open: Page,
+    closed: Vec<u8>,
+    /// The last rowid of each closed page.
+    last_rowids: Vec<i64>,
+    overflow: Overflow,
+    /// The first and the last rowid.
+    span: Option<(i64, i64)>,
+    rows: u64,
+    fault: Option<String>,
+}
+
+/// The tails of long records. Until they are written, a link holds the index of its target among these pages.
+#[derive(Default)]
+struct Overflow {
+    pages: Vec<u8>,
+    /// Where the links are in these pages, in the closed leaves, and in the open leaf's cells.
+    chain_links: Vec<usize>,
+    closed_links: Vec<usize>,
+    open_links: Vec<usize>,
+}
+
+impl Leaves {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a NULL. This is also the value to give for an `INTEGER PRIMARY KEY`, which reads as the rowid.
+    #[inline]
+    pub fn null(&mut self) {
+        self.record.null();
+    }
+
+    #[inline]
+    pub fn int(&mut self, value: i64) {
+        self.record.int(value);
+    }
+
+    /// Adds a float. NaN is stored as NULL, as SQLite does.
+    #[inline]
+    pub fn real(&mut self, value: f64) {
+        self.record.real(value);
+    }
+
+    #[inline]
+    pub fn text(&mut self, value: &str) {
+        self.record.text(value);
+    }
+
+    /// Ends the row; columns without a value read as NULL. Rowids may have gaps, but they must ascend through the
+    /// whole table, or [`Table::append`](crate::Table::append) fails.
+    pub fn end_row(&mut self, rowid: i64) {
+        if self.record.is_empty() {
+            self.record.null();
+        }
+        let len = self.record.len();
+        if len <= MAX_LOCAL {
+            self.start_cell(rowid, len, len);
+            self.record.drain_into(self.open.cells());
+        } else {
+            self.end_long_row(rowid, len);
+        }
+    }
+
+    /// Writes what precedes the record in a cell, on a page that has room for `stored` bytes more.
+    #[inline(always)]
+    fn start_cell(&mut self, rowid: i64, record_len: usize, stored: usize) {
+        if POINTER_LEN + varint_len(record_len as u64) + varint_len(rowid as u64) + stored > self.open.room() {
+            self.close_page();
+        }
+        let (first, last) = self.span.unwrap_or((rowid, rowid));
+        if self.rows > 0 && rowid <= last {
+            self.fault.get_or_insert_with(|| out_of_order(rowid, last));
+        }
+        self.span = Some((first, rowid));
+        self.rows += 1;
+        let cell = self.open.start_cell();
+        put_varint(cell, record_len as u64);
+        put_varint(cell, rowid as u64);
+    }
+
+    #[cold]
+    fn end_long_row(&mut self, rowid: i64, len: usize) {
+        if len > MAX_RECORD_LEN {
+            self.fault.get_or_insert_with(|| format!("row {rowid} has {len} bytes; SQLite reads {MAX_RECORD_LEN}"));
+            self.record = Record::default();
+            return;
+        }
+        let mut record = Vec::with_capacity(len);
+        self.record.drain_into(&mut record);
+        let to_fill_pages = MIN_LOCAL + (len - MIN_LOCAL) % OVERFLOW_CAPACITY;
+        let (local, tail) = record.split_at(if to_fill_pages <= MAX_LOCAL { to_fill_pages } else { MIN_LOCAL });
+        self.start_cell(rowid, len, local.len() + LINK_LEN);
+        let cells = self.open.cells();
+        cells.extend_from_slice(local);
+        self.overflow.open_links.push(cells.len());
+        cells.extend_from_slice(&self.overflow.add(tail).to_be_bytes());
+    }
+
+    fn close_page(&mut self) {
+        let Some((_, last)) = self.span.filter(|_| !self.open.is_empty()) else { return };
+        let cells_len = self.open.cells().len();
+        self.open.drain_into(&mut self.closed, Kind::Table, None);
+        let cells_start = self.closed.len() - cells_len;
+        self.overflow.closed_links.extend(self.overflow.open_links.drain(..).map(|link| cells_start + link));
+        self.last_rowids.push(last);
+    }
+
+    pub(crate) fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// Says why these rows cannot follow the given rowid.
+    pub(crate) fn fault(&self, previous: Option<i64>) -> Option<String> {
+        match (self.span, previous) {
+            _ if !self.record.is_empty() => Some("the last row was not ended".into()),
+            (Some((first, _)), Some(previous)) if first <= previous => Some(out_of_order(first, previous)),
+            _ => self.fault.clone(),
+        }
+    }
+
+    /// Writes the pages, and returns the number and the last rowid of each leaf.
+    pub(crate) fn write(&mut self, pager: &Pager) -> io::Result<impl Iterator<Item = (u32, i64)>> {
+        self.close_page();
+        let overflow = &mut self.overflow;
+        let tails = pager.reserve(overflow.pages.len() / PAGE_SIZE)?;
+        resolve_links(&mut overflow.pages, &overflow.chain_links, tails);
+        resolve_links(&mut self.closed, &overflow.closed_links, tails);
+        pager.write(tails, &overflow.pages)?;
+        let leaves = pager.append(&self.closed)?;
+        Ok(self.last_rowids.iter().enumerate().map(move |(index, &rowid)| (leaves.page(index), rowid)))
+    }
+
+    /// Forgets the rows and keeps the large buffers.
+    pub(crate) fn clear(&mut self) {
+        let mut closed = std::mem::take(&mut self.closed);
+        closed.clear();
+        *self = Self { closed, ..Self::default() };
+    }
+}
+
+impl Overflow {
+    /// Adds a chain of pages and returns the index of its first.
+    fn add(&mut self, tail: &[u8]) -> u32 {
+        let first = (self.pages.len() / PAGE_SIZE) as u32;
+        let mut pieces = tail.chunks(OVERFLOW_CAPACITY).zip(first + 1..).peekable();
+        while let Some((piece, next)) = pieces.next() {
+            let start = self.pages.len();
+            let continues = pieces.peek().is_some();
+            self.chain_links.extend(continues.then_some(start));
+            self.pages.extend_from_slice(&if continues { next } else { 0 }.to_be_bytes());
+            self.pages.extend_from_slice(piece);
+            self.pages.resize(start + PAGE_SIZE, 0);
+        }
+        first
+    }
+}
+
+fn resolve_links(pages: &mut [u8], links: &[usize], targets: Run) {
+    for &at in links {
+        let link = pages[at..].first_chunk_mut().expect("a link was written here");
+        *link = targets.page(u32::from_be_bytes(*link) as usize).to_be_bytes();
+    }
+}
+
+#[cold]
+fn out_of_order(rowid: i64, previous: i64) -> String {
+    format!("rowid {rowid} follows {previous}, but rowids must ascend")
+}

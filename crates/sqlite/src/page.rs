@@ -1,0 +1,74 @@
+//! The layout of a b-tree page: a header, cell pointers, free space, and the cells at the end.
+
+pub const PAGE_SIZE: usize = 4096;
+/// The length of a cell's entry in the pointer array.
+pub const POINTER_LEN: usize = 2;
+/// The length of a stored page number.
+pub const LINK_LEN: usize = 4;
+const LEAF_HEADER_LEN: usize = 8;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Table,
+    Index,
+}
+
+impl Kind {
+    fn flags(self, is_leaf: bool) -> u8 {
+        match (self, is_leaf) {
+            (Kind::Index, false) => 2,
+            (Kind::Table, false) => 5,
+            (Kind::Index, true) => 10,
+            (Kind::Table, true) => 13,
+        }
+    }
+}
+
+/// The cells of a page that is being filled.
+#[derive(Default)]
+pub struct Page {
+    cells: Vec<u8>,
+    starts: Vec<u16>,
+}
+
+impl Page {
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    /// The bytes left for cells and their pointers. An interior page has [`LINK_LEN`] fewer.
+    #[inline]
+    pub fn room(&self) -> usize {
+        PAGE_SIZE - LEAF_HEADER_LEN - POINTER_LEN * self.starts.len() - self.cells.len()
+    }
+
+    /// Starts a cell, which the caller appends to the returned buffer.
+    #[inline]
+    pub fn start_cell(&mut self) -> &mut Vec<u8> {
+        self.starts.push(self.cells.len() as u16);
+        &mut self.cells
+    }
+
+    /// The cells so far; appending extends the newest.
+    #[inline]
+    pub fn cells(&mut self) -> &mut Vec<u8> {
+        &mut self.cells
+    }
+
+    /// Completes the last page of `out` and starts an empty one. A page without a last child is a leaf.
+    pub fn drain_into(&mut self, out: &mut Vec<u8>, kind: Kind, last_child: Option<u32>) {
+        let page_start = out.len() - out.len() % PAGE_SIZE;
+        let content = (PAGE_SIZE - self.cells.len()) as u16;
+        out.extend_from_slice(&[kind.flags(last_child.is_none()), 0, 0]);
+        out.extend_from_slice(&(self.starts.len() as u16).to_be_bytes());
+        out.extend_from_slice(&content.to_be_bytes());
+        out.push(0);
+        if let Some(child) = last_child {
+            out.extend_from_slice(&child.to_be_bytes());
+        }
+        out.extend(self.starts.iter().flat_map(|start| (content + start).to_be_bytes()));
+        out.resize(page_start + usize::from(content), 0);
+        out.append(&mut self.cells);
+        self.starts.clear();
+    }
+}
