@@ -5,9 +5,9 @@ use std::io;
 use crate::database::Tree;
 use crate::interior::Interior;
 use crate::invalid;
-use crate::page::{Kind, POINTER_LEN, Page};
+use crate::page::{Cells, Kind, POINTER_LEN, Page};
 use crate::pager::Pager;
-use crate::record::{Record, put_varint};
+use crate::record::Record;
 
 /// Keeps an entry far below the 1,002 bytes from which it would need overflow pages.
 const MAX_COLUMNS: usize = 32;
@@ -39,9 +39,9 @@ pub fn write<const COLUMNS: usize>(
             continue;
         }
         leaf.drain_into(&mut batch.leaves, Kind::Index, None);
-        let mut parting = Vec::with_capacity(max_cell_len);
+        let mut parting = Cells::default();
         put_cell(&mut record, &mut parting);
-        batch.keys.push(parting);
+        batch.keys.push(parting.take());
         if batch.keys.len() == LEAVES_PER_WRITE {
             batch.write(pager, &mut interior)?;
         }
@@ -52,8 +52,8 @@ pub fn write<const COLUMNS: usize>(
 }
 
 #[inline]
-fn put_cell(record: &mut Record, out: &mut Vec<u8>) {
-    put_varint(out, record.len() as u64);
+fn put_cell(record: &mut Record, out: &mut Cells) {
+    out.put_varint(record.len() as u64);
     record.drain_into(out);
 }
 

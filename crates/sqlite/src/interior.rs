@@ -26,8 +26,8 @@ struct Level {
 impl Level {
     fn add(&mut self, child: u32, key: &[u8]) {
         let cell = self.page.start_cell();
-        cell.extend_from_slice(&child.to_be_bytes());
-        cell.extend_from_slice(key);
+        cell.put_array(child.to_be_bytes());
+        cell.put(key);
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::io;
 
-use crate::page::{Kind, LINK_LEN, PAGE_SIZE, POINTER_LEN, Page};
+use crate::buffer::MAX_VARINT_LEN;
+use crate::page::{Cells, Kind, LINK_LEN, PAGE_SIZE, POINTER_LEN, Page};
 use crate::pager::{Pager, Run};
-use crate::record::{Record, put_varint, varint_len};
+use crate::record::Record;
 
 /// The longest record that stays whole in a leaf.
 const MAX_LOCAL: usize = PAGE_SIZE - 35;
@@ -13,6 +14,8 @@ const MIN_LOCAL: usize = (PAGE_SIZE - 12) * 32 / 255 - 23;
 const OVERFLOW_CAPACITY: usize = PAGE_SIZE - LINK_LEN;
 /// SQLite's default limit; it refuses to read a longer value.
 const MAX_RECORD_LEN: usize = 1_000_000_000;
+/// A pointer, a record's length and a rowid at their longest. Assuming it is faster than measuring them.
+const MAX_CELL_OVERHEAD: usize = POINTER_LEN + 5 + MAX_VARINT_LEN;
 
 /// A chunk of rows. Give each column's value in order, then call [`Self::end_row`].
 #[derive(Default)]
@@ -23,9 +26,10 @@ pub struct Leaves {
     /// The last rowid of each closed page.
     last_rowids: Vec<i64>,
     overflow: Overflow,
-    /// The first and the last rowid.
-    span: Option<(i64, i64)>,
     rows: u64,
+    /// Meaningful once there is a row.
+    first_rowid: i64,
+    last_rowid: i64,
     fault: Option<String>,
 }
 
@@ -84,45 +88,55 @@ impl Leaves {
     /// Writes what precedes the record in a cell, on a page that has room for `stored` bytes more.
     #[inline(always)]
     fn start_cell(&mut self, rowid: i64, record_len: usize, stored: usize) {
-        if POINTER_LEN + varint_len(record_len as u64) + varint_len(rowid as u64) + stored > self.open.room() {
+        if MAX_CELL_OVERHEAD + stored > self.open.room() {
             self.close_page();
         }
-        let (first, last) = self.span.unwrap_or((rowid, rowid));
-        if self.rows > 0 && rowid <= last {
-            self.fault.get_or_insert_with(|| out_of_order(rowid, last));
+        if self.rows == 0 {
+            self.first_rowid = rowid;
+        } else if rowid <= self.last_rowid {
+            self.refuse(out_of_order(rowid, self.last_rowid));
         }
-        self.span = Some((first, rowid));
+        self.last_rowid = rowid;
         self.rows += 1;
         let cell = self.open.start_cell();
-        put_varint(cell, record_len as u64);
-        put_varint(cell, rowid as u64);
+        cell.put_varint(record_len as u64);
+        cell.put_varint(rowid as u64);
     }
 
     #[cold]
     fn end_long_row(&mut self, rowid: i64, len: usize) {
         if len > MAX_RECORD_LEN {
-            self.fault.get_or_insert_with(|| format!("row {rowid} has {len} bytes; SQLite reads {MAX_RECORD_LEN}"));
+            self.refuse(format!("row {rowid} has {len} bytes; SQLite reads {MAX_RECORD_LEN}"));
             self.record = Record::default();
             return;
         }
-        let mut record = Vec::with_capacity(len);
+        let mut record = Cells::default();
         self.record.drain_into(&mut record);
+        let record = record.take();
         let to_fill_pages = MIN_LOCAL + (len - MIN_LOCAL) % OVERFLOW_CAPACITY;
         let (local, tail) = record.split_at(if to_fill_pages <= MAX_LOCAL { to_fill_pages } else { MIN_LOCAL });
         self.start_cell(rowid, len, local.len() + LINK_LEN);
         let cells = self.open.cells();
-        cells.extend_from_slice(local);
+        cells.put(local);
         self.overflow.open_links.push(cells.len());
-        cells.extend_from_slice(&self.overflow.add(tail).to_be_bytes());
+        cells.put_array(self.overflow.add(tail).to_be_bytes());
     }
 
+    #[cold]
+    fn refuse(&mut self, fault: String) {
+        self.fault.get_or_insert(fault);
+    }
+
+    #[inline(never)]
     fn close_page(&mut self) {
-        let Some((_, last)) = self.span.filter(|_| !self.open.is_empty()) else { return };
+        if self.open.is_empty() {
+            return;
+        }
         let cells_len = self.open.cells().len();
         self.open.drain_into(&mut self.closed, Kind::Table, None);
         let cells_start = self.closed.len() - cells_len;
         self.overflow.closed_links.extend(self.overflow.open_links.drain(..).map(|link| cells_start + link));
-        self.last_rowids.push(last);
+        self.last_rowids.push(self.last_rowid);
     }
 
     pub(crate) fn rows(&self) -> u64 {
@@ -131,9 +145,11 @@ impl Leaves {
 
     /// Says why these rows cannot follow the given rowid.
     pub(crate) fn fault(&self, previous: Option<i64>) -> Option<String> {
-        match (self.span, previous) {
+        match previous {
             _ if !self.record.is_empty() => Some("the last row was not ended".into()),
-            (Some((first, _)), Some(previous)) if first <= previous => Some(out_of_order(first, previous)),
+            Some(previous) if self.rows > 0 && self.first_rowid <= previous => {
+                Some(out_of_order(self.first_rowid, previous))
+            }
             _ => self.fault.clone(),
         }
     }

@@ -29,6 +29,7 @@
 
 #![forbid(unsafe_code)]
 
+mod buffer;
 mod database;
 mod index;
 mod interior;

@@ -1,11 +1,16 @@
 //! The layout of a b-tree page: a header, cell pointers, free space, and the cells at the end.
 
+use crate::buffer::Buffer;
+
 pub const PAGE_SIZE: usize = 4096;
 /// The length of a cell's entry in the pointer array.
 pub const POINTER_LEN: usize = 2;
 /// The length of a stored page number.
 pub const LINK_LEN: usize = 4;
 const LEAF_HEADER_LEN: usize = 8;
+
+/// Larger than a page by the most that a short write copies in excess.
+pub type Cells = Buffer<{ PAGE_SIZE + 64 }>;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -27,7 +32,7 @@ impl Kind {
 /// The cells of a page that is being filled.
 #[derive(Default)]
 pub struct Page {
-    cells: Vec<u8>,
+    cells: Cells,
     starts: Vec<u16>,
 }
 
@@ -44,14 +49,14 @@ impl Page {
 
     /// Starts a cell, which the caller appends to the returned buffer.
     #[inline]
-    pub fn start_cell(&mut self) -> &mut Vec<u8> {
+    pub fn start_cell(&mut self) -> &mut Cells {
         self.starts.push(self.cells.len() as u16);
         &mut self.cells
     }
 
     /// The cells so far; appending extends the newest.
     #[inline]
-    pub fn cells(&mut self) -> &mut Vec<u8> {
+    pub fn cells(&mut self) -> &mut Cells {
         &mut self.cells
     }
 
@@ -66,9 +71,12 @@ impl Page {
         if let Some(child) = last_child {
             out.extend_from_slice(&child.to_be_bytes());
         }
-        out.extend(self.starts.iter().flat_map(|start| (content + start).to_be_bytes()));
+        let pointers = out.len();
         out.resize(page_start + usize::from(content), 0);
-        out.append(&mut self.cells);
+        for (pointer, start) in out[pointers..].as_chunks_mut().0.iter_mut().zip(&self.starts) {
+            *pointer = (content + start).to_be_bytes();
+        }
+        self.cells.drain_to_vec(out);
         self.starts.clear();
     }
 }

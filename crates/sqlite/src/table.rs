@@ -3,13 +3,13 @@
 use std::io;
 use std::sync::{Mutex, PoisonError};
 
+use crate::buffer::{Buffer, MAX_VARINT_LEN};
 use crate::database::{Database, Tree};
 use crate::interior::Interior;
 use crate::invalid;
 use crate::leaves::Leaves;
 use crate::page::{Kind, Page};
 use crate::pager::Pager;
-use crate::record::{MAX_VARINT_LEN, put_varint};
 
 /// A table that is being filled. After any error it cannot be finished, nor can its database.
 pub struct Table<'a> {
@@ -68,12 +68,11 @@ impl<'a> TableBuilder<'a> {
             return Err(invalid(format!("table {name}: {fault}")));
         }
         self.rows += leaves.rows();
-        let mut key = Vec::new();
+        let mut key = Buffer::<MAX_VARINT_LEN>::default();
         for leaf in leaves.write(self.pager)? {
             if let Some((page, last_rowid)) = self.last_leaf.replace(leaf) {
-                key.clear();
-                put_varint(&mut key, last_rowid as u64);
-                self.interior.push(page, &key)?;
+                key.put_varint(last_rowid as u64);
+                self.interior.push(page, &key.take())?;
             }
         }
         Ok(())
