@@ -1,0 +1,191 @@
+//! A stream is the numbered slices of one data file, read as one run of bytes.
+//!
+//! Files are read in chunks, not mapped: memory stays flat, and a file that shrinks meanwhile is an error, not a signal.
+
+mod scan;
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+pub use scan::Record;
+
+/// One `*.slice_N` file.
+#[derive(Debug)]
+pub struct Slice {
+    pub path: PathBuf,
+    pub number: u64,
+    /// 0 for a file of which only the `.done` file is left.
+    pub bytes: u64,
+    pub modified: Option<SystemTime>,
+    /// The size in its `.done` file, which the collector writes when it closes the slice.
+    pub declared_bytes: Option<u64>,
+}
+
+#[derive(Debug)]
+pub struct Stream {
+    /// The file name up to `.slice_`.
+    pub stem: String,
+    /// The stem without `aging.`, `compact.`, `.data`, the device id and the like.
+    pub source: String,
+    /// Unaging streams describe graphs and dictionaries, and the storage limit never removes them.
+    pub unaging: bool,
+    /// Its records state their own length.
+    pub variable: bool,
+    pub slices: Vec<Slice>,
+    read: AtomicBool,
+}
+
+/// A place where a stream is not what its layout says.
+#[derive(Debug)]
+pub struct Flaw {
+    pub path: PathBuf,
+    pub offset: u64,
+    pub kind: FlawKind,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum FlawKind {
+    /// This many slices before this one are gone.
+    MissingSlices(u64),
+    WrongSize {
+        declared: u64,
+        actual: u64,
+    },
+    /// The last record has only `bytes` of its `of` bytes.
+    CutRecord {
+        bytes: u64,
+        of: u64,
+    },
+    /// This many bytes hold no record.
+    Garbage(u64),
+    /// This many bytes are all zero.
+    Zeros(u64),
+    Unreadable(String),
+    /// Records have this many bytes, more than the layout knows of.
+    LongerRecords(u64),
+}
+
+/// What reading a stream gave: one value per chunk in order, the number of records, and the flaws.
+pub struct Decoded<A> {
+    pub chunks: Vec<A>,
+    pub records: u64,
+    pub flaws: Vec<Flaw>,
+}
+
+impl Stream {
+    pub(crate) fn new(stem: String, on_device: bool, slices: impl Iterator<Item = Slice>) -> Self {
+        let mut source = stem.as_str();
+        for prefix in ["unaging.", "aging.", "compact.", "additional.", "variable."] {
+            source = source.strip_prefix(prefix).unwrap_or(source);
+        }
+        match source.rsplit_once('.') {
+            Some((name, id)) if on_device && id.parse::<u16>().is_ok() => source = name,
+            _ => {}
+        }
+        Self {
+            source: source.strip_suffix(".data").unwrap_or(source).into(),
+            unaging: stem.starts_with("unaging."),
+            variable: stem.contains("variable."),
+            slices: slices.collect(),
+            read: AtomicBool::new(false),
+            stem,
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.slices.iter().map(|slice| slice.bytes).sum()
+    }
+
+    /// Whether anything has read this stream.
+    pub fn was_read(&self) -> bool {
+        self.read.load(Ordering::Relaxed)
+    }
+
+    /// Runs of slices with nothing missing between them. A record can span slices only within a run.
+    fn runs(&self, flaws: &mut Vec<Flaw>) -> Vec<Run<'_>> {
+        self.read.store(true, Ordering::Relaxed);
+        let mut next = 0;
+        for slice in &self.slices {
+            let mut flaw = |offset, kind| flaws.push(Flaw { path: slice.path.clone(), offset, kind });
+            if slice.number > next {
+                flaw(0, FlawKind::MissingSlices(slice.number - next));
+            }
+            if let Some(declared) = slice.declared_bytes.filter(|&declared| declared != slice.bytes) {
+                flaw(declared.min(slice.bytes), FlawKind::WrongSize { declared, actual: slice.bytes });
+            }
+            next = slice.number.saturating_add(1);
+        }
+        let joined = |a: &Slice, b: &Slice| a.number + 1 == b.number && a.declared_bytes.is_none_or(|n| n <= a.bytes);
+        self.slices.chunk_by(joined).map(Run::new).collect()
+    }
+
+    /// The whole stream, for text and for records of varying length: one buffer for each unbroken run of slices.
+    pub fn read_all(&self) -> Decoded<Vec<u8>> {
+        let mut flaws = Vec::new();
+        let mut chunks = Vec::new();
+        for run in self.runs(&mut flaws) {
+            let mut bytes = Vec::new();
+            match run.read(0..run.bytes, &mut bytes) {
+                Ok(()) => chunks.push(bytes),
+                Err(flaw) => flaws.push(flaw),
+            }
+        }
+        Decoded { chunks, records: 0, flaws }
+    }
+}
+
+/// Consecutive slices, addressed as one range of bytes.
+struct Run<'a> {
+    slices: &'a [Slice],
+    /// Where each slice begins.
+    offsets: Vec<u64>,
+    bytes: u64,
+}
+
+impl<'a> Run<'a> {
+    fn new(slices: &'a [Slice]) -> Self {
+        let mut bytes = 0;
+        let mut place = |slice: &Slice| {
+            bytes += slice.bytes;
+            bytes - slice.bytes
+        };
+        Self { slices, offsets: slices.iter().map(&mut place).collect(), bytes }
+    }
+
+    fn slice_at(&self, offset: u64) -> usize {
+        self.offsets.partition_point(|&start| start <= offset) - 1
+    }
+
+    fn flaw(&self, offset: u64, kind: FlawKind) -> Flaw {
+        let index = self.slice_at(offset);
+        Flaw { path: self.slices[index].path.clone(), offset: offset - self.offsets[index], kind }
+    }
+
+    fn read(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<(), Flaw> {
+        let failed = |at, cause: io::Error| {
+            let shrank = cause.kind() == io::ErrorKind::UnexpectedEof;
+            self.flaw(
+                at,
+                FlawKind::Unreadable(if shrank { "it shrank while it was read".into() } else { cause.to_string() }),
+            )
+        };
+        let length = (range.end - range.start) as usize;
+        buffer.try_reserve(length.saturating_sub(buffer.len())).map_err(|cause| failed(range.start, cause.into()))?;
+        buffer.resize(length, 0);
+        let mut at = range.start;
+        while at < range.end {
+            let index = self.slice_at(at);
+            let (slice, start) = (&self.slices[index], self.offsets[index]);
+            let end = range.end.min(start + slice.bytes);
+            let part = &mut buffer[(at - range.start) as usize..(end - range.start) as usize];
+            File::open(&slice.path).and_then(|file| file.read_exact_at(part, at - start)).map_err(|e| failed(at, e))?;
+            at = end;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! Cuts a stream into fixed-size records, in parallel, and finds its way back after damage.
+//!
+//! A chunk owns the records that begin in it, and reads a little past its end to finish and confirm the last one.
+//! Whatever lies between the records of all chunks is a flaw.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
+
+use super::{Decoded, Flaw, FlawKind, Run, Stream};
+
+/// Small enough to stay in a core's cache between the read and the decoding.
+const CHUNK_BYTES: u64 = 256 << 10;
+
+thread_local! {
+    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
+/// A record of fixed size.
+pub trait Record: FromBytes + KnownLayout + Immutable + Unaligned + Sized {
+    /// Whether every record bears a mark, such as a magic number, by which it can be found.
+    const MARKED: bool = false;
+
+    /// Whether the mark is there.
+    fn is_marked(&self) -> bool {
+        true
+    }
+
+    /// A stricter test, for bytes at a place where no record was expected.
+    fn is_convincing(&self) -> bool {
+        self.is_marked()
+    }
+}
+
+struct Chunk<A> {
+    value: A,
+    records: u64,
+    /// The bytes that whole records cover.
+    covered: Vec<Range<u64>>,
+}
+
+impl Stream {
+    /// Folds the records of each chunk into a value that `new` makes from the expected number of records.
+    pub fn decode<R: Record, A: Send>(
+        &self,
+        new: impl Fn(usize) -> A + Sync,
+        each: impl Fn(&mut A, &R) + Sync,
+    ) -> Decoded<A> {
+        let mut decoded = Decoded { chunks: Vec::new(), records: 0, flaws: Vec::new() };
+        for run in self.runs(&mut decoded.flaws) {
+            let stride = stride::<R>(&run);
+            if stride > size_of::<R>() as u64 {
+                decoded.flaws.push(run.flaw(0, FlawKind::LongerRecords(stride)));
+            }
+            // Without a mark, the records of a run that lost its beginning can only be counted from its end.
+            let beheaded = run.slices[0].number > 0;
+            let first = if beheaded && !R::MARKED { run.bytes % stride } else { 0 };
+            let step = (CHUNK_BYTES / stride).max(1) * stride;
+            let chunks: Vec<_> = (0..(run.bytes - first).div_ceil(step))
+                .into_par_iter()
+                .map(|index| {
+                    let start = first + index * step;
+                    read_chunk(&run, start..run.bytes.min(start + step), stride, &new, &each)
+                })
+                .collect();
+            let mut reached = first;
+            for chunk in chunks {
+                match chunk {
+                    Ok(chunk) => {
+                        for range in chunk.covered {
+                            if range.start > reached {
+                                decoded.flaws.push(gap(&run, reached..range.start, stride));
+                            }
+                            reached = range.end;
+                        }
+                        decoded.records += chunk.records;
+                        decoded.chunks.push(chunk.value);
+                    }
+                    Err((flaw, end)) => {
+                        decoded.flaws.push(flaw);
+                        reached = end;
+                    }
+                }
+            }
+            if reached < run.bytes {
+                decoded.flaws.push(gap(&run, reached..run.bytes, stride));
+            }
+        }
+        decoded
+    }
+}
+
+fn record_at<R: Record>(bytes: &[u8], at: usize) -> Option<&R> {
+    R::ref_from_prefix(bytes.get(at..)?).ok().map(|(record, _)| record)
+}
+
+/// The distance between records: their size, unless the stream begins with evenly spaced longer ones.
+fn stride<R: Record>(run: &Run) -> u64 {
+    const SAMPLES: usize = 4;
+    let (size, mut head) = (size_of::<R>(), Vec::new());
+    if R::MARKED && run.read(0..run.bytes.min((4 * SAMPLES * size) as u64), &mut head).is_ok() {
+        let marked = |at| record_at::<R>(&head, at).is_some_and(R::is_convincing);
+        let fits = |stride: &usize| (0..SAMPLES).all(|n| marked(n * stride));
+        // A single bad record would make every second one look like the next.
+        if !marked(size) && !marked(3 * size) {
+            return (size + 1..4 * size).find(fits).unwrap_or(size) as u64;
+        }
+    }
+    size as u64
+}
+
+fn read_chunk<R: Record, A>(
+    run: &Run,
+    owned: Range<u64>,
+    stride: u64,
+    new: &impl Fn(usize) -> A,
+    each: &impl Fn(&mut A, &R),
+) -> Result<Chunk<A>, (Flaw, u64)> {
+    let mut bytes = BUFFER.take();
+    run.read(owned.start..run.bytes.min(owned.end + 3 * stride), &mut bytes).map_err(|flaw| (flaw, owned.end))?;
+    let (length, stride) = ((owned.end - owned.start) as usize, stride as usize);
+    let mut chunk = Chunk { value: new(length / stride), records: 0, covered: Vec::new() };
+    let marked = |at| record_at::<R>(&bytes, at).is_some_and(R::is_marked);
+    let convincing = |at| record_at::<R>(&bytes, at).is_some_and(R::is_convincing);
+    let confirmed = |at| convincing(at) && (convincing(at + stride) || at + stride == bytes.len());
+    let mut at = 0;
+    while at < length && at + stride <= bytes.len() {
+        // A record that the next one begins inside of has lost bytes, and its tail is not its own.
+        let followed = marked(at + stride) || at + stride == bytes.len();
+        if !followed && let Some(next) = (at + 1..at + stride).find(|&inside| confirmed(inside)) {
+            at = next;
+            continue;
+        }
+        if let Some(record) = record_at::<R>(&bytes, at).filter(|record| record.is_marked()) {
+            each(&mut chunk.value, record);
+            chunk.records += 1;
+            let start = owned.start + at as u64;
+            match chunk.covered.last_mut() {
+                Some(last) if last.end == start => last.end += stride as u64,
+                _ => chunk.covered.push(start..start + stride as u64),
+            }
+        }
+        at += stride;
+    }
+    BUFFER.set(bytes);
+    Ok(chunk)
+}
+
+fn gap(run: &Run, range: Range<u64>, stride: u64) -> Flaw {
+    let (bytes, mut sample) = (range.end - range.start, Vec::new());
+    let kind = if bytes < stride {
+        FlawKind::CutRecord { bytes, of: stride }
+    } else if run.read(range.start..range.end.min(range.start + 4096), &mut sample).is_ok()
+        && sample.iter().all(|&byte| byte == 0)
+    {
+        FlawKind::Zeros(bytes)
+    } else {
+        FlawKind::Garbage(bytes)
+    };
+    run.flaw(range.start, kind)
+}
