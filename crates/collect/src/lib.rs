@@ -9,6 +9,7 @@ pub mod clock;
 pub mod config;
 pub mod device;
 pub mod driver;
+pub mod host;
 pub mod markers;
 pub mod pool;
 pub mod system;

@@ -41,6 +41,11 @@ impl Stream {
         true
     }
 
+    /// Whether the next write begins a slice.
+    pub fn is_at_slice_start(&self) -> bool {
+        self.size == 0
+    }
+
     /// Readers take each slice of these two streams on its own.
     fn may_end_here(&self) -> bool {
         !self.name.contains("capture_op_info")
