@@ -1,0 +1,1 @@
+//! Hardware counters of every metric group.

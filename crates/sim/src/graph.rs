@@ -1,0 +1,1 @@
+//! Static graphs, their iterations, and captured graphs.

@@ -1,0 +1,74 @@
+//! The marks and ranges with which a program annotates itself.
+
+use npuprof_format::host::{Additional, Header, level};
+use npuprof_format::{U16, U32, U64, layouts};
+use zerocopy::FromZeros;
+
+use crate::{Capture, Span, TaskKind, Time};
+
+/// The bytes of a message that fit in one record, before its closing zero.
+const PART_BYTES: usize = 155;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Marker {
+    /// Not 0.
+    pub id: u64,
+    pub message: String,
+    pub domain: String,
+    /// A mark has no duration.
+    pub span: Span,
+}
+
+layouts! {
+    struct Stamp {
+        family: U16,
+        part: U16,
+        reserved: [u8; 8],
+        process: U32,
+        thread: U32,
+        category: U32,
+        event: U32,
+        payload: [u8; 12],
+        ticks: [U64; 2],
+        id: U64,
+        domain: U64,
+        message_type: U32,
+        message: [u8; 156],
+    }
+}
+
+impl Marker {
+    pub fn new(id: u64, message: &str, span: Span) -> Self {
+        Self { id, message: message.into(), domain: "default".into(), span }
+    }
+}
+
+impl Capture {
+    /// A marker on the current thread. A long message takes several records.
+    pub fn marker(&mut self, marker: &Marker) {
+        self.set("msproftx", "on");
+        self.reach(marker.span.end);
+        for (part, text) in marker.message.as_bytes().chunks(PART_BYTES).enumerate() {
+            let mut stamp = Stamp {
+                family: 1.into(),
+                part: (part as u16).into(),
+                process: self.setup.pid.into(),
+                thread: self.thread.into(),
+                event: if marker.span.duration() == 0 { 0 } else { 2 }.into(),
+                ticks: [marker.span.start, marker.span.end].map(|time| self.host_ticks(time).into()),
+                id: marker.id.into(),
+                domain: self.hash(&marker.domain).into(),
+                ..Stamp::new_zeroed()
+            };
+            stamp.message[..text.len()].copy_from_slice(text);
+            let header = Header::new(level::MARKER, 0, 0, size_of::<Stamp>() as u32, 0);
+            self.append_host("aging.additional.msproftx", &Additional::new(header, &stamp));
+        }
+    }
+
+    /// One end of the marker `id` on a stream: submitted at `time`, and passed by the device at `passed`.
+    pub fn marker_on_stream(&mut self, id: u64, stream: u16, time: Time, passed: Time) {
+        let task = self.task(TaskKind::TRACE_POINT, stream, time, Span::new(passed - 20, 20));
+        self.trace_point(task, u32::MAX, id, 11, passed);
+    }
+}

@@ -1,0 +1,1 @@
+//! Samples of the device and the host as systems: memory, links and CPUs.

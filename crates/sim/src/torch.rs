@@ -1,0 +1,1 @@
+//! What PyTorch's profiler records beside a capture.
