@@ -1,0 +1,110 @@
+//! Sets of time, as sorted intervals that neither overlap nor touch.
+//!
+//! ```text
+//! a              ██████    ███
+//! b                  ████
+//! a.union(b)     ████████  ███
+//! a.without(b)   ████      ███
+//! ```
+
+use std::ops::Deref;
+
+use crate::{Nanos, order};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Interval {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Interval {
+    pub fn duration(&self) -> Nanos {
+        self.end - self.start
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Intervals(Vec<Interval>);
+
+impl FromIterator<Interval> for Intervals {
+    fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
+        let mut all: Vec<_> = intervals.into_iter().filter(|interval| interval.start < interval.end).collect();
+        order::sort_by_key(&mut all, |interval| interval.start);
+        all.dedup_by(|next, kept| {
+            let joins = next.start <= kept.end;
+            if joins {
+                kept.end = kept.end.max(next.end);
+            }
+            joins
+        });
+        all.shrink_to_fit();
+        Self(all)
+    }
+}
+
+impl Deref for Intervals {
+    type Target = [Interval];
+
+    fn deref(&self) -> &[Interval] {
+        &self.0
+    }
+}
+
+impl Intervals {
+    pub fn union(&self, other: &Self) -> Self {
+        self.iter().chain(other.iter()).copied().collect()
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        let (mut left, mut holes) = (Vec::new(), other.iter().peekable());
+        for &Interval { mut start, end } in self.iter() {
+            while let Some(hole) = holes.peek().filter(|hole| hole.start < end) {
+                if hole.start > start {
+                    left.push(Interval { start, end: hole.start });
+                }
+                start = start.max(hole.end);
+                if hole.end > end {
+                    break;
+                }
+                holes.next();
+            }
+            if start < end {
+                left.push(Interval { start, end });
+            }
+        }
+        Self(left)
+    }
+
+    /// The parts that lie inside `window`.
+    pub fn within(&self, window: Interval) -> impl Iterator<Item = Interval> {
+        let first = self.partition_point(|interval| interval.end <= window.start);
+        let inside = self[first..].iter().take_while(move |interval| interval.start < window.end);
+        inside.map(move |part| Interval { start: part.start.max(window.start), end: part.end.min(window.end) })
+    }
+
+    pub fn total(&self) -> Nanos {
+        self.iter().map(Interval::duration).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set(pairs: &[(Nanos, Nanos)]) -> Intervals {
+        pairs.iter().map(|&(start, end)| Interval { start, end }).collect()
+    }
+
+    #[test]
+    fn overlapping_and_touching_intervals_merge() {
+        assert_eq!(set(&[(5, 9), (0, 3), (3, 4), (6, 7), (20, 20)]).0, set(&[(0, 4), (5, 9)]).0);
+        assert_eq!(set(&[(0, 4)]).union(&set(&[(2, 6), (8, 9)])).total(), 7);
+    }
+
+    #[test]
+    fn a_hole_can_span_several_intervals() {
+        let left = set(&[(0, 10), (12, 14), (16, 30)]).without(&set(&[(2, 3), (8, 18), (29, 40)]));
+        assert_eq!(left, set(&[(0, 2), (3, 8), (18, 29)]));
+        assert_eq!(left.within(Interval { start: 4, end: 20 }).collect::<Intervals>(), set(&[(4, 8), (18, 20)]));
+    }
+}

@@ -1,0 +1,21 @@
+//! What every stage shares: interned strings, time, sorting and cancellation.
+
+#![forbid(unsafe_code)]
+
+mod interner;
+pub mod intervals;
+pub mod order;
+mod progress;
+mod strings;
+
+pub use interner::Interner;
+pub use progress::Progress;
+pub use strings::{Strings, Sym, Text};
+
+/// Nanoseconds: since the epoch for a point in time, or else a duration.
+///
+/// Points lie in `0..=LATEST`, so the difference or the sum of two never overflows. A longer sum must saturate.
+pub type Nanos = i64;
+
+/// The latest point in time, in the year 2116.
+pub const LATEST: Nanos = (1 << 62) - 1;

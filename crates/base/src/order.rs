@@ -1,0 +1,85 @@
+//! Sorting and searching records that arrive almost in order.
+
+use rayon::prelude::*;
+
+const BLOCK: usize = 1 << 14;
+/// Insertion is given up for a block once it has moved each item this many places on average.
+const MAX_MEAN_SHIFT: usize = 16;
+
+/// A stable sort. It takes linear time and no memory if each item is near its place, as in a log.
+pub fn sort_by_key<T: Copy + Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+    // The second pass straddles the seams of the first.
+    let half = items.len().min(BLOCK / 2);
+    let settled = items.par_chunks_mut(BLOCK).all(|block| settle(block, &key))
+        && items[half..].par_chunks_mut(BLOCK).all(|block| settle(block, &key))
+        && (half..items.len()).step_by(BLOCK).all(|seam| key(&items[seam - 1]) <= key(&items[seam]));
+    if !settled {
+        items.par_sort_by_key(key);
+    }
+}
+
+/// Sorts by insertion. Returns false, with equal items still in their order, if that takes too long.
+fn settle<T: Copy, K: Ord>(items: &mut [T], key: &impl Fn(&T) -> K) -> bool {
+    let mut budget = MAX_MEAN_SHIFT * BLOCK;
+    for next in 1..items.len() {
+        let (item, mut place) = (items[next], next);
+        let wanted = key(&item);
+        while place > 0 && key(&items[place - 1]) > wanted {
+            items[place] = items[place - 1];
+            place -= 1;
+        }
+        if place < next {
+            items[place] = item;
+            match budget.checked_sub(next - place) {
+                Some(left) => budget = left,
+                None => return false,
+            }
+        }
+    }
+    true
+}
+
+/// `partition_point` for a caller who expects the answer at or a little after `hint`.
+pub fn partition_near<T>(items: &[T], hint: usize, is_before: impl Fn(&T) -> bool) -> usize {
+    let mut low = hint.min(items.len());
+    if low > 0 && !is_before(&items[low - 1]) {
+        return items[..low].partition_point(is_before);
+    }
+    let mut step = 1;
+    while items.get(low + step - 1).is_some_and(&is_before) {
+        low += step;
+        step *= 2;
+    }
+    low + items[low..items.len().min(low + step - 1)].partition_point(is_before)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sorts_stably_however_far_items_stray() {
+        for (length, stray) in [(0, 1), (1, 1), (40_000, 7), (40_000, 3_000), (70_000, 70_000)] {
+            let mut items: Vec<_> = (0..length).map(|n: u64| ((n + n * n * 7919 % stray) / 3, n)).collect();
+            let mut expected = items.clone();
+            expected.sort_by_key(|item| item.0);
+            sort_by_key(&mut items, |item| item.0);
+            assert!(items == expected, "{length} items that stray by {stray}");
+        }
+    }
+
+    #[test]
+    fn sorts_runs_that_only_meet_at_a_seam() {
+        let mut items: Vec<_> = (0..2 * BLOCK).chain(0..2 * BLOCK).collect();
+        sort_by_key(&mut items, |&item| item);
+        assert!(items.is_sorted());
+    }
+
+    #[test]
+    fn any_hint_gives_the_partition_point() {
+        let items: Vec<_> = (0..40).collect();
+        for (hint, limit) in (0..44).flat_map(|hint| (0..=40).map(move |limit| (hint, limit))) {
+            assert_eq!(partition_near(&items, hint, |&item| item < limit), limit);
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! A table, declared once for every sink.
+
+use std::ops::Range;
+
+use crate::{Part, Value};
+
+/// The type of a column in a database. Text files ignore it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// `INTEGER PRIMARY KEY`. Its values must ascend.
+    Key,
+    Integer,
+    Numeric,
+    Real,
+    Text,
+}
+
+impl Kind {
+    const ALL: [Self; 5] = [Self::Key, Self::Integer, Self::Numeric, Self::Real, Self::Text];
+
+    pub fn sql(self) -> &'static str {
+        match self {
+            Self::Key => "INTEGER PRIMARY KEY",
+            Self::Integer => "INTEGER",
+            Self::Numeric => "NUMERIC",
+            Self::Real => "REAL",
+            Self::Text => "TEXT",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    pub kind: Kind,
+}
+
+/// Where a table's rows go.
+pub trait Rows {
+    /// Adds cells to the open row.
+    fn cells(&mut self, cells: &[Value]);
+
+    fn end_row(&mut self);
+
+    /// Adds the last, or all, cells of a row.
+    fn row(&mut self, cells: &[Value]) {
+        self.cells(cells);
+        self.end_row();
+    }
+}
+
+pub type EmitRows<'a> = dyn Fn(usize, &mut dyn Rows) + Send + Sync + 'a;
+
+pub struct Table<'a> {
+    pub name: String,
+    pub columns: Vec<Column>,
+    pub parts: Vec<Part<EmitRows<'a>>>,
+    /// The name of each database index, and the positions of its one or two integer columns.
+    pub indexes: Vec<(&'static str, Vec<usize>)>,
+    /// A table with no rows is otherwise not written.
+    pub even_if_empty: bool,
+}
+
+impl<'a> Table<'a> {
+    /// A table for text files, from the names of its columns.
+    pub fn new(name: impl Into<String>, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let columns = columns.into_iter().map(|name| Column { name: name.into(), kind: Kind::Numeric }).collect();
+        Self { name: name.into(), columns, parts: Vec::new(), indexes: Vec::new(), even_if_empty: false }
+    }
+
+    /// A table from columns as SQL declares them: `"id INTEGER PRIMARY KEY, name TEXT"`.
+    pub fn typed(name: impl Into<String>, columns: &'static str) -> Self {
+        let column = |declared: &str| {
+            let named = |kind: Kind| Some(Column { name: declared.trim().strip_suffix(kind.sql())?.trim().into(), kind });
+            Kind::ALL.into_iter().find_map(named).expect("a declared column ends in its type")
+        };
+        Self { columns: columns.split(',').map(column).collect(), ..Self::new(name, [""; 0]) }
+    }
+
+    /// Adds one row or none for each index below `items`.
+    pub fn rows(self, items: usize, emit: impl Fn(usize, &mut dyn Rows) + Send + Sync + 'a) -> Self {
+        self.groups(items, 1, emit)
+    }
+
+    /// Adds up to `most_per_item` rows for each index below `items`.
+    pub fn groups(
+        mut self,
+        items: usize,
+        most_per_item: usize,
+        emit: impl Fn(usize, &mut dyn Rows) + Send + Sync + 'a,
+    ) -> Self {
+        self.parts.push(Part { items, most_per_item, emit: Box::new(emit) });
+        self
+    }
+
+    /// Adds one row or none for each item of a borrowed or owned list.
+    pub fn each<T>(
+        self,
+        items: impl AsRef<[T]> + Send + Sync + 'a,
+        emit: impl Fn(&T, &mut dyn Rows) + Send + Sync + 'a,
+    ) -> Self {
+        self.rows(items.as_ref().len(), move |index, rows| emit(&items.as_ref()[index], rows))
+    }
+
+    pub fn indexed(mut self, name: &'static str, columns: &[&str]) -> Self {
+        let position = |&name: &&str| self.position(name).expect("an index names columns of its table");
+        let columns = columns.iter().map(position).collect();
+        self.indexes.push((name, columns));
+        self
+    }
+
+    pub fn even_if_empty(self) -> Self {
+        Self { even_if_empty: true, ..self }
+    }
+
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|candidate| candidate.name == column)
+    }
+
+    /// Whether it has a row. This stops at the first.
+    pub fn has_rows(&self) -> bool {
+        struct Seen(bool);
+        impl Rows for Seen {
+            fn cells(&mut self, _: &[Value]) {}
+
+            fn end_row(&mut self) {
+                self.0 = true;
+            }
+        }
+        let mut seen = Seen(false);
+        self.parts.iter().flat_map(|part| (0..part.items).map(move |item| (part, item))).any(|(part, item)| {
+            (part.emit)(item, &mut seen);
+            seen.0
+        })
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.even_if_empty || self.has_rows()
+    }
+
+    /// Runs of rows that can be formatted apart, in order.
+    pub fn chunks(&self) -> Vec<(&Part<EmitRows<'a>>, Range<usize>)> {
+        self.parts.iter().flat_map(|part| part.chunks().map(move |items| (part, items))).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! Lanes as a JSON array of trace events.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+
+use npuprof_base::{Progress, Strings};
+
+use crate::lane::EmitEvents;
+use crate::{Event, Events, Lane, Phase, Value, json, number};
+
+enum Chunk<'l, 'a> {
+    Names { lane: &'l Lane<'a>, with_process: bool },
+    Events { process: u64, emit: &'l EmitEvents<'a>, items: Range<usize> },
+}
+
+pub fn write(lanes: &[&Lane], strings: &Strings, progress: &Progress, file: &File) -> io::Result<()> {
+    let (mut chunks, mut named) = (Vec::new(), HashSet::new());
+    for &lane in lanes {
+        let process = lane.process.id;
+        chunks.push(Chunk::Names { lane, with_process: named.insert(process) || lane.repeats_process });
+        for part in &lane.parts {
+            chunks.extend(part.chunks().map(|items| Chunk::Events { process, emit: &*part.emit, items }));
+        }
+    }
+    json::write_array(file, &chunks, progress, |chunk, out| match chunk {
+        Chunk::Names { lane, with_process } => Encoder::new(out, strings, lane.process.id).names(lane, *with_process),
+        Chunk::Events { process, emit, items } => {
+            let mut encoder = Encoder::new(out, strings, *process);
+            items.clone().for_each(|item| emit(item, &mut encoder));
+        }
+    })
+}
+
+struct Encoder<'a> {
+    out: &'a mut Vec<u8>,
+    strings: &'a Strings,
+    /// What stands between each event's name and its thread.
+    process: String,
+}
+
+impl<'a> Encoder<'a> {
+    fn new(out: &'a mut Vec<u8>, strings: &'a Strings, process: u64) -> Self {
+        Self { out, strings, process: format!(",\"pid\":{process},\"tid\":") }
+    }
+
+    fn names(&mut self, lane: &Lane, with_process: bool) {
+        if with_process {
+            self.metadata("process_name", 0, "name", (&lane.process.name).into());
+            self.metadata("process_labels", 0, "labels", (&lane.process.label).into());
+            self.metadata("process_sort_index", 0, "sort_index", lane.process.sort_index.into());
+        }
+        for thread in &lane.threads {
+            self.metadata("thread_name", thread.id, "name", (&thread.name).into());
+            if let Some(index) = thread.sort_index {
+                self.metadata("thread_sort_index", thread.id, "sort_index", index.into());
+            }
+        }
+    }
+
+    fn metadata(&mut self, name: &str, thread: i64, key: &str, value: Value) {
+        self.open(&Value::Word(name), thread);
+        self.raw(",\"ph\":\"M\"");
+        self.args(&[(Value::Word(key), value)]);
+        self.raw("},");
+    }
+
+    #[inline(always)]
+    fn raw(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    #[inline(always)]
+    fn value(&mut self, value: &Value) {
+        json::value(self.out, value, self.strings);
+    }
+
+    #[inline]
+    fn open(&mut self, name: &Value, thread: i64) {
+        self.raw("{\"name\":");
+        self.value(name);
+        self.out.extend_from_slice(self.process.as_bytes());
+        number::integer(self.out, thread);
+    }
+
+    #[inline]
+    fn args(&mut self, args: &[(Value, Value)]) {
+        self.raw(",\"args\":{");
+        for (key, value) in args {
+            self.value(key);
+            self.raw(":");
+            self.value(value);
+            self.raw(",");
+        }
+        self.out.pop_if(|byte| *byte == b',');
+        self.raw("}");
+    }
+}
+
+impl Events for Encoder<'_> {
+    fn add(&mut self, event: &Event) {
+        self.open(&event.name, event.thread);
+        self.raw(",\"ts\":\"");
+        number::micros(self.out, event.time);
+        match &event.phase {
+            Phase::Span { duration } => {
+                self.raw("\",\"ph\":\"X\",\"dur\":");
+                number::micros(self.out, *duration);
+            }
+            Phase::Instant => self.raw("\",\"ph\":\"i\""),
+            Phase::Counter => self.raw("\",\"ph\":\"C\""),
+            Phase::FlowStart { id } => {
+                self.raw("\",\"ph\":\"s\",\"id\":");
+                self.value(id);
+            }
+            Phase::FlowEnd { id } => {
+                self.raw("\",\"ph\":\"f\",\"bp\":\"e\",\"id\":");
+                self.value(id);
+            }
+        }
+        if let Some(category) = event.category {
+            self.raw(",\"cat\":");
+            self.value(&Value::Word(category));
+        }
+        if !event.args.is_empty() || matches!(event.phase, Phase::Span { .. }) {
+            self.args(event.args);
+        }
+        self.raw("},");
+    }
+}
