@@ -80,9 +80,9 @@ impl Directory {
         Ok(directory)
     }
 
-    /// The `host/` directory of a capture that another process made, to add streams to.
-    pub fn existing(host: &Path) -> Self {
-        Self::new(host.to_owned(), None, None)
+    /// The `host/` directory of a capture that another collector writes, to add streams to.
+    pub fn existing(host: &Path) -> io::Result<Self> {
+        create_folder(&host.join("data")).map(|()| Self::new(host.to_owned(), None, None))
     }
 
     pub fn path(&self) -> &Path {

@@ -18,6 +18,9 @@ pub use stream::Stream;
 use crate::clock::WallTime;
 use crate::config::Config;
 
+/// Collectors refuse an output path with any of these.
+pub const FORBIDDEN_IN_PATHS: &str = "\"'\\%><|&$;`\x08\t\n\x0b\x0c\r\x7f";
+
 /// A `PROF_*` folder.
 #[derive(Debug)]
 pub struct Capture {

@@ -14,6 +14,9 @@ const BATCH_SIZE: usize = 256 << 10;
 const OPEN_RANGE_BYTES: usize = 64 << 20;
 const OPEN_RANGE_OVERHEAD: usize = 128;
 
+/// The id and the process: the child of a `fork` knows its parent's open ranges, but must not end them.
+type RangeKey = (u64, u32);
+
 /// Where markers go.
 pub trait Sink {
     /// Takes whole records; false means that they are lost.
@@ -27,11 +30,11 @@ pub trait Sink {
 /// So an end without a start waits until the end of the next round.
 #[derive(Default)]
 pub struct Assembler {
-    /// By id. Ids grow with time, so the first is about the oldest.
-    open: BTreeMap<u64, (Marker, Box<str>)>,
+    /// Ids grow with time, so the first is about the oldest.
+    open: BTreeMap<RangeKey, (Marker, Box<str>)>,
     open_bytes: usize,
-    /// End times by id, from this round and from the one before.
-    early_ends: [HashMap<u64, u64>; 2],
+    /// End times, from this round and from the one before.
+    early_ends: [HashMap<RangeKey, u64>; 2],
     categories: BTreeMap<u64, String>,
     batch: Vec<u8>,
     markers_in_batch: u64,
@@ -44,6 +47,7 @@ impl Assembler {
         let Some((fields, text)) = entry.payload.split_first_chunk::<24>() else { return };
         let field = |index: usize| u64::from_ne_bytes(fields.as_chunks().0[index]);
         let (id, tag) = (field(1), field(2));
+        let key = (id, entry.process);
         let stamp = Source::Stamp { category: tag as u32, payload_type: (tag >> 32) as u32 };
         let (event, source) = match entry.kind {
             Kind::MARK => (Event::Mark, Source::Domain(tag)),
@@ -52,7 +56,7 @@ impl Assembler {
             Kind::STAMP_MARK => (Event::Mark, stamp),
             Kind::STAMP_PUSH => (Event::PushPop, stamp),
             Kind::STAMP_RANGE_START => (Event::Range, stamp),
-            Kind::RANGE_END => return self.end(id, to_capture_time(field(0)), sink),
+            Kind::RANGE_END => return self.end(key, to_capture_time(field(0)), sink),
             Kind::DOMAIN_NAME => return sink.domain(tag, text),
             Kind::CATEGORY_NAME => {
                 self.categories.insert(tag, String::from_utf8_lossy(text).into_owned());
@@ -67,7 +71,8 @@ impl Assembler {
         let marker = Marker { process: entry.process, thread: entry.thread, event, source, id, start: time, end: time };
         if matches!(event, Event::Mark | Event::StreamMark) {
             self.emit(&marker, &text, sink);
-        } else if let Some(end) = self.early_ends.iter_mut().filter(|ends| !ends.is_empty()).find_map(|e| e.remove(&id))
+        } else if let Some(end) =
+            self.early_ends.iter_mut().filter(|ends| !ends.is_empty()).find_map(|e| e.remove(&key))
         {
             self.emit(&Marker { end: end.max(time), ..marker }, &text, sink);
         } else {
@@ -77,7 +82,7 @@ impl Assembler {
 
     fn keep_open(&mut self, marker: Marker, text: Box<str>) {
         self.open_bytes += OPEN_RANGE_OVERHEAD + text.len();
-        self.open.insert(marker.id, (marker, text));
+        self.open.insert((marker.id, marker.process), (marker, text));
         while self.open_bytes > OPEN_RANGE_BYTES
             && let Some((_, (_, text))) = self.open.pop_first()
         {
@@ -86,11 +91,11 @@ impl Assembler {
         }
     }
 
-    fn end(&mut self, id: u64, time: u64, sink: &mut impl Sink) {
-        if let Some((marker, text)) = self.open.remove(&id) {
+    fn end(&mut self, key: RangeKey, time: u64, sink: &mut impl Sink) {
+        if let Some((marker, text)) = self.open.remove(&key) {
             self.open_bytes -= OPEN_RANGE_OVERHEAD + text.len();
             self.emit(&Marker { end: time.max(marker.start), ..marker }, &text, sink);
-        } else if self.early_ends[0].insert(id, time).is_some() {
+        } else if self.early_ends[0].insert(key, time).is_some() {
             self.report.never_started += 1;
         }
     }
@@ -134,6 +139,7 @@ impl Assembler {
             dropped: pool.take_count(Fault::Dropped),
             null_arguments: pool.take_count(Fault::NullArgument),
             unknown_handles: pool.take_count(Fault::UnknownHandle),
+            too_many: pool.take_count(Fault::TooMany),
             device_refused: pool.take_count(Fault::DeviceRefused),
             too_long: self.report.too_long + pool.take_count(Fault::TooLong),
             never_ended: self.report.never_ended + self.open.len() as u64,

@@ -10,7 +10,8 @@ use std::path::Path;
 use std::thread::JoinHandle;
 
 use super::{
-    Assembler, DICTIONARY_FILE, DomainFilter, MarkerReport, RECORDS_FILE, Sink, dictionary_line, filter, hash,
+    Assembler, DEFAULT_DOMAIN, DICTIONARY_FILE, DomainFilter, MarkerReport, RECORDS_FILE, Sink, dictionary_line,
+    filter, hash,
 };
 use crate::capture::{Directory, Stream};
 use crate::clock::{self, Instant, TickConverter};
@@ -37,7 +38,7 @@ impl Sink for Files {
     }
 
     fn domain(&mut self, hash: u64, name: &[u8]) {
-        if self.domains.insert(hash) && self.filter.keeps(name) {
+        if self.domains.insert(hash) && self.filter.keeps(name) && name != DEFAULT_DOMAIN.as_bytes() {
             self.new_names.push_str(&dictionary_line(hash, name));
         }
     }
@@ -115,7 +116,9 @@ impl Drop for MarkerSession {
 
 fn write(pool: Pool, mut converter: Option<TickConverter>, filter: DomainFilter, host: &Directory) -> MarkerReport {
     let (records, dictionary) = (host.stream(RECORDS_FILE), host.stream(DICTIONARY_FILE));
-    let mut files = Files { records, dictionary, filter, domains: HashSet::new(), new_names: String::new() };
+    // `aclprofMarkEx` uses the default domain whatever the filter says.
+    let new_names = dictionary_line(hash(DEFAULT_DOMAIN.as_bytes()), DEFAULT_DOMAIN.as_bytes());
+    let mut files = Files { records, dictionary, filter, domains: HashSet::new(), new_names };
     let (mut consumer, mut assembler) = (Consumer::new(pool), Assembler::default());
     loop {
         let is_last = pool.is(State::Closed);

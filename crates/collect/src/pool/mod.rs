@@ -11,7 +11,7 @@ mod producer;
 use std::cell::UnsafeCell;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::time::Duration;
 use std::{io, mem, ptr};
 
@@ -68,6 +68,7 @@ pub enum Fault {
     NullArgument,
     UnknownHandle,
     TooLong,
+    TooMany,
     Unbalanced,
     DeviceRefused,
     /// The consumer stopped responding, or a signal handler interrupted another record.
@@ -117,6 +118,25 @@ pub struct Pool(ptr::NonNull<Header>);
 unsafe impl Send for Pool {}
 // SAFETY: as above.
 unsafe impl Sync for Pool {}
+
+/// A place for a pool that any thread can read without a lock.
+#[derive(Default)]
+pub struct PoolSlot(AtomicPtr<Header>);
+
+impl PoolSlot {
+    pub const fn new() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<Pool> {
+        ptr::NonNull::new(self.0.load(Acquire)).map(Pool)
+    }
+
+    pub fn set(&self, pool: Option<Pool>) {
+        self.0.store(pool.map_or(ptr::null_mut(), |pool| pool.0.as_ptr()), Release);
+    }
+}
 
 impl Pool {
     /// A pool for this process alone.
@@ -235,6 +255,10 @@ impl Pool {
     /// How often the fault happened since this was last asked.
     pub fn take_count(self, fault: Fault) -> u64 {
         self.header().faults[fault as usize].swap(0, Relaxed)
+    }
+
+    pub fn clear_counts(self) {
+        self.header().faults.iter().for_each(|count| count.store(0, Relaxed));
     }
 
     pub fn wake_consumer(self) {

@@ -4,15 +4,17 @@ use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::compiler_fence;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{ENTRY_HEADER, Fault, Kind, MAX_PAYLOAD, Pool, RINGS, Ring, State};
 use crate::threads;
 
 const SHARED_RING: usize = 0;
 const IDS_AT_A_TIME: u64 = 1024;
-/// How long a thread with a full ring waits for a consumer that shows no sign of life.
-const PATIENCE: Duration = Duration::from_secs(5);
+const NAP: Duration = Duration::from_millis(1);
+/// How often a thread with a full ring naps for a consumer that shows no sign of life. Naps are counted rather than
+/// timed, because the clock runs on while both are suspended.
+const PATIENCE: u32 = 5000;
 
 /// Belongs in a thread-local, and is always used with the same pool. It needs no destructor.
 pub struct Producer {
@@ -180,21 +182,17 @@ fn claim(pool: Pool) -> (usize, &'static Ring) {
 
 fn wait_for(pool: Pool, has_room: impl Fn() -> bool) -> bool {
     let header = pool.header();
-    let mut last_sign = None;
+    let (mut last_beat, mut naps) = (0, 0);
     while !has_room() {
         let beat = header.heartbeat.0.load(Relaxed);
         if pool.is(State::Closed) || header.given_up_at.load(Relaxed) == beat {
             return false;
         }
-        match last_sign {
-            Some((seen, when)) if seen == beat => {
-                if Instant::now().duration_since(when) > PATIENCE {
-                    header.given_up_at.store(beat, Relaxed);
-                }
-            }
-            _ => last_sign = Some((beat, Instant::now())),
+        (last_beat, naps) = (beat, if beat == last_beat { naps + 1 } else { 0 });
+        if naps >= PATIENCE {
+            header.given_up_at.store(beat, Relaxed);
         }
-        std::thread::sleep(Duration::from_millis(1));
+        std::thread::sleep(NAP);
     }
     true
 }
