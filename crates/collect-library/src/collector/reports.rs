@@ -1,0 +1,113 @@
+//! Sorts the records that modules report into their files.
+
+use std::collections::HashMap;
+
+use npuprof_collect::capture::{Directory, Stream};
+use npuprof_collect::markers::DICTIONARY_FILE;
+use npuprof_collect::pool::{Entry, Kind};
+
+use super::registry::{self, Dictionary};
+use crate::guest::field;
+
+pub const API_SIZE: usize = 40;
+pub const COMPACT_SIZE: usize = 64;
+pub const ADDITIONAL_SIZE: usize = 256;
+const BATCH_SIZE: usize = 256 << 10;
+const LONGEST_TYPE_NAME: usize = 128;
+const DICTIONARIES: [(Dictionary, &str); 3] = [
+    (Dictionary::Strings, DICTIONARY_FILE),
+    (Dictionary::Types, "unaging.additional.type_info_dic"),
+    (Dictionary::Formats, "unaging.additional.data_format_dic"),
+];
+
+/// The entry's kind and, where the file depends on them, the record's level and type.
+type Origin = (Kind, u16, u32);
+
+struct File {
+    stream: Stream,
+    batch: Vec<u8>,
+}
+
+impl File {
+    fn flush(&mut self) {
+        self.stream.write(&self.batch);
+        self.batch.clear();
+    }
+}
+
+pub struct ReportFiles {
+    host: Directory,
+    /// Each with the number of bytes written.
+    dictionaries: [(Dictionary, Stream, usize); 3],
+    files: Vec<File>,
+    by_name: HashMap<String, usize>,
+    /// For this round only, since a type may get its name later. There are few, so a search beats a hash.
+    by_origin: Vec<(Origin, usize)>,
+}
+
+impl ReportFiles {
+    pub fn new(host: &Directory) -> Self {
+        let dictionaries = DICTIONARIES.map(|(dictionary, name)| (dictionary, host.stream(name), 0));
+        Self { host: host.clone(), dictionaries, files: Vec::new(), by_name: HashMap::new(), by_origin: Vec::new() }
+    }
+
+    pub fn write_names(&mut self) {
+        for (dictionary, stream, written) in &mut self.dictionaries {
+            let lines = registry::lines_after(*dictionary, *written);
+            if stream.write(lines.as_bytes()) {
+                *written += lines.len();
+            }
+        }
+    }
+
+    /// False if the entry is no report.
+    pub fn accept(&mut self, &Entry { kind, payload, .. }: &Entry<'_>) -> bool {
+        let typed = (kind, u16::from_ne_bytes(field(payload, 2)), u32::from_ne_bytes(field(payload, 4)));
+        let (origin, size) = match kind {
+            _ if Kind::COMPACT.contains(&kind) => (typed, COMPACT_SIZE),
+            _ if Kind::ADDITIONAL.contains(&kind) => (typed, ADDITIONAL_SIZE),
+            _ if Kind::API.contains(&kind) || kind == Kind::VARIABLE => ((kind, 0, 0), payload.len()),
+            Kind::AICPU => ((kind, 0, 0), payload.len().next_multiple_of(ADDITIONAL_SIZE)),
+            _ => return false,
+        };
+        let known = self.by_origin.iter().find(|(known, _)| *known == origin).map(|&(_, index)| index);
+        let index = known.unwrap_or_else(|| self.open(origin));
+        let file = &mut self.files[index];
+        let end = file.batch.len() + size;
+        file.batch.extend_from_slice(payload);
+        file.batch.resize(end, 0);
+        if end >= BATCH_SIZE {
+            file.flush();
+        }
+        true
+    }
+
+    fn open(&mut self, origin: Origin) -> usize {
+        let index = *self.by_name.entry(file_name(origin)).or_insert_with_key(|name| {
+            self.files.push(File { stream: self.host.stream(name), batch: Vec::new() });
+            self.files.len() - 1
+        });
+        self.by_origin.push((origin, index));
+        index
+    }
+
+    pub fn end_round(&mut self) {
+        self.files.iter_mut().for_each(File::flush);
+        self.by_origin.clear();
+    }
+}
+
+fn file_name((kind, level, record_type): Origin) -> String {
+    let life = if [Kind::API[1], Kind::COMPACT[1], Kind::ADDITIONAL[1]].contains(&kind) { "aging" } else { "unaging" };
+    // A module chooses the name, which must not lead out of the folder.
+    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let name = registry::type_name(level, record_type).unwrap_or("invalid".into());
+    let name: String = name.chars().take(LONGEST_TYPE_NAME).map(safe).collect();
+    match kind {
+        Kind::VARIABLE => "unaging.variable.capture_op_info".into(),
+        Kind::AICPU => "aicpu.data".into(),
+        _ if Kind::API.contains(&kind) => format!("{life}.api_event.data"),
+        _ if Kind::COMPACT.contains(&kind) => format!("{life}.compact.{name}"),
+        _ => format!("{life}.additional.{name}"),
+    }
+}
