@@ -1,8 +1,8 @@
 //! Runs an application under the profiler.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -68,10 +68,12 @@ fn prepare(plan: &Plan, application: &mut Application) -> Result<Option<MarkerSe
         }
     }
     let has_markers = plan.config.is_on("msproftx");
-    // Without an NPU, only our libmsprofiler.so can record msproftx markers.
-    if plan.collector == Collector::Npuprof || (has_markers && plan.driver.is_none()) {
-        let search = search_first(&libraries()?, application.variable(LIBRARY_PATH));
-        application.set(LIBRARY_PATH, search);
+    let inherited = application.variable(LIBRARY_PATH);
+    if plan.collector == Collector::Npuprof {
+        application.set(LIBRARY_PATH, search_path([Some(libraries()?.into()), inherited]));
+    } else if has_markers && plan.driver.is_none() {
+        // Last, so that a program linked with -lmsprofiler starts, but nothing of CANN's is replaced unasked.
+        application.set(LIBRARY_PATH, search_path([inherited, Some(libraries()?.into())]));
     }
     if !has_markers {
         return Ok(None);
@@ -89,12 +91,8 @@ fn libraries() -> Result<PathBuf> {
 }
 
 /// An empty item in the list would mean the working directory.
-fn search_first(folder: &Path, others: Option<OsString>) -> OsString {
-    let mut list = OsString::from(folder);
-    if let Some(others) = others.filter(|others| !others.is_empty()) {
-        list.extend([":".into(), others]);
-    }
-    list
+fn search_path(parts: [Option<OsString>; 2]) -> OsString {
+    Vec::from_iter(parts.into_iter().flatten().filter(|part| !part.is_empty())).join(OsStr::new(":"))
 }
 
 fn spawn(plan: &Plan, application: &Application, supervisor: &mut Supervisor) -> Result<u32> {
@@ -151,7 +149,8 @@ fn explain_nothing(plan: &Plan, began: bool, outcome: &mut Outcome) {
             "check the free space under --output, and that --host-sys or --msproftx=on asks for something",
         );
     } else {
-        let late = if plan.window.begins_late() { ", or not for as long as --delay" } else { "" };
+        let delayed = plan.window.begins_late() && plan.window != Window::Dynamic;
+        let late = if delayed { ", or not for as long as --delay" } else { "" };
         outcome.fail(
             &format!("{NOTHING}: the application did not use an NPU through CANN{late}"),
             "if it did, check that it passes its environment on, and look for PROFILING errors in CANN's log",
