@@ -1,5 +1,7 @@
 //! The records in which a device's scheduler logs its tasks, in `device_N/data/`.
 
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+
 use crate::stream::Record;
 use crate::{U16, U32, U64, layouts};
 
@@ -133,7 +135,19 @@ impl PackedIds {
     }
 }
 
+impl ShortStarsLog {
+    /// Whether what was read as one long record is two short ones.
+    pub fn is_second_half_of(long: &StarsLog) -> bool {
+        Self::ref_from_suffix(long.as_bytes()).is_ok_and(|(_, second)| second.is_marked())
+    }
+}
+
 impl FirmwareRecord {
+    pub fn body<B: FromBytes + KnownLayout + Immutable + Unaligned>(&self) -> &B {
+        const { assert!(size_of::<B>() <= 24) };
+        B::ref_from_prefix(&self.body).unwrap_or_else(|_| unreachable!("the size is asserted above")).0
+    }
+
     pub const TRACE_POINT: u8 = 10;
     pub const TASK_STATE: u8 = 12;
     pub const FLIP: u8 = 14;

@@ -45,7 +45,8 @@ pub(crate) fn in_order<C: Sync, B: Default, R>(
     place: impl FnMut(&mut B) -> io::Result<R> + Send,
     store: impl Fn(&B, R) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
-    let (taken, turn, moved) = (AtomicUsize::new(0), Mutex::new(Turn { next: 0, place, failure: None }), Condvar::new());
+    let (taken, turn, moved) =
+        (AtomicUsize::new(0), Mutex::new(Turn { next: 0, place, failure: None }), Condvar::new());
     let lock = || turn.lock().unwrap_or_else(PoisonError::into_inner);
     let fail = |error| {
         lock().failure.get_or_insert(error);

@@ -13,6 +13,15 @@ pub struct Process {
     pub sort_index: u32,
 }
 
+impl Process {
+    /// A lane of the host, or of a device, in the profiled process `pid`. Viewers take the id apart again.
+    pub fn new(pid: u32, device: Option<u16>, name: impl Into<String>, sort_index: u32) -> Self {
+        const HOST: u16 = 31;
+        let id = u64::from(pid << 10 | sort_index << 5 | u32::from(device.unwrap_or(HOST)));
+        Self { id, name: name.into(), label: device.map_or("CPU".into(), |id| format!("NPU {id}")), sort_index }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Thread {
     pub id: i64,
@@ -22,13 +31,19 @@ pub struct Thread {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Phase<'a> {
-    Span { duration: Nanos },
+    Span {
+        duration: Nanos,
+    },
     Instant,
     /// Each argument is one series.
     Counter,
     /// The two ends of an arrow have one category and one id.
-    FlowStart { id: Value<'a> },
-    FlowEnd { id: Value<'a> },
+    FlowStart {
+        id: Value<'a>,
+    },
+    FlowEnd {
+        id: Value<'a>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -88,7 +88,8 @@ impl Staging {
     /// The staged files and their sizes, in order of name.
     pub fn staged(&self) -> Vec<(String, u64)> {
         let size = |number: usize| fs::metadata(self.hidden.join(number.to_string())).map_or(0, |file| file.len());
-        let mut staged: Vec<_> = self.names().iter().enumerate().map(|(number, name)| (name.clone(), size(number))).collect();
+        let mut staged: Vec<_> =
+            self.names().iter().enumerate().map(|(number, name)| (name.clone(), size(number))).collect();
         staged.sort();
         staged
     }
@@ -99,7 +100,9 @@ impl Staging {
         for name in &names {
             let target = self.root.join(name);
             let blocked = if target.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(()) };
-            blocked.and_then(|()| target.parent().map_or(Ok(()), fs::create_dir_all)).map_err(|cause| self.error(name, cause))?;
+            blocked
+                .and_then(|()| target.parent().map_or(Ok(()), fs::create_dir_all))
+                .map_err(|cause| self.error(name, cause))?;
         }
         names.iter().enumerate().try_for_each(|(number, name)| {
             let (staged, target) = (self.hidden.join(number.to_string()), self.root.join(name));

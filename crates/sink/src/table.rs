@@ -71,7 +71,8 @@ impl<'a> Table<'a> {
     /// A table from columns as SQL declares them: `"id INTEGER PRIMARY KEY, name TEXT"`.
     pub fn typed(name: impl Into<String>, columns: &'static str) -> Self {
         let column = |declared: &str| {
-            let named = |kind: Kind| Some(Column { name: declared.trim().strip_suffix(kind.sql())?.trim().into(), kind });
+            let named =
+                |kind: Kind| Some(Column { name: declared.trim().strip_suffix(kind.sql())?.trim().into(), kind });
             Kind::ALL.into_iter().find_map(named).expect("a declared column ends in its type")
         };
         Self { columns: columns.split(',').map(column).collect(), ..Self::new(name, [""; 0]) }

@@ -50,7 +50,9 @@ pub struct Flaw {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum FlawKind {
-    /// This many slices before this one are gone.
+    /// This many slices before the first one are gone, as after the storage limit was reached.
+    MissingHead(u64),
+    /// This many slices between this one and the one before are gone.
     MissingSlices(u64),
     WrongSize {
         declared: u64,
@@ -106,20 +108,27 @@ impl Stream {
         self.read.load(Ordering::Relaxed)
     }
 
-    /// Runs of slices with nothing missing between them. A record can span slices only within a run.
-    fn runs(&self, flaws: &mut Vec<Flaw>) -> Vec<Run<'_>> {
-        self.read.store(true, Ordering::Relaxed);
-        let mut next = 0;
+    /// The flaws that show without reading a byte.
+    pub fn file_flaws(&self) -> Vec<Flaw> {
+        let (mut flaws, mut next) = (Vec::new(), 0);
         for slice in &self.slices {
             let mut flaw = |offset, kind| flaws.push(Flaw { path: slice.path.clone(), offset, kind });
             if slice.number > next {
-                flaw(0, FlawKind::MissingSlices(slice.number - next));
+                let gone = if next == 0 { FlawKind::MissingHead } else { FlawKind::MissingSlices };
+                flaw(0, gone(slice.number - next));
             }
             if let Some(declared) = slice.declared_bytes.filter(|&declared| declared != slice.bytes) {
                 flaw(declared.min(slice.bytes), FlawKind::WrongSize { declared, actual: slice.bytes });
             }
             next = slice.number.saturating_add(1);
         }
+        flaws
+    }
+
+    /// Runs of slices with nothing missing between them. A record can span slices only within a run.
+    fn runs(&self, flaws: &mut Vec<Flaw>) -> Vec<Run<'_>> {
+        self.read.store(true, Ordering::Relaxed);
+        flaws.extend(self.file_flaws());
         let joined = |a: &Slice, b: &Slice| a.number + 1 == b.number && a.declared_bytes.is_none_or(|n| n <= a.bytes);
         self.slices.chunk_by(joined).map(Run::new).collect()
     }

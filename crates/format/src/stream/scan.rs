@@ -13,6 +13,7 @@ use super::{Decoded, Flaw, FlawKind, Run, Stream};
 
 /// Small enough to stay in a core's cache between the read and the decoding.
 const CHUNK_BYTES: u64 = 256 << 10;
+const CHUNKS_PER_WAVE: u64 = 1024;
 
 thread_local! {
     static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -34,20 +35,24 @@ pub trait Record: FromBytes + KnownLayout + Immutable + Unaligned + Sized {
     }
 }
 
-struct Chunk<A> {
-    value: A,
+struct Chunk<S> {
+    state: S,
     records: u64,
+    /// The number of values that its records gave.
+    kept: usize,
     /// The bytes that whole records cover.
     covered: Vec<Range<u64>>,
 }
 
 impl Stream {
-    /// Folds the records of each chunk into a value that `new` makes from the expected number of records.
-    pub fn decode<R: Record, A: Send>(
+    /// Appends to `values` what `each` makes of the records, in order. Each chunk has a state of its own.
+    ///
+    /// Chunks decode straight into `values`, so even the largest stream needs no memory beside its result.
+    pub fn decode<R: Record, T: Copy + Default + Send + Sync, S: Default + Send>(
         &self,
-        new: impl Fn(usize) -> A + Sync,
-        each: impl Fn(&mut A, &R) + Sync,
-    ) -> Decoded<A> {
+        values: &mut Vec<T>,
+        each: impl Fn(&mut S, &R) -> Option<T> + Sync,
+    ) -> Decoded<S> {
         let mut decoded = Decoded { chunks: Vec::new(), records: 0, flaws: Vec::new() };
         for run in self.runs(&mut decoded.flaws) {
             let stride = stride::<R>(&run);
@@ -57,38 +62,72 @@ impl Stream {
             // Without a mark, the records of a run that lost its beginning can only be counted from its end.
             let beheaded = run.slices[0].number > 0;
             let first = if beheaded && !R::MARKED { run.bytes % stride } else { 0 };
-            let step = (CHUNK_BYTES / stride).max(1) * stride;
-            let chunks: Vec<_> = (0..(run.bytes - first).div_ceil(step))
-                .into_par_iter()
-                .map(|index| {
-                    let start = first + index * step;
-                    read_chunk(&run, start..run.bytes.min(start + step), stride, &new, &each)
-                })
-                .collect();
-            let mut reached = first;
-            for chunk in chunks {
-                match chunk {
-                    Ok(chunk) => {
-                        for range in chunk.covered {
-                            if range.start > reached {
-                                decoded.flaws.push(gap(&run, reached..range.start, stride));
-                            }
-                            reached = range.end;
-                        }
-                        decoded.records += chunk.records;
-                        decoded.chunks.push(chunk.value);
+            let (mut scan, per_chunk) = (Scan { run, stride, reached: first }, (CHUNK_BYTES / stride).max(1));
+            // In waves, so that a huge file that is mostly zeros takes little memory.
+            for wave in (first..scan.run.bytes).step_by((CHUNKS_PER_WAVE * per_chunk * stride) as usize) {
+                let room = (scan.run.bytes - wave).div_ceil(stride).min(CHUNKS_PER_WAVE * per_chunk);
+                let base = values.len();
+                values.par_extend(rayon::iter::repeat_n(T::default(), room as usize));
+                let read = |(index, window): (usize, &mut [T])| {
+                    let start = wave + index as u64 * per_chunk * stride;
+                    read_chunk(&scan, start..scan.run.bytes.min(start + per_chunk * stride), window, &each)
+                };
+                let chunks: Vec<_> = values[base..].par_chunks_mut(per_chunk as usize).enumerate().map(read).collect();
+                let mut length = base;
+                for (chunk, window) in chunks.into_iter().zip((base..).step_by(per_chunk as usize)) {
+                    let kept = scan.account(chunk, &mut decoded);
+                    if window > length {
+                        values.copy_within(window..window + kept, length);
                     }
-                    Err((flaw, end)) => {
-                        decoded.flaws.push(flaw);
-                        reached = end;
-                    }
+                    length += kept;
                 }
+                values.truncate(length);
             }
-            if reached < run.bytes {
-                decoded.flaws.push(gap(&run, reached..run.bytes, stride));
-            }
+            scan.reach(scan.run.bytes, &mut decoded.flaws);
         }
         decoded
+    }
+
+    /// The first record, if the stream begins with one.
+    pub fn first<R: Record>(&self) -> Option<R> {
+        let (run, mut bytes) = (Run::new(&self.slices), Vec::new());
+        run.read(0..run.bytes.min(size_of::<R>() as u64), &mut bytes).ok()?;
+        R::read_from_bytes(&bytes).ok().filter(R::is_marked)
+    }
+}
+
+/// A run, and how far its bytes are accounted for.
+struct Scan<'a> {
+    run: Run<'a>,
+    stride: u64,
+    reached: u64,
+}
+
+impl Scan<'_> {
+    fn reach(&mut self, offset: u64, flaws: &mut Vec<Flaw>) {
+        if offset > self.reached {
+            flaws.push(gap(&self.run, self.reached..offset, self.stride));
+        }
+    }
+
+    /// Adds a chunk to the result, and returns the number of its values.
+    fn account<S>(&mut self, chunk: Result<Chunk<S>, (Flaw, u64)>, decoded: &mut Decoded<S>) -> usize {
+        match chunk {
+            Ok(chunk) => {
+                for range in chunk.covered {
+                    self.reach(range.start, &mut decoded.flaws);
+                    self.reached = range.end;
+                }
+                decoded.records += chunk.records;
+                decoded.chunks.push(chunk.state);
+                chunk.kept
+            }
+            Err((flaw, end)) => {
+                decoded.flaws.push(flaw);
+                self.reached = end;
+                0
+            }
+        }
     }
 }
 
@@ -111,17 +150,16 @@ fn stride<R: Record>(run: &Run) -> u64 {
     size as u64
 }
 
-fn read_chunk<R: Record, A>(
-    run: &Run,
+fn read_chunk<R: Record, T, S: Default>(
+    &Scan { ref run, stride, .. }: &Scan,
     owned: Range<u64>,
-    stride: u64,
-    new: &impl Fn(usize) -> A,
-    each: &impl Fn(&mut A, &R),
-) -> Result<Chunk<A>, (Flaw, u64)> {
+    values: &mut [T],
+    each: &impl Fn(&mut S, &R) -> Option<T>,
+) -> Result<Chunk<S>, (Flaw, u64)> {
     let mut bytes = BUFFER.take();
     run.read(owned.start..run.bytes.min(owned.end + 3 * stride), &mut bytes).map_err(|flaw| (flaw, owned.end))?;
     let (length, stride) = ((owned.end - owned.start) as usize, stride as usize);
-    let mut chunk = Chunk { value: new(length / stride), records: 0, covered: Vec::new() };
+    let mut chunk = Chunk { state: S::default(), records: 0, kept: 0, covered: Vec::new() };
     let marked = |at| record_at::<R>(&bytes, at).is_some_and(R::is_marked);
     let convincing = |at| record_at::<R>(&bytes, at).is_some_and(R::is_convincing);
     let confirmed = |at| convincing(at) && (convincing(at + stride) || at + stride == bytes.len());
@@ -134,7 +172,10 @@ fn read_chunk<R: Record, A>(
             continue;
         }
         if let Some(record) = record_at::<R>(&bytes, at).filter(|record| record.is_marked()) {
-            each(&mut chunk.value, record);
+            if let Some(value) = each(&mut chunk.state, record) {
+                values[chunk.kept] = value;
+                chunk.kept += 1;
+            }
             chunk.records += 1;
             let start = owned.start + at as u64;
             match chunk.covered.last_mut() {

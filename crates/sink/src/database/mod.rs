@@ -31,7 +31,8 @@ pub fn write(tables: &[Table], strings: &Strings, progress: &Progress, file: Fil
 }
 
 fn write_table(database: &Database, table: &Table, ids: &StringIds, progress: &Progress) -> io::Result<()> {
-    let columns: Vec<_> = table.columns.iter().map(|column| format!("{} {}", quoted(&column.name), column.kind.sql())).collect();
+    let columns: Vec<_> =
+        table.columns.iter().map(|column| format!("{} {}", quoted(&column.name), column.kind.sql())).collect();
     let tree = database.table(&table.name, &format!("CREATE TABLE {} ({})", table.name, columns.join(", ")));
     // A chunk cannot know how many rows precede it, so it gets room for the most that it may have.
     let mut next_rowid = 1;
@@ -57,7 +58,11 @@ fn write_table(database: &Database, table: &Table, ids: &StringIds, progress: &P
         |_, ()| Ok(()),
     )?;
     tree.finish()?;
-    table.indexes.iter().zip(entries).try_for_each(|((name, key), entries)| write_index(database, table, name, key, entries))
+    table
+        .indexes
+        .iter()
+        .zip(entries)
+        .try_for_each(|((name, key), entries)| write_index(database, table, name, key, entries))
 }
 
 fn write_index(

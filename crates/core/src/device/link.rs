@@ -1,0 +1,169 @@
+//! Finds the launch of each run.
+//!
+//! A run belongs to the latest launch with its key that was submitted before it began. Where host and device saw the
+//! same number of flips on a stream, both must also be in the same round, however far the host ran ahead.
+
+use npuprof_base::{Nanos, order};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::pairing::Run;
+use super::rounds::rounds;
+use super::{Device, DeviceLog, Flip, Launch, Task, TaskKey, log};
+use crate::host::Submitted;
+use crate::{Code, NO_ID, Reader, Site};
+
+/// The two clocks may disagree by this much, so that a run seems to begin before its launch.
+const CLOCK_SLACK: Nanos = 200_000;
+const NONE: u32 = u32::MAX;
+
+const NO_TASK_LOG: Code =
+    Code::loss("no-task-log", "the host's data was used; copy the device's folder whole, or check the driver's log");
+const NO_TASK_TRACK: Code = Code::loss("no-task-track", "tasks have times but no names; copy the host's folder whole");
+const UNLINKED: Code =
+    Code::note("kernel-unlinked", "they have times but no names; start the profiler before the work is submitted");
+const BEFORE_LAUNCH: Code = Code::note("kernel-before-launch", "they are linked all the same; the clocks have drifted");
+
+pub fn link(reader: &Reader, site: &Site, log: DeviceLog, submitted: Submitted) -> Device {
+    let DeviceLog { runs, firmware, has_wide_streams } = log;
+    let Submitted { mut launches, flips } = submitted;
+    order::sort_by_key(&mut launches, |launch| launch.at);
+    let (launch_rounds, run_rounds) = rayon::join(
+        || rounds(launches.iter().map(|launch| (launch.at, launch.key.stream, launch.key.task)), &flips),
+        || rounds(runs.iter().map(|run| (run.start, run.key.stream, run.key.task)), &firmware.flips),
+    );
+    launches.iter_mut().zip(launch_rounds).for_each(|(launch, round)| launch.round = round);
+    let naming = Naming { has_streams: site.chip.task_ids_wrap(), unsure: unsure_streams(&flips, &firmware.flips) };
+    let (mut tasks, early) = match_runs(&runs, &run_rounds, &launches, &naming);
+    let submitted = launches.len();
+    let unlinked = add_unreported(&mut tasks, &runs, &run_rounds, &mut launches);
+    mark_split(&tasks, &mut launches);
+    let kernels = launches[..submitted].iter().filter(|launch| launch.operator.is_some() && launch.at >= site.start);
+    report(reader, site, (kernels.count(), runs.len()), (submitted, unlinked, early));
+    Device { id: site.id(), launches, tasks, firmware, has_wide_streams, ..Device::default() }
+}
+
+/// The streams on which host and device saw different numbers of flips.
+fn unsure_streams(host: &[Flip], device: &[Flip]) -> FxHashSet<u32> {
+    let mut surplus = FxHashMap::<u32, i64>::default();
+    host.iter().for_each(|flip| *surplus.entry(flip.stream).or_default() += 1);
+    device.iter().for_each(|flip| *surplus.entry(flip.stream).or_default() -= 1);
+    surplus.into_iter().filter(|&(_, surplus)| surplus != 0).map(|(stream, _)| stream).collect()
+}
+
+/// What a run and its launch must have in common.
+struct Naming {
+    has_streams: bool,
+    unsure: FxHashSet<u32>,
+}
+
+impl Naming {
+    #[inline]
+    fn name(&self, key: TaskKey, round: u16) -> (TaskKey, u16) {
+        match self.has_streams {
+            true => (key, if self.unsure.contains(&key.stream) { 0 } else { round }),
+            false => (TaskKey { stream: 0, ..key }, 0),
+        }
+    }
+}
+
+/// A task for each run, with `NONE` where no launch fits, and the number that began well before their launch.
+fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming) -> (Vec<Task>, usize) {
+    // For each name the launch that is current, and for each launch the next with its name.
+    let mut current = FxHashMap::with_capacity_and_hasher(launches.len(), Default::default());
+    let mut next = vec![NONE; launches.len()];
+    for (index, launch) in launches.iter().enumerate().rev() {
+        next[index] = current.insert(naming.name(launch.key, launch.round), index as u32).unwrap_or(NONE);
+    }
+    let (mut has_run, mut doubtful) = (vec![false; launches.len()], Vec::new());
+    let mut find = |place: usize, run: &Run, round| {
+        let index = current.get_mut(&naming.name(run.key, round))?;
+        while let Some(later) = launches.get(next[*index as usize] as usize) {
+            // The slack must not pass over a launch that is still waiting for its run.
+            let slack = if has_run[*index as usize] { CLOCK_SLACK } else { 0 };
+            if later.at > run.start + slack {
+                break;
+            }
+            *index = next[*index as usize];
+        }
+        let launch = &launches[*index as usize];
+        if launch.at > run.start + CLOCK_SLACK {
+            doubtful.push((place, *index));
+            return None;
+        }
+        let ran_before = std::mem::replace(&mut has_run[*index as usize], true);
+        // Only a graph runs a launch twice. On a stream that wraps, this is a later task whose launch is lost.
+        (!(ran_before && launch.model == NO_ID && naming.unsure.contains(&run.key.stream))).then_some(*index)
+    };
+    let task = |(place, (run, &round)): (usize, (&Run, &u16))| Task {
+        start: run.start,
+        end: run.end,
+        launch: find(place, run, round).unwrap_or(NONE),
+        device_type: run.device_type,
+    };
+    let mut tasks: Vec<_> = runs.iter().zip(rounds).enumerate().map(task).collect();
+    // A run long before its launch is that launch's if no other is, or if it is one of a graph's many.
+    doubtful.retain(|&(_, index)| !has_run[index as usize] || launches[index as usize].model != NO_ID);
+    doubtful.iter().for_each(|&(place, index)| tasks[place].launch = index);
+    (tasks, doubtful.len())
+}
+
+/// Makes up a launch for the runs that have none, and returns how many of those are whole kernels.
+fn add_unreported(tasks: &mut [Task], runs: &[Run], rounds: &[u16], launches: &mut Vec<Launch>) -> usize {
+    let (mut made_up, mut kernels) = (FxHashMap::default(), 0);
+    // The whole of a mixed kernel is logged too, although the host may have reported only its part.
+    let is_whole = |(task, run): (&Task, &Run)| {
+        (task.launch != NONE && run.key.context != NO_ID).then_some((run.key.stream, run.key.task))
+    };
+    let parts: FxHashSet<_> = match tasks.iter().any(|task| task.launch == NONE) {
+        true => tasks.iter().zip(runs).filter_map(is_whole).collect(),
+        false => return 0,
+    };
+    for ((task, run), &round) in tasks.iter_mut().zip(runs).zip(rounds).filter(|((task, _), _)| task.launch == NONE) {
+        kernels += usize::from(run.device_type.is_kernel() && !parts.contains(&(run.key.stream, run.key.task)));
+        task.launch = *made_up.entry((run.key, round)).or_insert_with(|| {
+            launches.push(Launch { at: run.start, key: run.key, round, model: NO_ID, ..Launch::default() });
+            launches.len() as u32 - 1
+        });
+    }
+    kernels
+}
+
+/// A stream runs one task at a time, so a sub-task's whole is the task with its id next to it on that stream.
+fn mark_split(tasks: &[Task], launches: &mut [Launch]) {
+    // For each stream, the launches of its latest whole task and its latest sub-task.
+    let mut latest = FxHashMap::<u32, [u32; 2]>::default();
+    for task in tasks {
+        let key = launches[task.launch as usize].key;
+        let pair = latest.entry(key.stream).or_insert([NONE; 2]);
+        pair[usize::from(key.context != NO_ID)] = task.launch;
+        if let [Some(whole), Some(part)] = pair.map(|index| launches.get(index as usize))
+            && (whole.key.task, whole.round) == (part.key.task, part.round)
+        {
+            launches[pair[0] as usize].is_split = true;
+        }
+    }
+}
+
+fn report(
+    reader: &Reader,
+    site: &Site,
+    (kernels, runs): (usize, usize),
+    (submitted, unlinked, early): (usize, usize, usize),
+) {
+    let source = log::source(site);
+    if runs == 0 && kernels > 0 && !site.folder.has(source) {
+        reader.find(
+            &NO_TASK_LOG,
+            site,
+            source,
+            format!("the host launched {kernels} kernels, but the device logged no task"),
+        );
+    }
+    if unlinked > 0 {
+        let code = if submitted == 0 { &NO_TASK_TRACK } else { &UNLINKED };
+        reader.find(code, site, source, format!("the host reported no launch for {unlinked} kernels"));
+    }
+    if early > 0 {
+        reader.find(&BEFORE_LAUNCH, site, source, format!("{early} tasks are stamped before their launch"));
+    }
+}

@@ -1,0 +1,129 @@
+//! Reads a device's task log, whichever scheduler wrote it.
+
+use std::collections::BTreeMap;
+
+use npuprof_base::Nanos;
+use npuprof_format::chip::TaskLog;
+use npuprof_format::device::{HwtsLog, ShortStarsLog, StarsHeader, StarsLog};
+use npuprof_format::stream::Record;
+use rustc_hash::FxHashMap;
+
+use super::pairing::{self, Edge, Run};
+use super::{DeviceType, Firmware, TaskKey};
+use crate::{Code, NO_ID, Reader, Site};
+
+const CUT_BY_EDGE: Code =
+    Code::note("task-at-edge", "they are left out; synchronize the device before stopping the profiler");
+const HALF_LOGGED: Code =
+    Code::loss("task-half-logged", "they are left out; the device dropped records, so collect less at once");
+
+/// A device's runs, not yet linked to the host.
+pub struct DeviceLog {
+    /// In order of start.
+    pub(super) runs: Vec<Run>,
+    pub firmware: Firmware,
+    pub has_wide_streams: bool,
+}
+
+pub(super) fn source(site: &Site) -> &'static str {
+    if site.chip.has_stars() { "stars_soc" } else { "hwts" }
+}
+
+impl DeviceLog {
+    pub fn read(reader: &Reader, site: &Site, has_wide_streams: bool) -> Self {
+        let mut firmware = Firmware::read(reader, site, has_wide_streams);
+        let mut edges = read_edges(reader, site, has_wide_streams);
+        edges.append(&mut firmware.edges);
+        let (mut runs, mut orphans) = pairing::pair(edges);
+        let logged = 2 * runs.len() + orphans.len();
+        runs.retain(|run| run.end >= site.start);
+        orphans.retain(|edge| edge.time >= site.start);
+        let early = logged - 2 * runs.len() - orphans.len();
+        reader.skip(site, source(site), "before the collection began", early as u64);
+        report_orphans(reader, site, &runs, &orphans);
+        Self { runs, firmware, has_wide_streams }
+    }
+}
+
+fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool) -> Vec<Edge> {
+    let edge = |ticks: u64, (stream, task, context), device_type, is_end| {
+        Ok(Edge { time: site.clock.time(ticks), key: TaskKey { stream, task, context }, device_type, is_end })
+    };
+    match site.chip.task_log {
+        TaskLog::Stars64 => decode(reader, site, "stars_soc", |log: &StarsLog| {
+            let (stream, task) = log.ids.unpack(has_wide_streams, log.header.entry_type());
+            let (context, device_type) = match log.header.kind() {
+                StarsHeader::TASK_START | StarsHeader::TASK_END => (NO_ID, DeviceType::Stars(log.header.entry_type())),
+                StarsHeader::SUBTASK_START | StarsHeader::SUBTASK_END => {
+                    (log.context.get().into(), DeviceType::Context(log.context_type))
+                }
+                other => return Err(other),
+            };
+            edge(log.ticks.get(), (stream.into(), task.into(), context), device_type, log.header.kind() & 1 == 1)
+        }),
+        TaskLog::Stars32 => decode(reader, site, "stars_soc", |log: &ShortStarsLog| match log.header.kind() {
+            kind @ (StarsHeader::TASK_START | StarsHeader::TASK_END) => {
+                edge(log.ticks.get(), (0, log.task.get(), NO_ID), DeviceType::Stars(log.header.entry_type()), kind == 1)
+            }
+            other => Err(other),
+        }),
+        TaskLog::Hwts => {
+            let convert = |log: &HwtsLog| match log.bits & 7 {
+                kind @ (0 | 1) => {
+                    let key = (log.stream.get(), log.task.get().into(), NO_ID);
+                    edge(log.ticks.get(), key, DeviceType::Hwts(log.entry_type), kind == 1)
+                }
+                other => Err(other),
+            };
+            let mut edges = decode(reader, site, "hwts", convert);
+            edges.extend(decode(reader, site, "hwts.aiv_data", convert));
+            edges
+        }
+    }
+}
+
+/// `convert` gives the type of a record that is no start or end.
+fn decode<R: Record>(
+    reader: &Reader,
+    site: &Site,
+    source: &str,
+    convert: impl Fn(&R) -> Result<Edge, u8> + Sync,
+) -> Vec<Edge> {
+    let (edges, chunks) = reader.decode(site, source, |others: &mut BTreeMap<u8, u64>, _, record| {
+        convert(record).map_err(|kind| *others.entry(kind).or_default() += 1).ok()
+    });
+    let mut others = BTreeMap::<u8, u64>::new();
+    chunks.into_iter().flatten().for_each(|(kind, count)| *others.entry(kind).or_default() += count);
+    for (kind, count) in others.into_iter().filter(|&(kind, _)| !crate::counters::reads_log_type(site.chip, kind)) {
+        reader.unknown_records(site, source, kind.into(), count);
+    }
+    edges
+}
+
+/// A kernel with half its records is an edge effect, unless its stream logged whole tasks before and after it.
+fn report_orphans(reader: &Reader, site: &Site, runs: &[Run], orphans: &[Edge]) {
+    if orphans.is_empty() {
+        return;
+    }
+    // For each stream, the first end and the last start of a whole task.
+    let mut spans = FxHashMap::<u32, (Nanos, Nanos)>::default();
+    for run in runs.iter().filter(|run| run.key.context == NO_ID) {
+        spans.entry(run.key.stream).or_insert((run.end, 0)).1 = run.start;
+    }
+    let is_lost = |edge: &&Edge| {
+        let amid = spans.get(&edge.key.stream).is_some_and(|&(first, last)| first <= edge.time && edge.time < last);
+        // Without stream ids, a neighbour in time says little.
+        amid && edge.device_type.is_kernel() && site.chip.task_ids_wrap()
+    };
+    let (lost, at_edge): (Vec<&Edge>, Vec<&Edge>) = orphans.iter().partition(is_lost);
+    for (code, edges) in [(&HALF_LOGGED, lost), (&CUT_BY_EDGE, at_edge)] {
+        let Some(Edge { key: TaskKey { stream, task, .. }, .. }) = edges.first() else { continue };
+        let ends = edges.iter().filter(|edge| edge.is_end).count() as u64;
+        let starts = edges.len() as u64 - ends;
+        reader.skip(site, source(site), "start with no end", starts);
+        reader.skip(site, source(site), "end with no start", ends);
+        let cause =
+            format!("tasks with no end: {starts}, with no start: {ends}; the first is task {task} of stream {stream}");
+        reader.find(code, site, source(site), cause);
+    }
+}

@@ -1,0 +1,99 @@
+//! What happened on a device: tasks, each linked to its launch.
+
+mod firmware;
+mod link;
+mod log;
+pub mod overlap;
+mod pairing;
+mod rounds;
+mod task_type;
+
+use npuprof_base::{Nanos, Sym};
+
+pub use self::firmware::{Firmware, Point};
+pub(crate) use self::link::link;
+pub(crate) use self::log::DeviceLog;
+pub use self::rounds::Flip;
+pub use self::task_type::DeviceType;
+use crate::host::OperatorId;
+use crate::host::memcpy::CopyId;
+use crate::{CallId, comm, counters, graph};
+
+/// How a device's records name a task. Ids wrap and streams are reused, so it is not unique.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskKey {
+    pub stream: u32,
+    pub task: u32,
+    /// The sub-task, or [`NO_ID`](crate::NO_ID).
+    pub context: u32,
+}
+
+/// A task or sub-task as the host submitted it. One in a graph runs many times.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Launch {
+    pub at: Nanos,
+    pub key: TaskKey,
+    /// The graph, or [`NO_ID`](crate::NO_ID).
+    pub model: u32,
+    /// The node-level call for an operator or a collective, and otherwise the innermost call.
+    pub call: Option<CallId>,
+    /// The HCCL-level call, for a task of a collective.
+    pub hccl_call: Option<CallId>,
+    pub operator: Option<OperatorId>,
+    pub copy: Option<CopyId>,
+    /// The runtime's name for the type; `None` if the host reported nothing, and all but the key is made up.
+    pub host_type: Option<Sym>,
+    /// The name of the kernel's binary.
+    pub kernel: Sym,
+    /// How often the stream's task ids had wrapped. The outputs call it the batch id.
+    pub round: u16,
+    /// Sub-tasks ran under this task, and stand for it.
+    pub is_split: bool,
+}
+
+/// One run of a launch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Task {
+    pub start: Nanos,
+    pub end: Nanos,
+    /// Its place in [`Device::launches`].
+    pub launch: u32,
+    pub device_type: DeviceType,
+}
+
+impl Task {
+    #[inline]
+    pub fn duration(&self) -> Nanos {
+        self.end - self.start
+    }
+}
+
+#[derive(Default)]
+pub struct Device {
+    pub id: u16,
+    /// Also those that never ran.
+    pub launches: Vec<Launch>,
+    /// In order of start.
+    pub tasks: Vec<Task>,
+    /// The number of launches on the devices before this one.
+    pub earlier_launches: u64,
+    /// Whether its records have stream ids of 15 bits.
+    pub has_wide_streams: bool,
+    pub firmware: Firmware,
+    pub graph: graph::DeviceRecords,
+    pub counters: counters::Counters,
+    pub comm: comm::Communication,
+}
+
+impl Device {
+    #[inline]
+    pub fn launch(&self, task: &Task) -> &Launch {
+        &self.launches[task.launch as usize]
+    }
+
+    /// The id by which the database's tables refer to a launch.
+    #[inline]
+    pub fn global_id(&self, launch: u32) -> u64 {
+        self.earlier_launches + u64::from(launch)
+    }
+}

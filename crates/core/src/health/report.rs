@@ -1,0 +1,103 @@
+//! Health as `capture_health.json` and `npuprof check` give it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Severity, State};
+
+/// Keys may be added within a version. None is removed or given another meaning.
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Complete,
+    Partial,
+    Unusable,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Complete => "complete",
+            Self::Partial => "partial",
+            Self::Unusable => "unusable",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub code: String,
+    pub file: String,
+    pub offset: Option<u64>,
+    pub cause: String,
+    pub remedy: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let place = self.offset.map(|offset| format!(" byte {offset}:")).unwrap_or_default();
+        write!(out, "{}:{place} {} [{}]\n  help: {}", self.file, self.cause, self.code, self.remedy)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SourceCount {
+    pub bytes: u64,
+    pub records: u64,
+    pub used: u64,
+    /// By reason.
+    pub skipped: BTreeMap<String, u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Absence {
+    pub output: String,
+    pub why: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub schema_version: u32,
+    pub status: Status,
+    pub sources: BTreeMap<String, SourceCount>,
+    /// Losses first.
+    pub findings: Vec<Finding>,
+    pub absent: Vec<Absence>,
+}
+
+impl Report {
+    pub(super) fn new(state: &State, usable: bool) -> Self {
+        let mut findings = Vec::new();
+        for (listed, left_out) in state.findings.values() {
+            findings.extend(listed.iter().cloned());
+            if let Some(last) = findings.last_mut().filter(|_| *left_out > 0) {
+                last.cause += &format!(", and {left_out} more of this kind follow");
+            }
+        }
+        findings.sort();
+        let mut sources = BTreeMap::<String, SourceCount>::new();
+        for (source, streams) in &state.read {
+            let (bytes, records) = streams.values().fold((0, 0), |sum, stream| (sum.0 + stream.0, sum.1 + stream.1));
+            let skipped = state.skipped.get(source).cloned().unwrap_or_default();
+            let records = u64::max(records, skipped.values().sum());
+            let used = records - skipped.values().sum::<u64>();
+            sources.insert(source.clone(), SourceCount { bytes, records, used, skipped });
+        }
+        let status = match findings.first() {
+            _ if !usable => Status::Unusable,
+            Some(worst) if worst.severity == Severity::Loss => Status::Partial,
+            _ => Status::Complete,
+        };
+        let absent = state.absent.iter().map(|(output, why)| Absence { output: output.clone(), why: why.clone() });
+        Self { schema_version: SCHEMA_VERSION, status, sources, findings, absent: absent.collect() }
+    }
+
+    pub fn losses(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Loss)
+    }
+}

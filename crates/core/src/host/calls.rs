@@ -1,0 +1,175 @@
+//! The calls that CANN's layers reported on the host.
+
+use std::cmp::Reverse;
+use std::num::NonZeroU32;
+
+use npuprof_base::{Interner, Nanos, Sym, order};
+use npuprof_format::host::{ApiCall, level};
+use rustc_hash::FxHashMap;
+
+use crate::{Code, Reader, Site};
+
+pub(super) const SOURCE: &str = "api_event";
+
+const NEGATIVE_DURATION: Code = Code::note("negative-duration", "they are given a duration of 0; a clock stepped back");
+
+/// A call's place among all calls. The outputs call it the connection id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CallId(NonZeroU32);
+
+impl CallId {
+    pub fn new(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+impl Default for CallId {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Call {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub thread: u32,
+    pub(super) kind: u32,
+}
+
+/// What calls of one function on one item share.
+#[derive(Debug)]
+pub struct CallKind {
+    pub level: u16,
+    pub name: Sym,
+    /// The family of an ACL function, or else the name of the call's type.
+    pub mode: Sym,
+    /// The operator that it launches, or a number as text.
+    pub item: Sym,
+    /// At the model level, the model's id and the number of the request.
+    pub item_number: u64,
+    pub request: u32,
+}
+
+/// The level, type, item and request.
+type KindKey = (u16, u32, u64, u32);
+
+/// One edge of a call that was reported in two records.
+struct Edge {
+    key: (KindKey, u32),
+    ticks: Nanos,
+    kind: u32,
+}
+
+#[derive(Default)]
+struct Chunk {
+    kinds: FxHashMap<KindKey, u32>,
+    edges: Vec<Edge>,
+    untimed: u64,
+    reversed: u64,
+}
+
+pub(super) fn ticks(raw: u64) -> Nanos {
+    raw.min(Nanos::MAX as u64) as Nanos
+}
+
+/// The calls in order of start, outer ones first, with times still in ticks; and their kinds.
+pub(super) fn read(reader: &Reader, site: &Site) -> (Vec<Call>, Vec<CallKind>) {
+    let kinds = Interner::<KindKey, CallKind>::default();
+    let (mut calls, chunks) = reader.decode(site, SOURCE, |chunk: &mut Chunk, _, record: &ApiCall| {
+        let header = &record.header;
+        let (start, thread) = (ticks(header.ticks.get()), header.thread.get());
+        if start == 0 {
+            chunk.untimed += 1;
+            return None;
+        }
+        let (level, is_edge) = (header.level.get(), record.end_ticks.get() == ApiCall::EVENT);
+        let request = if level == level::MODEL || is_edge { header.length.get() } else { 0 };
+        let key = (level, header.kind.get(), record.item.get(), request);
+        let kind = *chunk.kinds.entry(key).or_insert_with(|| kinds.intern(&key, || (key, describe(reader, key))));
+        if is_edge {
+            chunk.edges.push(Edge { key: (key, thread), ticks: start, kind });
+            return None;
+        }
+        let end = ticks(record.end_ticks.get());
+        chunk.reversed += u64::from(end < start);
+        Some(Call { start, end: end.max(start), thread, kind })
+    });
+    reader.skip(site, SOURCE, "no time stamp", chunks.iter().map(|chunk| chunk.untimed).sum());
+    let reversed: u64 = chunks.iter().map(|chunk| chunk.reversed).sum();
+    if reversed > 0 {
+        reader.find(&NEGATIVE_DURATION, site, SOURCE, format!("{reversed} calls end before they begin"));
+    }
+    let (mut paired, unpaired) = pair(chunks.into_iter().flat_map(|chunk| chunk.edges).collect());
+    reader.skip(site, SOURCE, "begins or ends outside the capture", unpaired);
+    order::sort_by_key(&mut calls, outer_first);
+    paired.sort_by_key(outer_first);
+    merge(&mut calls, &paired);
+    (calls, kinds.into_values())
+}
+
+fn outer_first(call: &Call) -> (Nanos, Reverse<Nanos>) {
+    (call.start, Reverse(call.end))
+}
+
+/// The calls that the edges make, and the number of edges left over.
+fn pair(mut edges: Vec<Edge>) -> (Vec<Call>, u64) {
+    edges.sort_by_key(|edge| edge.ticks);
+    let (mut open, mut calls) = (FxHashMap::default(), Vec::new());
+    for Edge { key, ticks, kind } in edges {
+        match open.remove(&key) {
+            Some(start) => calls.push(Call { start, end: ticks, thread: key.1, kind }),
+            None => drop(open.insert(key, ticks)),
+        }
+    }
+    (calls, open.len() as u64)
+}
+
+/// Merges a few sorted calls into many, in place.
+fn merge(calls: &mut Vec<Call>, few: &[Call]) {
+    let mut unmoved = calls.len();
+    calls.reserve_exact(few.len());
+    calls.extend_from_slice(few);
+    for (before, call) in few.iter().enumerate().rev() {
+        let place = calls[..unmoved].partition_point(|other| outer_first(other) < outer_first(call));
+        calls.copy_within(place..unmoved, place + before + 1);
+        calls[place + before] = *call;
+        unmoved = place;
+    }
+}
+
+fn describe(reader: &Reader, (level, kind, item_number, request): KindKey) -> CallKind {
+    let type_name = reader.type_name(level, kind.into());
+    let mode = match acl_family(kind >> 16) {
+        _ if level != level::ACL => type_name,
+        Some(family) => reader.strings.intern(family),
+        None => reader.number((kind >> 16).into()),
+    };
+    let is_step = level == level::NODE && &reader.strings[type_name] == "step_info";
+    let item = match level {
+        level::NODE | level::HCCL if !is_step && item_number != 0 => reader.name(item_number),
+        level::MODEL | level::NODE => reader.number(item_number),
+        _ => reader.known_name(item_number).filter(|_| item_number != 0).unwrap_or_else(|| reader.number(item_number)),
+    };
+    CallKind { level, name: if level == level::HCCL { item } else { type_name }, mode, item, item_number, request }
+}
+
+fn acl_family(number: u32) -> Option<&'static str> {
+    Some(match number {
+        1 => "ACL_OP",
+        2 => "ACL_MODEL",
+        3 => "ACL_RTS",
+        4 => "ACL_OTHERS",
+        5 => "ACL_NN",
+        6 => "ACL_ASCENDC",
+        7 => "HOST_HCCL",
+        9 => "ACL_DVPP",
+        10 => "ACL_GRAPH",
+        11 => "ACL_ATB",
+        _ => return None,
+    })
+}

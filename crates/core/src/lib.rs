@@ -1,0 +1,28 @@
+//! The meaning of a capture. [`Profile::load`] turns raw records into tasks, calls and what links them, on one clock,
+//! and tells in its [`Health`] what it could not use.
+
+#![forbid(unsafe_code)]
+
+pub mod comm;
+pub mod counters;
+pub mod device;
+pub mod graph;
+pub mod health;
+pub mod host;
+pub mod markers;
+mod names;
+mod profile;
+mod reader;
+pub mod session;
+
+pub use device::{Device, Launch, Task, TaskKey};
+pub use health::{Code, Health};
+pub use host::{Call, CallId, Host, Operator};
+pub use names::Names;
+pub use npuprof_base::{Nanos, Progress, Strings, Sym};
+pub use profile::{LoadError, LoadOptions, Profile};
+pub use reader::Reader;
+pub use session::{Clock, Session, Site};
+
+/// The model id of a task outside any graph, and the context id of a task that is no sub-task.
+pub const NO_ID: u32 = u32::MAX;

@@ -1,0 +1,140 @@
+//! One capture, read and linked.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use npuprof_base::{Progress, Sym};
+use npuprof_format::layout::{Capture, ReadError};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::device::{self, DeviceLog};
+use crate::host::{self, Submitted};
+use crate::markers::Markers;
+use crate::{Code, Device, Host, Launch, Operator, Reader, Site, Task, comm, counters, graph};
+
+const NO_DEVICE_FOLDER: Code =
+    Code::loss("no-device-folder", "the rest was used; copy the whole capture, with every device_N folder");
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The capture does not have the part that was asked for.
+    #[error("{}: {cause}\n  help: {remedy}", .path.display())]
+    Selection { path: PathBuf, cause: String, remedy: String },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+#[derive(Clone, Default)]
+pub struct LoadOptions {
+    pub iterations: Option<graph::Selection>,
+    /// Findings name files by their path below this folder, which by default is the capture's.
+    pub root: Option<PathBuf>,
+    pub progress: Progress,
+}
+
+/// It dereferences to its [`Reader`], for the session, the strings, the health and the sources not yet read.
+pub struct Profile {
+    reader: Reader,
+    pub host: Host,
+    /// One for each of the session's devices, in the same order.
+    pub devices: Vec<Device>,
+    pub markers: Markers,
+    ffts_plus: Sym,
+}
+
+impl Deref for Profile {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.reader
+    }
+}
+
+impl Profile {
+    pub fn load(path: &Path, options: &LoadOptions) -> Result<Self, LoadError> {
+        Self::read(Capture::open(path)?, options)
+    }
+
+    pub fn read(capture: Capture, options: &LoadOptions) -> Result<Self, LoadError> {
+        let root = options.root.clone().unwrap_or_else(|| capture.path.clone());
+        let mut reader = Reader::open(capture, &root, &options.progress);
+        reader.read_names();
+        let (session, has_wide_streams) = (&reader.session, host::has_wide_streams(&reader));
+        let ((mut host, mut submitted), logs): (_, Vec<_>) = rayon::join(
+            || session.host.as_ref().map(|site| Host::read(&reader, site)).unwrap_or_default(),
+            || session.devices.par_iter().map(|site| DeviceLog::read(&reader, site, has_wide_streams)).collect(),
+        );
+        let theirs: Vec<_> =
+            session.devices.iter().map(|site| submitted.remove(&site.id()).unwrap_or_default()).collect();
+        report_absent_devices(&reader, &submitted);
+        let link = |(site, log, submitted)| {
+            let mut device = device::link(&reader, site, log, submitted);
+            device.graph = graph::DeviceRecords::read(&reader, site, &host, &device);
+            device
+        };
+        let mut devices: Vec<_> = (&session.devices, logs, theirs).into_par_iter().map(link).collect();
+        if let Some(selection) = &options.iterations {
+            selection.apply(&reader, &mut host, &mut devices)?;
+        }
+        (&session.devices, &mut devices).into_par_iter().for_each(|(site, device)| {
+            (device.counters, device.comm) = rayon::join(
+                || counters::Counters::read(&reader, site, &host, device),
+                || comm::Communication::read(&reader, site, &host, device),
+            );
+        });
+        devices.iter_mut().fold(0, |earlier, device| {
+            device.earlier_launches = earlier;
+            earlier + device.launches.len() as u64
+        });
+        let markers = Markers::read(&reader, &host, &devices);
+        reader.report_unknown_names();
+        options.progress.check().map_err(|_| LoadError::Interrupted)?;
+        Ok(Self { ffts_plus: reader.strings.intern("FFTS_PLUS"), reader, host, devices, markers })
+    }
+
+    /// Each device with its folder and metadata.
+    pub fn devices_with_sites(&self) -> impl Iterator<Item = (&Device, &Site)> {
+        self.devices.iter().zip(&self.session.devices)
+    }
+
+    #[inline]
+    pub fn operator(&self, launch: &Launch) -> Option<&Operator> {
+        launch.operator.map(|id| self.host.operator(id))
+    }
+
+    /// The runtime's name for a task's type, unless only the device can tell it: then use [`Task::device_type`].
+    #[inline]
+    pub fn host_type(&self, launch: &Launch) -> Option<Sym> {
+        launch.host_type.filter(|&name| name != self.ffts_plus)
+    }
+
+    /// What the outputs link a launch to its call by. It is -1 if the host reported nothing.
+    #[inline]
+    pub fn connection_id(&self, launch: &Launch) -> i64 {
+        match (launch.call, launch.host_type) {
+            (Some(call), _) => call.index() as i64,
+            (None, Some(_)) => self.host.calls.len() as i64,
+            (None, None) => -1,
+        }
+    }
+
+    /// The operator of a task that has a row in the operator tables.
+    #[inline]
+    pub fn kernel(&self, device: &Device, task: &Task) -> Option<&Operator> {
+        self.operator(device.launch(task)).filter(|operator| !operator.is_auxiliary)
+    }
+}
+
+fn report_absent_devices(reader: &Reader, submitted: &FxHashMap<u16, Submitted>) {
+    for (id, Submitted { launches, .. }) in submitted {
+        let kernels = launches.iter().filter(|launch| launch.operator.is_some() && launch.at >= reader.session.start);
+        // The ids of a DPU have high bits set.
+        if let (kernels @ 1.., 0) = (kernels.count(), id >> 12) {
+            let cause = format!("it is missing, although the host launched {kernels} kernels on that device");
+            reader.health.find(&NO_DEVICE_FOLDER, &reader.path.join(format!("device_{id}")), cause);
+        }
+    }
+}

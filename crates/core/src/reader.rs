@@ -1,0 +1,155 @@
+//! The one way to a capture's raw data, so that every flaw and count ends in its health.
+
+use std::path::{Path, PathBuf};
+
+use npuprof_base::{Progress, Strings};
+use npuprof_format::layout::Capture;
+use npuprof_format::stream::{Decoded, Flaw, FlawKind, Record, Stream};
+
+use crate::{Code, Health, Names, Session, Site};
+
+const UNKNOWN_FILE: Code = Code::note("unknown-file", "everything else was used; a newer npuprof may know this file");
+const UNKNOWN_RECORD: Code =
+    Code::note("unknown-record", "all other records were used; a newer npuprof may know these");
+
+pub struct Reader {
+    /// The capture's folder.
+    pub path: PathBuf,
+    pub session: Session,
+    pub strings: Strings,
+    pub names: Names,
+    pub health: Health,
+    pub progress: Progress,
+}
+
+impl Reader {
+    /// Reads the metadata and nothing else. Findings name files by their path below `root`.
+    pub fn open(capture: Capture, root: &Path, progress: &Progress) -> Self {
+        let (health, path) = (Health::new(root), capture.path.clone());
+        let session = Session::read(capture, &health);
+        Self { path, session, strings: Strings::default(), names: Names::default(), health, progress: progress.clone() }
+    }
+
+    /// What `each` makes of the records of a source such as `hbm`, in order.
+    pub fn records<R: Record, T: Send>(
+        &self,
+        site: &Site,
+        source: &str,
+        each: impl Fn(&R) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let chunks = self.fold(site, source, |values: &mut Vec<T>, _, record| values.extend(each(record)));
+        let mut values = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
+        chunks.into_iter().for_each(|chunk| values.extend(chunk));
+        values
+    }
+
+    /// Folds the records of each chunk of a source into a state. The states are in order.
+    pub fn fold<R: Record, S: Default + Send>(
+        &self,
+        site: &Site,
+        source: &str,
+        each: impl Fn(&mut S, &Stream, &R) + Sync,
+    ) -> Vec<S> {
+        let only_state = |state: &mut S, stream: &Stream, record: &R| {
+            each(state, stream, record);
+            None::<()>
+        };
+        self.decode(site, source, only_state).1
+    }
+
+    /// For sources of millions of records: the values with no copy in between, and each chunk's state.
+    pub fn decode<R: Record, T: Copy + Default + Send + Sync, S: Default + Send>(
+        &self,
+        site: &Site,
+        source: &str,
+        each: impl Fn(&mut S, &Stream, &R) -> Option<T> + Sync,
+    ) -> (Vec<T>, Vec<S>) {
+        let (mut values, mut states) = (Vec::new(), Vec::new());
+        for stream in site.folder.source(source).filter(|_| !self.progress.is_cancelled()) {
+            let decoded = stream.decode(&mut values, |state, record| each(state, stream, record));
+            states.extend(self.account(site, stream, decoded));
+        }
+        values.shrink_to_fit();
+        (values, states)
+    }
+
+    /// The bytes of a source whose records vary in length: one buffer for each unbroken run of slices.
+    pub fn bytes(&self, site: &Site, source: &str) -> Vec<Vec<u8>> {
+        site.folder.source(source).flat_map(|stream| self.stream_bytes(site, stream)).collect()
+    }
+
+    pub fn stream_bytes(&self, site: &Site, stream: &Stream) -> Vec<Vec<u8>> {
+        self.account(site, stream, stream.read_all())
+    }
+
+    /// A source of text, whose lines count as its records.
+    pub fn text(&self, site: &Site, source: &str) -> String {
+        let mut text = String::new();
+        for stream in site.folder.source(source) {
+            let mut decoded = stream.read_all();
+            for run in &decoded.chunks {
+                let run = String::from_utf8_lossy(run);
+                let run = run.trim_start_matches('\u{feff}');
+                decoded.records += run.lines().count() as u64;
+                text += run;
+                text.extend((!run.is_empty() && !run.ends_with('\n')).then_some('\n'));
+            }
+            self.account(site, stream, decoded);
+        }
+        text
+    }
+
+    fn account<S>(&self, site: &Site, stream: &Stream, decoded: Decoded<S>) -> Vec<S> {
+        decoded.flaws.iter().for_each(|flaw| self.health.flaw(flaw));
+        self.health.read(&site.folder.path, &stream.source, &stream.stem, stream.bytes(), decoded.records);
+        decoded.chunks
+    }
+
+    /// Gives the number of records that the caller found in the [`Self::bytes`] of a source.
+    pub fn count(&self, site: &Site, source: &str, records: u64) {
+        if let Some(stream) = site.folder.source(source).next() {
+            self.health.read(&site.folder.path, source, &stream.stem, stream.bytes(), records);
+        }
+    }
+
+    /// Counts records of a source that were read and not used.
+    pub fn skip(&self, site: &Site, source: &str, reason: &str, records: u64) {
+        self.health.skip(&site.folder.path, source, reason, records);
+    }
+
+    /// A finding about a source as a whole.
+    pub fn find(&self, code: &Code, site: &Site, source: &str, cause: impl Into<String>) {
+        self.health.find(code, &site.path_of(source), cause);
+    }
+
+    /// Reports bytes of a source that its own parser could make nothing of.
+    pub fn garbage(&self, site: &Site, source: &str, offset: u64, bytes: u64) {
+        if bytes > 0 {
+            self.health.flaw(&Flaw { path: site.path_of(source), offset, kind: FlawKind::Garbage(bytes) });
+        }
+    }
+
+    /// Counts and reports the records of a type that this version does not know.
+    pub fn unknown_records(&self, site: &Site, source: &str, kind: u32, records: u64) {
+        if records > 0 {
+            self.skip(site, source, "unknown type", records);
+            self.find(&UNKNOWN_RECORD, site, source, format!("{records} records have the unknown type {kind}"));
+        }
+    }
+
+    /// Reports the data files that nothing has read. Call it once all sources have had their turn.
+    pub fn report_unread(&self) {
+        for site in self.session.sites() {
+            for stream in site.folder.streams.iter().filter(|stream| !stream.was_read()) {
+                stream.file_flaws().iter().for_each(|flaw| self.health.flaw(flaw));
+                if stream.bytes() > 0 {
+                    let cause = format!("its {} bytes were not used", stream.bytes());
+                    self.health.find(&UNKNOWN_FILE, &stream.slices[0].path, cause);
+                }
+            }
+            for stray in &site.folder.strays {
+                self.health.find(&UNKNOWN_FILE, stray, "it is no slice of a data file, and was not used");
+            }
+        }
+    }
+}

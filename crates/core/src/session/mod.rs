@@ -1,0 +1,108 @@
+//! Who collected what, on which chip and by which clock.
+
+mod clock;
+mod recovery;
+
+use std::path::PathBuf;
+
+use npuprof_base::Nanos;
+use npuprof_format::chip::Chip;
+use npuprof_format::layout::{Capture, Folder};
+use npuprof_format::metadata::{ClockReading, Document};
+use npuprof_format::stream::{Flaw, FlawKind};
+
+pub use self::clock::Clock;
+use self::recovery::Recovery;
+use crate::Health;
+
+/// The host's folder or a device's, with its metadata. What a folder has lost is taken from the others.
+pub struct Site {
+    pub folder: Folder,
+    /// `info.json`.
+    pub info: Document,
+    /// `sample.json`: the options of the collection.
+    pub sample: Document,
+    pub chip: &'static Chip,
+    /// False if `chip` only stands in for one that has no row. Its counters cannot be decoded then.
+    pub chip_is_known: bool,
+    pub pid: u32,
+    /// For the ticks in this folder's records.
+    pub clock: Clock,
+    /// `host_start.log`, and a device's `dev_start.log`, which were read together.
+    pub host_reading: Option<ClockReading>,
+    pub device_reading: Option<ClockReading>,
+    /// When this folder's collection began, and when it ended if it ended properly.
+    pub start: Nanos,
+    pub end: Option<Nanos>,
+}
+
+pub struct Session {
+    pub host: Option<Site>,
+    /// In order of device id.
+    pub devices: Vec<Site>,
+    pub start: Nanos,
+    pub end: Option<Nanos>,
+}
+
+impl Site {
+    /// The device's id; 0 for the host.
+    pub fn id(&self) -> u16 {
+        self.folder.device.unwrap_or(0)
+    }
+
+    /// The entry of `info.json` that has the device's cores and frequencies.
+    pub fn device_info(&self) -> Document {
+        self.info.last_of("DeviceInfo").unwrap_or_default()
+    }
+
+    pub fn rank(&self) -> Option<u32> {
+        self.info.number("rank_id").filter(|&rank| rank != u32::MAX)
+    }
+
+    /// At level 0 operators have a name and nothing else.
+    pub fn is_level_0(&self) -> bool {
+        ["profLevel", "prof_level"].iter().any(|key| matches!(self.sample.text(key), Some("l0" | "level0")))
+    }
+
+    /// The first file of a source, or where it would be.
+    pub fn path_of(&self, source: &str) -> PathBuf {
+        let first = self.folder.source(source).flat_map(|stream| &stream.slices).next();
+        first.map_or_else(|| self.folder.path.join("data").join(source), |slice| slice.path.clone())
+    }
+}
+
+impl Session {
+    pub(crate) fn read(capture: Capture, health: &Health) -> Self {
+        let recovery = Recovery::new(&capture, health);
+        for folder in capture.folders() {
+            if let Some(cause) = &folder.unreadable {
+                health.flaw(&Flaw {
+                    path: folder.path.join("data"),
+                    offset: 0,
+                    kind: FlawKind::Unreadable(cause.to_string()),
+                });
+            }
+        }
+        let mut sites = capture
+            .host
+            .into_iter()
+            .chain(capture.devices)
+            .zip(0..)
+            .map(|(folder, index)| recovery.site(folder, index))
+            .peekable();
+        let host = sites.next_if(|site| site.folder.device.is_none());
+        let devices: Vec<_> = sites.collect();
+        let leading = devices.first().or(host.as_ref());
+        let (start, end) = leading.map_or((0, None), |site| (site.start, site.end));
+        Self { host, devices, start, end }
+    }
+
+    /// The host, then the devices.
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.host.iter().chain(&self.devices)
+    }
+
+    pub fn device(&self, id: u16) -> Option<&Site> {
+        self.devices.iter().find(|site| site.id() == id)
+    }
+}

@@ -1,0 +1,171 @@
+//! Makes each folder's metadata whole, from the other folders or else from the data.
+
+use npuprof_base::Nanos;
+use npuprof_format::chip::{Chip, TaskLog};
+use npuprof_format::device::{ShortStarsLog, StarsLog};
+use npuprof_format::host::ApiCall;
+use npuprof_format::layout::{Capture, Folder};
+use npuprof_format::metadata::{ClockReading, Metadata, Moment, Unusable};
+
+use super::{Clock, Site};
+use crate::{Code, Health};
+
+const BORROWED: Code = Code::note("metadata-borrowed", "another folder's copy was used; nothing is lost");
+const NO_METADATA: Code =
+    Code::loss("no-metadata", "defaults were used; if this is a copy, copy the whole capture again, small files too");
+const UNFINISHED: Code =
+    Code::loss("unfinished", "what is there was used; wait for the job to end, or stop the profiler before killing it");
+const CLOCK_GUESSED: Code =
+    Code::loss("clock-guessed", "the order of events holds, but do not rely on their exact times");
+const RATE_ESTIMATED: Code = Code::note("clock-rate-estimated", "host durations may be off by a small fraction");
+const UNKNOWN_CHIP: Code =
+    Code::loss("unknown-chip", "tasks were read as a similar chip's; a newer npuprof may know it");
+
+const PLAUSIBLE_MHZ: std::ops::Range<f64> = 0.001..100_000.0;
+
+/// The metadata of all folders, the host's first.
+pub struct Recovery<'a> {
+    all: Vec<Metadata>,
+    /// The folder whose wall clock the host goes by.
+    leading: usize,
+    /// The rate of the host's ticks; `None` if they are monotonic nanoseconds.
+    host_mhz: Option<f64>,
+    health: &'a Health,
+}
+
+impl<'a> Recovery<'a> {
+    pub fn new(capture: &Capture, health: &'a Health) -> Self {
+        let all: Vec<_> = capture.folders().map(Metadata::read).collect();
+        let leading = usize::from(capture.host.is_some() && !capture.devices.is_empty());
+        let mut infos = all.iter().filter_map(|metadata| metadata.info.as_ref().ok());
+        let stated =
+            infos.find_map(|info| info.last_of("CPU")?.number("Frequency").filter(|mhz| PLAUSIBLE_MHZ.contains(mhz)));
+        let mut recovery = Self { all, leading, host_mhz: stated, health };
+        recovery.host_mhz = stated.or_else(|| recovery.estimate_host_mhz(capture.host.as_ref()?));
+        recovery
+    }
+
+    /// A collector that states no frequency stamps with the monotonic clock. If the stamps say otherwise, the
+    /// frequency was lost, and the readings of both clocks give it.
+    fn estimate_host_mhz(&self, host: &Folder) -> Option<f64> {
+        let mut readings = self.all.iter().filter_map(|metadata| metadata.host_clock.as_ref().ok());
+        let (first, last) = (readings.next()?, readings.next_back());
+        let stamp = host.source("api_event").filter_map(|stream| stream.first::<ApiCall>()).last()?.header.ticks.get();
+        if stamp.abs_diff(first.monotonic_nanos) <= stamp.abs_diff(first.ticks) {
+            return None;
+        }
+        let apart =
+            last.map(|last| (last.ticks.abs_diff(first.ticks), last.monotonic_nanos.abs_diff(first.monotonic_nanos)));
+        // Both count from about the time of booting, which is the next best thing to two readings.
+        let (ticks, nanos) =
+            apart.filter(|&(_, nanos)| nanos >= 100_000).unwrap_or((first.ticks, first.monotonic_nanos));
+        let mhz = Some(ticks as f64 * 1000.0 / nanos as f64).filter(|mhz| PLAUSIBLE_MHZ.contains(mhz))?;
+        let cause = format!("it gives no CPU frequency; the clock readings suggest {mhz:.3} MHz");
+        self.health.find(&RATE_ESTIMATED, &host.path.join("info.json"), cause);
+        Some(mhz)
+    }
+
+    /// A folder's own file, or else another's. `lost` is the finding if no folder has it.
+    fn take<T: Clone>(&self, index: usize, lost: &Code, pick: impl Fn(&Metadata) -> &Result<T, Unusable>) -> Option<T> {
+        let unusable = match pick(&self.all[index]) {
+            Ok(own) => return Some(own.clone()),
+            Err(unusable) => unusable,
+        };
+        let borrowed = self.all.iter().rev().find_map(|metadata| pick(metadata).as_ref().ok());
+        self.report(if borrowed.is_some() { &BORROWED } else { lost }, unusable);
+        borrowed.cloned()
+    }
+
+    fn report(&self, code: &Code, unusable: &Unusable) {
+        let cause = unusable.cause.as_ref().map_or("it is missing".into(), |cause| format!("it is unusable: {cause}"));
+        self.health.find(code, &unusable.path, cause);
+    }
+
+    pub fn site(&self, folder: Folder, index: usize) -> Site {
+        let info = self.take(index, &NO_METADATA, |metadata| &metadata.info).unwrap_or_default();
+        let sample = self.take(index, &NO_METADATA, |metadata| &metadata.sample).unwrap_or_default();
+        let end = self.take(index, &UNFINISHED, |metadata| &metadata.end);
+        let host_reading = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.host_clock);
+        // The end tells as well as the start how the two clocks stand.
+        let start = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.start);
+        let wall = match folder.device {
+            None => self.all[self.leading].start.as_ref().ok().or(start.as_ref()),
+            Some(_) => start.as_ref(),
+        };
+        let clock = Clock::monotonic(wall.or(end.as_ref()).unwrap_or(&Moment { epoch_micros: 0, monotonic_nanos: 0 }));
+        let platform = info.number("platform_version");
+        let known = platform.and_then(Chip::by_platform);
+        if known.is_none() && folder.device.is_some() {
+            let id = platform.map_or("is not stated".into(), |id: u32| format!("has the unknown id {id}"));
+            self.health.find(&UNKNOWN_CHIP, &folder.path, format!("its chip {id}"));
+        }
+        let epoch = |moment: Moment| (moment.epoch_micros * 1000) as Nanos;
+        let mut site = Site {
+            chip: known.unwrap_or_else(|| Chip::like(task_log_in(&folder))),
+            chip_is_known: known.is_some(),
+            pid: info.number("pid").unwrap_or(0),
+            device_reading: self.all[index].device_clock.as_ref().ok().copied(),
+            start: start.map_or(0, epoch),
+            end: end.map(epoch),
+            folder,
+            info,
+            sample,
+            clock,
+            host_reading,
+        };
+        site.clock =
+            if site.folder.device.is_some() { self.device_clock(&site, index) } else { self.host_clock(&site) };
+        site
+    }
+
+    /// When the reading's counterpart on the device was taken, on the host's monotonic clock.
+    fn instant(&self, reading: &ClockReading) -> Nanos {
+        let lag = self.host_mhz.map_or(0.0, |mhz| reading.lag_ticks as f64 * 1000.0 / mhz);
+        (reading.monotonic_nanos as Nanos).saturating_add(lag as Nanos)
+    }
+
+    fn host_clock(&self, site: &Site) -> Clock {
+        let Some(mhz) = self.host_mhz else { return site.clock };
+        match &site.host_reading {
+            Some(reading) => site.clock.counting(reading.ticks, self.instant(reading), mhz),
+            None => {
+                let first = site.folder.source("api_event").find_map(|stream| stream.first::<ApiCall>());
+                starting_with(site, first.map(|call| call.header.ticks.get()), mhz)
+            }
+        }
+    }
+
+    fn device_clock(&self, site: &Site, index: usize) -> Clock {
+        let stated = site.device_info().number("hwts_frequency").filter(|mhz| PLAUSIBLE_MHZ.contains(mhz));
+        let mhz = stated.unwrap_or(site.chip.tick_mhz);
+        let own = &self.all[index];
+        match (&own.device_clock, &own.host_clock) {
+            (Ok(device), Ok(host)) => site.clock.counting(device.ticks, self.instant(host), mhz),
+            // Another folder's reading was taken at another instant, so this folder's start is nearer the truth.
+            (Ok(device), Err(unusable)) => {
+                self.report(&CLOCK_GUESSED, unusable);
+                starting_with(site, Some(device.ticks), mhz)
+            }
+            (Err(unusable), _) => {
+                self.report(&CLOCK_GUESSED, unusable);
+                // Every task log has its ticks in the same place.
+                let mut logs = site.folder.source("stars_soc").chain(site.folder.source("hwts"));
+                let first = logs.find_map(|stream| stream.first::<StarsLog>());
+                starting_with(site, first.map(|log| log.ticks.get()), mhz)
+            }
+        }
+    }
+}
+
+/// A clock by which the collection began at `ticks`.
+fn starting_with(site: &Site, ticks: Option<u64>, mhz: f64) -> Clock {
+    site.clock.counting(ticks.unwrap_or(0), site.clock.monotonic_at(site.start), mhz)
+}
+
+fn task_log_in(folder: &Folder) -> TaskLog {
+    match folder.source("stars_soc").find_map(|stream| stream.first::<StarsLog>()) {
+        None if folder.has("hwts") => TaskLog::Hwts,
+        Some(log) if ShortStarsLog::is_second_half_of(&log) => TaskLog::Stars32,
+        _ => TaskLog::Stars64,
+    }
+}
