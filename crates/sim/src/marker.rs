@@ -4,7 +4,7 @@ use npuprof_format::host::{Additional, Header, level};
 use npuprof_format::{U16, U32, U64, layouts};
 use zerocopy::FromZeros;
 
-use crate::{Capture, Span, TaskKind, Time};
+use crate::{Capture, Span, TaskId, TaskKind, Time};
 
 /// The bytes of a message that fit in one record, before its closing zero.
 const PART_BYTES: usize = 155;
@@ -67,8 +67,16 @@ impl Capture {
     }
 
     /// One end of the marker `id` on a stream: submitted at `time`, and passed by the device at `passed`.
-    pub fn marker_on_stream(&mut self, id: u64, stream: u16, time: Time, passed: Time) {
-        let task = self.task(TaskKind::TRACE_POINT, stream, time, Span::new(passed - 20, 20));
-        self.trace_point(task, u32::MAX, id, 11, passed);
+    pub fn marker_on_stream(&mut self, id: u64, stream: u16, time: Time, passed: Time) -> TaskId {
+        let task = self.next_task(stream, time);
+        self.submit(task, TaskKind::TRACE_POINT, time);
+        self.pass_marker(id, task, passed);
+        task
+    }
+
+    /// The device runs the `task` of the marker `id`. In a graph it does so on each replay.
+    pub fn pass_marker(&mut self, id: u64, task: TaskId, time: Time) {
+        self.run(task, TaskKind::TRACE_POINT, Span::new(time - 20, 20));
+        self.trace_point(task, u32::MAX, id, 11, time);
     }
 }
