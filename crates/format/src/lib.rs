@@ -6,6 +6,7 @@ pub mod host;
 pub mod layout;
 pub mod metadata;
 pub mod stream;
+pub mod torch;
 
 /// The integer types of record layouts: little-endian and unaligned.
 pub use zerocopy::little_endian::{F32, F64, I16, I32, I64, U16, U32, U64};

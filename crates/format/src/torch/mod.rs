@@ -1,0 +1,251 @@
+//! The files in `FRAMEWORK/`, as torch_npu has written them since its release 6.0.0.
+//!
+//! Most records are tagged: a [`Tag`], a head of fixed size, then text fields that each have a tag of their own.
+
+mod blocks;
+
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+pub use self::blocks::{Block, Blocks};
+use crate::{I64, U16, U32, U64, layouts};
+
+pub const FOLDER: &str = "FRAMEWORK";
+
+layouts! {
+    pub struct Tag {
+        pub kind: U16,
+        /// The bytes that follow.
+        pub length: U32,
+    }
+
+    /// One run of an operator, written when it ends. Times are the host's ticks.
+    pub struct OpRange {
+        pub start: U64,
+        pub end: U64,
+        /// Autograd's number, which a backward operator shares with its forward one; -1 for none.
+        pub sequence: I64,
+        pub process: U64,
+        pub thread: U64,
+        pub end_thread: U64,
+        /// PyTorch's own number for the thread of the forward operator; 0 unless this is a backward one.
+        pub forward_thread: U64,
+        pub scope: u8,
+        pub is_async: u8,
+    }
+
+    /// One edge of putting a task into the task queue, or of taking it out and launching it.
+    pub struct QueueMark {
+        pub time: U64,
+        pub edge: U64,
+        /// Equal for a task's enqueue and dequeue.
+        pub correlation: U64,
+        pub thread: U64,
+        pub process: U64,
+    }
+
+    /// An allocator's action, and its totals in bytes afterwards.
+    pub struct MemoryUsage {
+        pub address: I64,
+        pub time: U64,
+        /// Negative when memory is given back.
+        pub size: I64,
+        pub allocated: I64,
+        pub reserved: I64,
+        pub active: I64,
+        pub stream: I64,
+        pub device_type: i8,
+        pub device: i8,
+        /// 1 for the workspace allocator. Records from before release 7.1.0 lack this byte.
+        pub component: u8,
+        pub action: u8,
+        /// 0 for torch_npu's own allocator.
+        pub allocator: u8,
+        pub thread: U64,
+        pub process: U64,
+    }
+
+    /// The interpreter enters or leaves a function.
+    pub struct PythonEvent {
+        pub time: U64,
+        pub thread: U64,
+        pub process: U64,
+        pub key: U64,
+        pub edge: u8,
+    }
+
+    /// Its one field is the name of the function that has this key.
+    pub struct PythonName {
+        pub key: U64,
+    }
+
+    /// A run of Python's garbage collector.
+    pub struct Collection {
+        pub process: U64,
+        pub start: U64,
+        pub end: U64,
+    }
+}
+
+/// The kinds of text field.
+pub mod field {
+    /// The only field of a queue mark or a Python name.
+    pub const LABEL: u16 = 1;
+    pub const NAME: u16 = 2;
+    pub const INPUT_TYPES: u16 = 3;
+    pub const INPUT_SHAPES: u16 = 4;
+    pub const STACK: u16 = 8;
+    pub const MODULES: u16 = 9;
+    pub const FLOPS: u16 = 10;
+}
+
+impl QueueMark {
+    pub const ENQUEUE_START: u64 = 0;
+    pub const ENQUEUE_END: u64 = 1;
+    pub const DEQUEUE_START: u64 = 2;
+    pub const DEQUEUE_END: u64 = 3;
+}
+
+impl MemoryUsage {
+    pub const NPU: i8 = 20;
+    pub const ALLOCATE: u8 = 0;
+    pub const FREE: u8 = 1;
+    /// The block is no longer in use on any stream.
+    pub const FREE_BLOCK: u8 = 2;
+}
+
+impl PythonEvent {
+    pub const CALL: u8 = 0;
+    pub const RETURN: u8 = 1;
+    pub const C_CALL: u8 = 2;
+    pub const C_RETURN: u8 = 3;
+}
+
+impl PythonName {
+    /// It stands between the class and the address of an `nn.Module`.
+    pub const MODULE_SEPARATOR: &str = "######";
+}
+
+/// The fixed part of the records of one file.
+pub trait Head: FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned + Sized + Send {
+    const FILE: &'static str;
+    /// The kind in each record's tag, if records have one.
+    const KIND: Option<u16>;
+
+    /// Whether these bytes can be a head at all.
+    fn is_plausible(&self) -> bool;
+
+    /// Parts a record's body into its head and its fields.
+    fn split(body: &[u8]) -> Option<(Self, &[u8])> {
+        Self::read_from_prefix(body).ok()
+    }
+
+    /// Appends a whole record.
+    fn encode(&self, fields: &[(u16, &str)], out: &mut Vec<u8>) {
+        let tag = |kind: u16, length: usize| Tag { kind: kind.into(), length: (length as u32).into() };
+        if let Some(kind) = Self::KIND {
+            let tail: usize = fields.iter().map(|(_, text)| size_of::<Tag>() + text.len()).sum();
+            out.extend_from_slice(tag(kind, size_of::<Self>() + tail).as_bytes());
+        }
+        out.extend_from_slice(self.as_bytes());
+        for &(kind, text) in fields {
+            out.extend_from_slice(tag(kind, text.len()).as_bytes());
+            out.extend_from_slice(text.as_bytes());
+        }
+    }
+}
+
+fn is_process(id: U64) -> bool {
+    (1..1 << 31).contains(&id.get())
+}
+
+impl Head for OpRange {
+    const FILE: &'static str = "torch.op_range";
+    const KIND: Option<u16> = Some(1);
+
+    fn is_plausible(&self) -> bool {
+        is_process(self.process)
+    }
+}
+
+impl Head for QueueMark {
+    const FILE: &'static str = "torch.op_mark";
+    const KIND: Option<u16> = Some(2);
+
+    fn is_plausible(&self) -> bool {
+        is_process(self.process) && self.edge.get() <= Self::DEQUEUE_END
+    }
+}
+
+impl Head for MemoryUsage {
+    const FILE: &'static str = "torch.memory_usage";
+    const KIND: Option<u16> = Some(3);
+
+    fn is_plausible(&self) -> bool {
+        is_process(self.process)
+    }
+
+    fn split(body: &[u8]) -> Option<(Self, &[u8])> {
+        if body.len() + 1 != size_of::<Self>() {
+            return Self::read_from_prefix(body).ok();
+        }
+        let (mut head, gap) = (Self::new_zeroed(), std::mem::offset_of!(Self, component));
+        head.as_mut_bytes()[..gap].copy_from_slice(&body[..gap]);
+        head.as_mut_bytes()[gap + 1..].copy_from_slice(&body[gap..]);
+        Some((head, &[]))
+    }
+}
+
+impl Head for PythonName {
+    const FILE: &'static str = "torch.python_tracer_hash";
+    const KIND: Option<u16> = Some(4);
+
+    fn is_plausible(&self) -> bool {
+        true
+    }
+}
+
+impl Head for PythonEvent {
+    const FILE: &'static str = "torch.python_tracer_func";
+    const KIND: Option<u16> = None;
+
+    fn is_plausible(&self) -> bool {
+        is_process(self.process) && is_process(self.thread) && self.edge <= Self::C_RETURN
+    }
+}
+
+impl Head for Collection {
+    const FILE: &'static str = "torch.gc_record";
+    const KIND: Option<u16> = None;
+
+    fn is_plausible(&self) -> bool {
+        is_process(self.process) && self.start.get() <= self.end.get()
+    }
+}
+
+/// The text fields of a record, each with its kind.
+#[derive(Clone, Copy)]
+pub struct Fields<'a>(&'a [u8]);
+
+impl<'a> Fields<'a> {
+    pub fn get(mut self, kind: u16) -> Option<&'a [u8]> {
+        self.find_map(|(candidate, text)| (candidate == kind).then_some(text))
+    }
+
+    /// Whether the fields end exactly where the record does.
+    fn fill_record(mut self) -> bool {
+        self.by_ref().for_each(drop);
+        self.0.is_empty()
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = (u16, &'a [u8]);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (tag, rest) = Tag::ref_from_prefix(self.0).ok()?;
+        let (text, rest) = rest.split_at_checked(tag.length.get() as usize)?;
+        self.0 = rest;
+        Some((tag.kind.get(), text))
+    }
+}

@@ -1,1 +1,0 @@
-//! What PyTorch's profiler records beside a capture.
