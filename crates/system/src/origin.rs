@@ -1,0 +1,83 @@
+//! The folder that a source is read from, and what its views have in common.
+
+use std::sync::Arc;
+
+use npuprof_core::{Code, Nanos, Reader, Site, Sym};
+use npuprof_sink::{Lane, Process, Table, Value};
+
+use crate::source::NO_SAMPLES;
+
+const IMPOSSIBLE: Code =
+    Code::note("impossible-sample", "those samples were left out; if many are, report it with the driver's version");
+const UNKNOWN_LAYOUT: Code =
+    Code::note("unknown-layout", "it was read as version 1.0, so distrust its values; a newer npuprof may know it");
+
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub reader: &'a Reader,
+    pub site: &'a Site,
+}
+
+impl<'a> Origin<'a> {
+    /// The first cell of a summary's row.
+    pub fn label(self) -> Value<'static> {
+        self.site.folder.device.map_or(Value::Word("host"), Value::from)
+    }
+
+    pub fn id(self) -> u16 {
+        self.site.id()
+    }
+
+    /// A thread as the database names it.
+    pub fn global_thread(self, thread: u32) -> u64 {
+        u64::from(self.site.pid) << 32 | u64::from(thread)
+    }
+
+    pub fn intern(self, text: &str) -> Sym {
+        self.reader.strings.intern(text)
+    }
+
+    /// A summary with `Device_id` and then `columns`, which commas separate.
+    pub fn summary(self, name: &str, columns: &str) -> Table<'a> {
+        Table::new(name, ["Device_id"].into_iter().chain(columns.split(',')))
+    }
+
+    pub fn lane(self, switch: &'static str, name: &str, sort_index: u32) -> Lane<'a> {
+        Lane::new(switch, Process::new(self.site.pid, self.site.folder.device, name, sort_index))
+    }
+
+    /// The samples that were taken after the capture began, for several views to share.
+    pub fn captured<T>(self, source: &str, mut samples: Vec<T>, time: fn(&T) -> Nanos) -> Result<Arc<[T]>, &'static str> {
+        let all = samples.len();
+        samples.retain(|sample| time(sample) >= self.site.start);
+        self.skip(source, "before the capture began", all - samples.len());
+        match (all, samples.len()) {
+            (0, _) => Err(NO_SAMPLES),
+            (_, 0) => Err("all its samples were taken before the capture began"),
+            _ => Ok(samples.into()),
+        }
+    }
+
+    pub fn skip(self, source: &str, reason: &str, records: usize) {
+        self.reader.skip(self.site, source, reason, records as u64);
+    }
+
+    /// Leaves out and reports the samples that cannot be true. `what` completes "N samples …".
+    pub fn reject<T>(self, source: &str, samples: &mut Vec<T>, what: &str, is_impossible: impl Fn(&T) -> bool) {
+        let all = samples.len();
+        samples.retain(|sample| !is_impossible(sample));
+        if let rejected @ 1.. = all - samples.len() {
+            self.skip(source, "impossible value", rejected);
+            self.reader.find(&IMPOSSIBLE, self.site, source, format!("{rejected} samples {what}"));
+        }
+    }
+
+    /// Whether a source that has two layouts is in the second.
+    pub fn has_layout_2(self, source: &str) -> bool {
+        let version = self.site.info.text("version").unwrap_or("1.0");
+        if !matches!(version, "1.0" | "2.0") {
+            self.reader.find(&UNKNOWN_LAYOUT, self.site, source, format!("info.json has the version {version:?}"));
+        }
+        version == "2.0"
+    }
+}

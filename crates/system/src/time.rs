@@ -1,0 +1,63 @@
+//! The ways in which samplers stamp their samples, beside the ticks of the folder's own clock.
+
+use npuprof_core::{Clock, Nanos};
+
+use crate::origin::Origin;
+
+impl Origin<'_> {
+    /// The time `micros` after the device's clocks were read, which is when its driver begins to count.
+    pub fn after_start(self, micros: u64) -> Nanos {
+        let clock = &self.site.clock;
+        let start = self.site.host_reading.map_or(self.site.start, |host| clock.time_of_monotonic(host.monotonic_nanos));
+        clock.time_of_monotonic((clock.monotonic_at(start) as u64).saturating_add(micros.saturating_mul(1000)))
+    }
+
+    /// [`Self::after_start`] with the rounding of msprof, which is good to 0.4 µs. It shows in every digit after the
+    /// fifth of the rates that follow from these times, and databases of both tools are meant to be equal.
+    pub fn coarsely_after_start(self, micros: u64) -> Nanos {
+        let (time, boot) = (self.after_start(micros), -self.site.clock.monotonic_at(0));
+        let boot_micros = (boot / 1000) as f64 + (boot % 1000) as f64 / 1000.0;
+        coarse(boot_micros * 1000.0 + (time - boot) as f64)
+    }
+
+    /// The clock for a device's records that are stamped with the host's ticks.
+    pub fn host_clock(self) -> Clock {
+        let mhz = self.site.info.last_of("CPU").and_then(|cpu| cpu.number::<f64>("Frequency"));
+        match (self.site.host_reading, mhz.filter(|mhz| mhz.is_normal() && *mhz > 0.0), &self.reader.session.host) {
+            (Some(host), Some(mhz), _) => self.site.clock.counting(host.ticks, host.monotonic_nanos as Nanos, mhz),
+            (_, _, Some(host)) => host.clock,
+            _ => {
+                let now = self.site.clock.monotonic_at(self.site.start);
+                self.site.clock.counting(now as u64, now, 1000.0)
+            }
+        }
+    }
+}
+
+/// A time since the epoch that a double holds.
+pub fn coarse(nanos: f64) -> Nanos {
+    (nanos as Nanos).clamp(0, npuprof_base::LATEST)
+}
+
+/// Continues a count of microseconds in 32 bits, which starts again after 71 minutes.
+#[derive(Default)]
+pub struct Unwrapped(Option<u64>);
+
+impl Unwrapped {
+    pub fn next(&mut self, micros: u32) -> u64 {
+        let nearest = |last: u64| last.checked_add_signed((micros.wrapping_sub(last as u32) as i32).into());
+        *self.0.insert(self.0.and_then(nearest).unwrap_or(micros.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrap_goes_on_and_a_small_step_back_does_not() {
+        let mut micros = Unwrapped::default();
+        let counted = [u32::MAX - 5, u32::MAX - 7, 4, 9].map(|stamp| micros.next(stamp));
+        assert_eq!(counted, [(1 << 32) - 6, (1 << 32) - 8, (1 << 32) + 4, (1 << 32) + 9]);
+    }
+}
