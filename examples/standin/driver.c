@@ -197,11 +197,12 @@ int prof_drv_start(uint32_t device, uint32_t id, StartParameters *start) {
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
 
-    char hex[1024] = "";
-    for (uint32_t at = 0; at < start->size && at < 511; at++) sprintf(hex + 2 * at, "%02x", start->config[at]);
+    char hex[1024] = "\"";
+    for (uint32_t at = 0; at < start->size && at < 500; at++) sprintf(hex + 1 + 2 * at, "%02x", start->config[at]);
+    strcat(hex, "\"");
     log_call("{\"driver\":\"prof_drv_start\",\"device\":%u,\"channel\":%u,\"channel_type\":%u,\"period\":%u,"
-             "\"real_time\":%u,\"size\":%u,\"config\":\"%s\",\"rc\":%d}\n",
-             device, id, start->type, start->period, start->real_time, start->size, hex, code);
+             "\"real_time\":%u,\"size\":%u,\"config\":%s,\"rc\":%d}\n",
+             device, id, start->type, start->period, start->real_time, start->size, start->config ? hex : "null", code);
     return code;
 }
 

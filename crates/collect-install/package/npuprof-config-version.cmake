@@ -1,3 +1,4 @@
+# Lets find_package(npuprof) ask for a minimum version.
 set(PACKAGE_VERSION "@VERSION@")
 if(NOT PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE TRUE)

@@ -35,8 +35,9 @@ fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.lines().filter_map(|line| line.split_once([':', '='])).find(|(name, _)| name.trim() == key).map(|l| l.1.trim())
 }
 
+/// In single precision like the vendor's, whose 49.999001 makes the same ticks the same times.
 fn megahertz(khz: u64) -> String {
-    format!("{}.{:03}000", khz / 1000, khz % 1000)
+    format!("{:.6}", khz as f32 / 1000.0)
 }
 
 pub(super) fn info(config: &Config, identity: &Identity, device: Option<u32>) -> String {
