@@ -3,11 +3,12 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use npuprof_base::{Progress, Sym};
+use npuprof_base::{Nanos, Progress, Sym};
 use npuprof_format::layout::{Capture, ReadError};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::device::overlap::Overlap;
 use crate::device::{self, DeviceLog};
 use crate::host::{self, Submitted};
 use crate::markers::Markers;
@@ -72,7 +73,10 @@ impl Profile {
         report_absent_devices(&reader, &submitted);
         let link = |(site, log, submitted)| {
             let mut device = device::link(&reader, site, log, submitted);
-            device.graph = graph::DeviceRecords::read(&reader, site, &host, &device);
+            (device.graph, device.counters) = rayon::join(
+                || graph::DeviceRecords::read(&reader, site, &host, &device),
+                || counters::Counters::read(&reader, site, &host, &device),
+            );
             device
         };
         let mut devices: Vec<_> = (&session.devices, logs, theirs).into_par_iter().map(link).collect();
@@ -80,10 +84,7 @@ impl Profile {
             selection.apply(&reader, &mut host, &mut devices)?;
         }
         (&session.devices, &mut devices).into_par_iter().for_each(|(site, device)| {
-            (device.counters, device.comm) = rayon::join(
-                || counters::Counters::read(&reader, site, &host, device),
-                || comm::Communication::read(&reader, site, &host, device),
-            );
+            device.comm = comm::Communication::read(&reader, site, &host, device);
         });
         devices.iter_mut().fold(0, |earlier, device| {
             device.earlier_launches = earlier;
@@ -119,6 +120,21 @@ impl Profile {
             (None, Some(_)) => self.host.calls.len() as i64,
             (None, None) => -1,
         }
+    }
+
+    /// Where a device's time went. It is worked out when first asked for.
+    pub fn overlap<'a>(&self, device: &'a Device) -> &'a Overlap {
+        // Not `get_or_init`: the work uses the thread pool, which may ask again on this very thread.
+        device.overlap.get().unwrap_or_else(|| {
+            let overlap = Overlap::of(self, device);
+            device.overlap.get_or_init(|| overlap)
+        })
+    }
+
+    /// When the last call or task ended, or else when the collection began.
+    pub fn last_event(&self) -> Nanos {
+        let tasks = self.devices.iter().flat_map(|device| &device.tasks).map(|task| task.end);
+        tasks.chain(self.host.calls.iter().map(|call| call.end)).fold(self.session.start, Nanos::max)
     }
 
     /// The operator of a task that has a row in the operator tables.

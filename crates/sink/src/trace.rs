@@ -42,12 +42,14 @@ struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     fn new(out: &'a mut Vec<u8>, strings: &'a Strings, process: u64) -> Self {
-        Self { out, strings, process: format!(",\"pid\":{process},\"tid\":") }
+        Self { out, strings, process: format!(",\"pid\":{},\"tid\":", process as i64) }
     }
 
     fn names(&mut self, lane: &Lane, with_process: bool) {
-        if with_process {
+        if with_process && !lane.process.name.is_empty() {
             self.metadata("process_name", 0, "name", (&lane.process.name).into());
+        }
+        if with_process {
             self.metadata("process_labels", 0, "labels", (&lane.process.label).into());
             self.metadata("process_sort_index", 0, "sort_index", lane.process.sort_index.into());
         }

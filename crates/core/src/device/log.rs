@@ -62,9 +62,12 @@ fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool) -> Vec<Edge>
             edge(log.ticks.get(), (stream.into(), task.into(), context), device_type, log.header.kind() & 1 == 1)
         }),
         TaskLog::Stars32 => decode(reader, site, "stars_soc", |log: &ShortStarsLog| match log.header.kind() {
-            kind @ (StarsHeader::TASK_START | StarsHeader::TASK_END) => {
-                edge(log.ticks.get(), (0, log.task.get(), NO_ID), DeviceType::Stars(log.header.entry_type()), kind == 1)
-            }
+            kind @ (StarsHeader::TASK_START | StarsHeader::TASK_END) => edge(
+                log.ticks.get(),
+                (0, log.task.get(), NO_ID),
+                DeviceType::ShortStars(log.header.entry_type()),
+                kind == 1,
+            ),
             other => Err(other),
         }),
         TaskLog::Hwts => {

@@ -8,6 +8,8 @@ mod pairing;
 mod rounds;
 mod task_type;
 
+use std::sync::OnceLock;
+
 use npuprof_base::{Nanos, Sym};
 
 pub use self::firmware::{Firmware, Point};
@@ -83,6 +85,7 @@ pub struct Device {
     pub graph: graph::DeviceRecords,
     pub counters: counters::Counters,
     pub comm: comm::Communication,
+    pub(crate) overlap: OnceLock<overlap::Overlap>,
 }
 
 impl Device {

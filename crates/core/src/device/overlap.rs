@@ -27,7 +27,7 @@ pub struct Overlap {
 }
 
 impl Overlap {
-    pub fn of(profile: &Profile, device: &Device) -> Self {
+    pub(crate) fn of(profile: &Profile, device: &Device) -> Self {
         let span = |task: &Task| Interval { start: task.start, end: task.end };
         let computes = |task: &&Task| {
             let operator = profile.operator(device.launch(task));

@@ -4,6 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DeviceType {
     Stars(u8),
+    ShortStars(u8),
     Context(u8),
     Hwts(u8),
 }
@@ -38,6 +39,31 @@ const STARS: [&str; 21] = [
     "C_CORE_SQE",
 ];
 
+const SHORT_STARS: [&str; 22] = [
+    "AI_CORE",
+    "AIV_SQE",
+    "FUSION",
+    "PLACE_HOLDER_SQE",
+    "AICPU_H",
+    "AICPU_D",
+    "NOTIFY_RECORD_SQE",
+    "NOTIFY_WAIT_SQE",
+    "WRITE_VALUE_SQE",
+    "UBDMA",
+    "ASYNCDMA",
+    "SDMA_SQE",
+    "VPC_SQE",
+    "JPEGE_SQE",
+    "JPEGD_SQE",
+    "CMO_SQE",
+    "CCU_SQE",
+    "Other",
+    "Other",
+    "Other",
+    "CONDITION_SQE",
+    "END_SQE",
+];
+
 const CONTEXTS: [&str; 16] = [
     "AIC",
     "AIV",
@@ -63,6 +89,7 @@ impl DeviceType {
     pub fn name(self) -> &'static str {
         let name = match self {
             Self::Stars(number) => STARS.get(usize::from(number)),
+            Self::ShortStars(number) => SHORT_STARS.get(usize::from(number)),
             Self::Context(number) => CONTEXTS.get(usize::from(number)),
             Self::Hwts(9) => Some(&"SDMA_SQE"),
             Self::Hwts(10) => Some(&"MAX_SQE"),
@@ -73,6 +100,6 @@ impl DeviceType {
 
     /// Whether it runs on a cube or vector core.
     pub fn is_kernel(self) -> bool {
-        matches!(self, Self::Stars(0 | 2) | Self::Hwts(0 | 2) | Self::Context(0 | 1 | 6 | 7))
+        matches!(self, Self::Stars(0 | 2) | Self::ShortStars(0..=2) | Self::Hwts(0 | 2) | Self::Context(0 | 1 | 6 | 7))
     }
 }

@@ -115,8 +115,12 @@ impl Health {
         self.state().absent.entry(output.into()).or_insert_with(|| why.into());
     }
 
-    /// `usable` is whether anything can be made of the input.
-    pub fn report(&self, usable: bool) -> Report {
-        Report::new(&self.state(), usable)
+    /// Whether any record was used, apart from those that only explain others.
+    pub fn has_data(&self) -> bool {
+        self.report().status != Status::Unusable
+    }
+
+    pub fn report(&self) -> Report {
+        Report::new(&self.state())
     }
 }

@@ -71,7 +71,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(state: &State, usable: bool) -> Self {
+    pub(super) fn new(state: &State) -> Self {
         let mut findings = Vec::new();
         for (listed, left_out) in state.findings.values() {
             findings.extend(listed.iter().cloned());
@@ -88,6 +88,8 @@ impl Report {
             let used = records - skipped.values().sum::<u64>();
             sources.insert(source.clone(), SourceCount { bytes, records, used, skipped });
         }
+        let explains_others = |source: &str| source.ends_with("_dic") || source.ends_with("expand_stream_spec");
+        let usable = sources.iter().any(|(source, count)| count.used > 0 && !explains_others(source));
         let status = match findings.first() {
             _ if !usable => Status::Unusable,
             Some(worst) if worst.severity == Severity::Loss => Status::Partial,

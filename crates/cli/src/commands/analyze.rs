@@ -1,0 +1,8 @@
+//! `npuprof analyze`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<u8> {
+    anyhow::bail!("analyze is not built yet")
+}

@@ -1,0 +1,8 @@
+//! `npuprof bundle`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<u8> {
+    anyhow::bail!("bundle is not built yet")
+}

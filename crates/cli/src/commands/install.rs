@@ -1,0 +1,8 @@
+//! `npuprof install`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<u8> {
+    anyhow::bail!("install is not built yet")
+}

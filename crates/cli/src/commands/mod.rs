@@ -1,0 +1,43 @@
+//! One module for each command: its arguments, and `run`, which returns the exit code.
+
+mod analyze;
+mod bundle;
+mod check;
+pub mod collect;
+mod demo;
+pub mod export;
+mod install;
+mod query;
+mod shim;
+mod torch;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Export(export::Args),
+    Torch(torch::Args),
+    Check(check::Args),
+    Import(check::ImportArgs),
+    Query(query::Args),
+    Analyze(analyze::Args),
+    Bundle(bundle::Args),
+    Demo(demo::Args),
+    Shim(shim::Args),
+    Install(install::Args),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<u8> {
+        match self {
+            Self::Export(args) => export::run(args),
+            Self::Torch(args) => torch::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Import(args) => check::import(args),
+            Self::Query(args) => query::run(args),
+            Self::Analyze(args) => analyze::run(args),
+            Self::Bundle(args) => bundle::run(args),
+            Self::Demo(args) => demo::run(args),
+            Self::Shim(args) => shim::run(args),
+            Self::Install(args) => install::run(args),
+        }
+    }
+}

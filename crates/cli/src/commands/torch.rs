@@ -1,0 +1,8 @@
+//! `npuprof torch`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<u8> {
+    anyhow::bail!("torch is not built yet")
+}

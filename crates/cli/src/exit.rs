@@ -1,0 +1,41 @@
+//! Exit codes.
+
+use npuprof_core::health::Status;
+
+use crate::terminal;
+
+pub const DONE: u8 = 0;
+pub const FAILED: u8 = 1;
+pub const USAGE: u8 = 2;
+pub const PARTIAL: u8 = 3;
+pub const INTERRUPTED: u8 = 130;
+
+/// An error in the command line that the parser of options cannot see.
+pub fn usage(message: impl std::fmt::Display) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).into()
+}
+
+/// Prints an error, or the help that was asked for, and gives its code.
+pub fn report(error: &anyhow::Error) -> u8 {
+    match error.downcast_ref::<clap::Error>() {
+        Some(error) => {
+            error.print().ok();
+            if error.use_stderr() { USAGE } else { DONE }
+        }
+        None => {
+            terminal::warn(format_args!("error: {error:#}"));
+            FAILED
+        }
+    }
+}
+
+/// The code for the statuses of several folders. One that failed counts as unusable.
+pub fn of_statuses(statuses: &[Status], allow_partial: bool) -> u8 {
+    if statuses.iter().all(|&status| status == Status::Unusable) {
+        FAILED
+    } else if allow_partial || statuses.iter().all(|&status| status == Status::Complete) {
+        DONE
+    } else {
+        PARTIAL
+    }
+}

@@ -1,0 +1,65 @@
+//! The `npuprof` command. This is a library only so that the Python package can carry the same command.
+
+#![doc(hidden)]
+
+mod batch;
+mod commands;
+mod exit;
+mod spelling;
+mod terminal;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::commands::Command;
+use crate::spelling::Spelling;
+
+const USAGE: &str = "\
+npuprof [OPTIONS] APP [ARGS]...             collect, then export
+       npuprof --export=on --output=DIR [OPTIONS]  also --parse, --query and --analyze
+       npuprof <COMMAND> [OPTIONS]";
+
+// torch_npu looks for `--type` and the words after it to learn that one export gives the database too.
+const EXAMPLES: &str = "\
+Options of --export=on, as for msprof (`npuprof export --help` has all):
+  --output=DIR            A capture, or any folder above some
+  --type=TYPE             text(which will also export the database) or db
+  --summary-format=FMT    csv or json
+  --model-id=N --iteration-id=N --reports=FILE --clear=on
+
+Examples:
+  npuprof demo /tmp/demo                     Try it on a simulated capture
+  npuprof --export=on --output=./PROF_0001   Tables, timeline and database, as msprof writes them
+  npuprof torch ./profiles                   What torch_npu's analyse() writes
+  npuprof top ./profiles                     Where the time went
+  npuprof --output=./prof --msproftx=on ./app
+
+Exit codes: 0 done, 1 nothing usable, 2 wrong usage, 3 written but data was lost";
+
+/// Collects, parses and explains profiles of Ascend NPUs
+#[derive(Parser)]
+#[command(name = "npuprof", version, override_usage = USAGE, after_help = EXAMPLES, max_term_width = 120)]
+#[command(args_override_self = true, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Runs a command line, given without the program's name, and returns the exit code.
+pub fn run(args: Vec<OsString>) -> u8 {
+    let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
+    let outcome = spelling::recognize(args, is_command).and_then(|spelling| match spelling {
+        Spelling::Collect(args) => commands::collect::run(args),
+        Spelling::Command(line) => run_command(line),
+    });
+    outcome.unwrap_or_else(|error| exit::report(&error))
+}
+
+fn run_command(line: Vec<OsString>) -> anyhow::Result<u8> {
+    let mut cli = Cli::command().no_binary_name(true).bin_name("npuprof");
+    if line.first().is_none_or(|word| word == "help" || word.as_encoded_bytes().starts_with(b"-")) {
+        cli = cli.after_help(format!("{}\n{EXAMPLES}", npuprof_launch::Request::help()));
+    }
+    Cli::from_arg_matches(&cli.try_get_matches_from(line)?)?.command.run()
+}

@@ -1,0 +1,70 @@
+//! Results go to stdout, and progress and warnings to stderr. `println!` would panic on a closed pipe.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::Context;
+use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use npuprof_base::Progress;
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::flag;
+
+/// Writes a result and a line break. A reader that has gone away is no error.
+pub fn print(result: impl Display) -> anyhow::Result<()> {
+    match io::stdout().lock().write_all(format!("{result}\n").as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write to stdout"),
+        _ => Ok(()),
+    }
+}
+
+pub fn warn(message: impl Display) {
+    io::stderr().lock().write_all(format!("{message}\n").as_bytes()).ok();
+}
+
+/// Progress that Ctrl-C cancels, so that the work can clean up. A second Ctrl-C ends the process at once.
+pub fn interruptible() -> Progress {
+    let progress = Progress::default();
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_default(signal, progress.cancel_flag().clone()).ok();
+        flag::register(signal, progress.cancel_flag().clone()).ok();
+    }
+    // With a handler, going over the limit on file sizes is an error that can be reported.
+    flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false))).ok();
+    progress
+}
+
+/// Runs `work`, which advances the bar to `folders`. The bar shows only on a terminal, and only if the work is long.
+pub fn with_bar<T>(folders: usize, progress: &Progress, work: impl FnOnce(&ProgressBar) -> T) -> T {
+    let bar = ProgressBar::with_draw_target(Some(folders as u64), ProgressDrawTarget::hidden());
+    if !io::stderr().is_terminal() {
+        return work(&bar);
+    }
+    let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {msg} {elapsed}");
+    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
+    let (running, ended) = mpsc::channel::<()>();
+    let result = std::thread::scope(|scope| {
+        let bar = &bar;
+        scope.spawn(move || {
+            while ended.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
+                if bar.is_hidden() {
+                    bar.set_draw_target(ProgressDrawTarget::stderr());
+                }
+                let written = progress.written();
+                bar.set_message(if written == 0 {
+                    "reading".into()
+                } else {
+                    format!("{} written", HumanBytes(written))
+                });
+                bar.tick();
+            }
+        });
+        let _running = running;
+        work(bar)
+    });
+    bar.finish_and_clear();
+    result
+}

@@ -1,0 +1,180 @@
+//! Runs many folders at once, within a budget of threads and memory.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use npuprof_base::Progress;
+use npuprof_format::layout::find_folders;
+
+use crate::{Error, Outcome, memory};
+
+/// A thread is worth starting for about this much input.
+const BYTES_PER_THREAD: u64 = 1 << 20;
+/// What a folder takes beside its share of its input: buffers, and the threads' stacks.
+const FIXED_BYTES: u64 = 8 << 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    /// By default, one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// The most folders in work at a time. By default, one for each thread.
+    pub at_once: Option<NonZeroUsize>,
+    /// By default, what the machine or the container has.
+    pub memory: Option<u64>,
+}
+
+/// One folder to export.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub input: PathBuf,
+    pub output: PathBuf,
+    /// An earlier export that is complete and unchanged may stand.
+    pub may_skip: bool,
+}
+
+/// The export of one kind of folder.
+pub trait Work: Sync {
+    /// What a message calls one folder, and the advice for when there is none.
+    const NOUN: &str;
+    const HOW_TO_FIND: &str;
+
+    fn is_input(&self, path: &Path) -> bool;
+
+    /// Whether the collector has written all of it.
+    fn is_finished(&self, path: &Path) -> bool;
+
+    /// The size of its raw data.
+    fn bytes(&self, path: &Path) -> u64;
+
+    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error>;
+
+    /// The folders at or under `root`. It is an error if there are none.
+    fn find(&self, root: &Path) -> Result<Vec<PathBuf>, Error> {
+        let found = find_folders(root, &|path| self.is_input(path))?;
+        let none = || Error::input(root, format!("there is no {} at or under it", Self::NOUN), Self::HOW_TO_FIND);
+        if found.is_empty() { Err(none()) } else { Ok(found) }
+    }
+}
+
+impl Job {
+    /// The job for a folder found under `root`. Below `out` it has the place that it has below `root`.
+    pub fn new(root: &Path, input: PathBuf, out: Option<&Path>, force: bool) -> Self {
+        let below = input.strip_prefix(root).unwrap_or(Path::new(""));
+        let output = out.map_or_else(|| input.clone(), |out| out.join(below).components().collect());
+        Self { output, may_skip: !force && input != root, input }
+    }
+}
+
+/// The items not yet begun, and the memory that those in work may take.
+struct Queue {
+    next: usize,
+    reserved: u64,
+}
+
+/// Returns memory to the queue, also if the work panics.
+struct Reservation<'a>(&'a Mutex<Queue>, &'a Condvar, u64);
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).reserved -= self.2;
+        self.1.notify_all();
+    }
+}
+
+impl Budget {
+    /// The results of `work` for each item, in order. `bytes` gives the size of an item's raw data.
+    ///
+    /// `work` runs in a thread pool of its own, so this is safe in a forked process.
+    pub fn map<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        bytes: impl Fn(&I) -> u64,
+        work: impl Fn(&I) -> T + Sync,
+    ) -> Vec<T> {
+        let sizes: Vec<_> = items.iter().map(bytes).collect();
+        let worthwhile = usize::try_from(sizes.iter().sum::<u64>() / BYTES_PER_THREAD).unwrap_or(usize::MAX);
+        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let threads = self.threads.unwrap_or_else(cores).get().min(worthwhile.max(items.len()).max(1));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok();
+        let run = |item| pool.as_ref().map_or_else(|| work(item), |pool| pool.install(|| work(item)));
+        let at_once = self.at_once.map_or(threads, |most| most.get().min(threads)).min(items.len());
+        if at_once <= 1 {
+            return items.iter().map(run).collect();
+        }
+        let limit = self.memory.unwrap_or_else(memory::available);
+        let need = |index: usize| FIXED_BYTES + sizes[index] / 2;
+        let (queue, freed) = (Mutex::new(Queue { next: 0, reserved: 0 }), Condvar::new());
+        let take = || {
+            let is_full = |queue: &mut Queue| {
+                queue.next < items.len() && queue.reserved > 0 && queue.reserved + need(queue.next) > limit
+            };
+            let locked = queue.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut waiting = freed.wait_while(locked, is_full).unwrap_or_else(PoisonError::into_inner);
+            let index = Some(waiting.next).filter(|&index| index < items.len())?;
+            (waiting.next, waiting.reserved) = (index + 1, waiting.reserved + need(index));
+            Some((index, Reservation(&queue, &freed, need(index))))
+        };
+        let serve =
+            || std::iter::from_fn(take).map(|(index, _reservation)| (index, run(&items[index]))).collect::<Vec<_>>();
+        let mut results = std::thread::scope(|scope| {
+            let others: Vec<_> =
+                (1..at_once).filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, serve).ok()).collect();
+            let mut results = serve();
+            for other in others {
+                results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            results
+        });
+        results.sort_by_key(|&(index, _)| index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Runs the jobs. `done` hears of each as it ends. One that fails does not stop the others.
+    pub fn run(
+        &self,
+        work: &impl Work,
+        jobs: &[Job],
+        progress: &Progress,
+        done: impl Fn(&Job, &Result<Outcome, Error>) + Sync,
+    ) -> Vec<Result<Outcome, Error>> {
+        let run = |job: &Job| {
+            if progress.is_cancelled() {
+                return Err(npuprof_core::LoadError::Interrupted.into());
+            }
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work.run(job, progress)));
+            let bug = |_| Err(Error::input(&job.input, "npuprof has a bug", "please report it, with the capture"));
+            let outcome = outcome.unwrap_or_else(bug);
+            done(job, &outcome);
+            outcome
+        };
+        self.map(jobs, |job| work.bytes(&job.input), run)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn memory_bounds_what_runs_at_once_and_an_oversized_item_runs_alone() {
+        let budget = Budget { threads: NonZeroUsize::new(8), at_once: None, memory: Some(120 << 20) };
+        let (in_work, sizes) = (AtomicU64::new(0), [100, 100, 100, 900, 100, 100].map(|megabytes| megabytes << 20));
+        let seen = budget.map(
+            &sizes,
+            |&size| size,
+            |&size| {
+                let total = in_work.fetch_add(size, Ordering::SeqCst) + size;
+                std::thread::sleep(std::time::Duration::from_millis(5));
+                in_work.fetch_sub(size, Ordering::SeqCst);
+                total >> 20
+            },
+        );
+        assert!(
+            seen.iter().enumerate().all(|(index, &total)| if index == 3 { total == 900 } else { total <= 200 }),
+            "{seen:?}"
+        );
+    }
+}

@@ -1,0 +1,158 @@
+//! The export of one `PROF_*` folder.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use npuprof_base::Progress;
+use npuprof_core::health::{Report, Status};
+use npuprof_core::{LoadOptions, Profile, graph};
+use npuprof_format::layout::{self, Capture};
+use npuprof_format::metadata::Metadata;
+use npuprof_sink::{Lane, Views, Wanted, WriteError};
+use rayon::prelude::*;
+
+use crate::batch::{Job, Work};
+use crate::compat::Compat;
+use crate::{Delivery, Error, LaneSwitches, Outcome, fingerprint, readme, views};
+
+const FOLDER: &str = "mindstudio_profiler_output";
+const HEALTH_IN_FOLDER: &str = "mindstudio_profiler_output/capture_health.json";
+const HEALTH_BESIDE_DATABASE: &str = "capture_health.json";
+
+/// What to write for each capture.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Export {
+    pub csv: bool,
+    /// The summaries as JSON.
+    pub json: bool,
+    pub timeline: bool,
+    pub database: bool,
+    pub lanes: Option<LaneSwitches>,
+    pub iterations: Option<graph::Selection>,
+    pub compat: Option<Compat>,
+    /// Remove the `sqlite` folders that the vendor's parser left.
+    pub clear: bool,
+}
+
+impl Work for Export {
+    const NOUN: &str = "capture";
+    const HOW_TO_FIND: &str = "give a PROF_* folder, which holds host/ or device_N/, or any folder above some";
+
+    fn is_input(&self, path: &Path) -> bool {
+        layout::is_capture(path)
+    }
+
+    fn is_finished(&self, path: &Path) -> bool {
+        Capture::open(path).is_ok_and(|capture| capture.folders().all(|folder| Metadata::read(folder).end.is_ok()))
+    }
+
+    fn bytes(&self, path: &Path) -> u64 {
+        Capture::open(path).map_or(0, |capture| capture.bytes())
+    }
+
+    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+        let capture = Capture::open(&job.input)?;
+        let folders: Vec<_> = capture.folders().map(|folder| folder.path.clone()).collect();
+        let fingerprint = fingerprint(&folders, self);
+        let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
+        health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
+        let earlier = job.may_skip.then(|| Delivery::unchanged(&job.output, health_files[0], &fingerprint)).flatten();
+        let outcome = match earlier {
+            Some(outcome) => outcome,
+            None => {
+                let delivery = Delivery::begin(&job.output, &health_files, progress)?;
+                let health = self.write(capture, &delivery)?;
+                delivery.finish(health, fingerprint, self.iterations.is_none())?
+            }
+        };
+        // Where the raw data is gone or damaged, those folders may hold all that is left of it.
+        if self.clear && outcome.health.status == Status::Complete {
+            clear(&folders)?;
+        }
+        Ok(outcome)
+    }
+}
+
+impl Export {
+    fn write(&self, capture: Capture, delivery: &Delivery) -> Result<Report, Error> {
+        let options = LoadOptions { iterations: self.iterations, root: None, progress: delivery.progress.clone() };
+        let profile = Profile::read(capture, &options)?;
+        let wanted = Wanted { summaries: self.csv || self.json, timeline: self.timeline, database: self.database };
+        let mut views = views(&profile, wanted);
+        if let Some(compat) = self.compat {
+            views.summaries.iter_mut().chain(&mut views.database).for_each(|table| compat.apply(table));
+        }
+        views.lanes.retain(|lane| self.lanes.as_ref().is_none_or(|switches| switches.is_on(lane.switch)));
+        if self.timeline && self.lanes.is_some() && views.lanes.is_empty() {
+            profile.health.absent("timeline", "--reports switches off every lane that has data");
+        }
+        if profile.health.has_data() {
+            self.write_files(&profile, &views, delivery)?;
+        }
+        Ok(profile.health.report())
+    }
+
+    fn write_files(&self, profile: &Profile, views: &Views, delivery: &Delivery) -> Result<(), WriteError> {
+        type Write<'a> = Box<dyn FnOnce() -> Result<(), WriteError> + Send + 'a>;
+        let (time, strings) = (&export_time(delivery.staging.root()), &profile.strings);
+        let mut writes = Vec::<Write>::new();
+        let others: BTreeSet<_> = views.lanes.iter().filter_map(|lane| lane.also_in).collect();
+        for name in views.lanes.first().map(|_| "msprof").into_iter().chain(others) {
+            let lanes: Vec<&Lane> =
+                views.lanes.iter().filter(|lane| name == "msprof" || lane.also_in == Some(name)).collect();
+            writes.push(Box::new(move || delivery.trace(&format!("{FOLDER}/{name}_{time}.json"), &lanes, strings)));
+        }
+        for table in views.summaries.iter().filter(|table| table.is_written()) {
+            let stem = format!("{FOLDER}/{}", table.name);
+            // A timeline may have the table's name.
+            let is_taken = self.timeline && views.lanes.iter().any(|lane| lane.also_in == Some(&table.name));
+            let json = format!("{stem}{}_{time}.json", if is_taken { "_summary" } else { "" });
+            if self.json {
+                writes.push(Box::new(move || delivery.json(&json, table, strings)));
+            }
+            if self.csv {
+                writes.push(Box::new(move || delivery.sliced_csv(&stem, &format!("_{time}.csv"), table, strings)));
+            }
+        }
+        if self.database {
+            writes.push(Box::new(|| delivery.database(&format!("msprof_{time}.db"), &views.database, strings)));
+        }
+        writes.into_par_iter().with_max_len(1).try_for_each(|write| write())?;
+        let staged = delivery.staging.staged();
+        let mut listed = staged.iter().filter_map(|(file, _)| file.strip_prefix(FOLDER)?.strip_prefix('/')).peekable();
+        match listed.peek() {
+            Some(_) => delivery
+                .staging
+                .write(&format!("{FOLDER}/README.txt"), |mut file| file.write_all(readme::text(listed).as_bytes())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The time in the outputs' names. Readers take the latest, so it is later than any that is there.
+fn export_time(root: &Path) -> String {
+    const FORMAT: &str = "%Y%m%d%H%M%S";
+    let entries = [root.join(FOLDER), root.into()].into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let times = entries.filter_map(|entry| {
+        let path = entry.path();
+        let (_, time) = path.file_stem()?.to_str()?.rsplit_once('_').filter(|_| path.extension().is_some())?;
+        jiff::civil::DateTime::strptime(FORMAT, time).ok().filter(|_| time.len() == 14)
+    });
+    let after = times.max().and_then(|latest| latest.checked_add(jiff::SignedDuration::from_secs(1)).ok());
+    let now = jiff::Zoned::now().datetime();
+    after.map_or(now, |after| after.max(now)).strftime(FORMAT).to_string()
+}
+
+fn clear(folders: &[PathBuf]) -> Result<(), WriteError> {
+    let present = folders.iter().map(|folder| folder.join("sqlite")).filter(|path| path.is_dir());
+    present.into_iter().try_for_each(|path| fs::remove_dir_all(&path).map_err(|cause| WriteError { path, cause }))
+}
+
+/// The health that an export would report. Nothing is written.
+pub fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
+    let profile = Profile::load(path, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
+    views(&profile, Wanted { summaries: true, ..Wanted::default() });
+    Ok(profile.health.report())
+}

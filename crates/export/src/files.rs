@@ -1,0 +1,42 @@
+//! One method for each kind of output file.
+
+use npuprof_base::Strings;
+use npuprof_sink::{Lane, Table, WriteError, csv, database, json, trace};
+
+use crate::Delivery;
+
+/// Spreadsheets open a little over a million rows.
+const ROWS_PER_SLICE: usize = 1_000_000;
+
+impl Delivery {
+    /// One CSV file, however long.
+    pub fn csv(&self, name: &str, table: &Table, strings: &Strings) -> Result<(), WriteError> {
+        let written = csv::write(table, strings, usize::MAX, &self.progress, |_| self.staging.create(name));
+        written.map_err(|cause| self.staging.error(name, cause))
+    }
+
+    /// `{stem}{ending}`, or for a long table `{stem}_slice_N{ending}`.
+    pub fn sliced_csv(&self, stem: &str, ending: &str, table: &Table, strings: &Strings) -> Result<(), WriteError> {
+        let (whole, slice) = (format!("{stem}{ending}"), |number| format!("{stem}_slice_{number}{ending}"));
+        let create = |number| {
+            if number == 1 {
+                self.staging.rename(&whole, &slice(0));
+            }
+            self.staging.create(&if number == 0 { whole.clone() } else { slice(number) })
+        };
+        csv::write(table, strings, ROWS_PER_SLICE, &self.progress, create)
+            .map_err(|cause| self.staging.error(&whole, cause))
+    }
+
+    pub fn json(&self, name: &str, table: &Table, strings: &Strings) -> Result<(), WriteError> {
+        self.staging.write(name, |file| json::write(table, strings, &self.progress, &file))
+    }
+
+    pub fn trace(&self, name: &str, lanes: &[&Lane], strings: &Strings) -> Result<(), WriteError> {
+        self.staging.write(name, |file| trace::write(lanes, strings, &self.progress, &file))
+    }
+
+    pub fn database(&self, name: &str, tables: &[Table], strings: &Strings) -> Result<(), WriteError> {
+        self.staging.write(name, |file| database::write(tables, strings, &self.progress, file))
+    }
+}

@@ -1,0 +1,103 @@
+//! The host's calls: `CANN_API`, and the CANN lane with the start of each arrow to a device.
+
+use std::collections::BTreeSet;
+
+use npuprof_base::{Nanos, Sym};
+use npuprof_core::host::CallKind;
+use npuprof_core::{CallId, Profile, Site};
+use npuprof_format::host::level;
+use npuprof_sink::{Event, Lane, Phase, Process, Table, Value, Views, args, cells};
+
+use super::session::enumeration;
+
+/// Each level's number, its name, and the prefix of its calls in the timeline.
+const LEVELS: [(u16, &str, &str); 5] = [
+    (level::RUNTIME, "runtime", "Runtime"),
+    (level::HCCL, "communication", "Communication"),
+    (level::NODE, "node", "Node"),
+    (level::MODEL, "model", "Model"),
+    (level::ACL, "acl", "AscendCL"),
+];
+
+pub(super) fn level_name(level: u16) -> Value<'static> {
+    LEVELS.iter().find(|known| known.0 == level).map_or(Value::Numbered("", level.into()), |known| Value::Word(known.1))
+}
+
+/// The start or the end of the arrow from a call to what it launched.
+pub fn host_to_device(call: CallId, is_start: bool, thread: impl Into<i64>, time: Nanos) -> Event<'static> {
+    const CATEGORY: &str = "HostToDevice";
+    let number = (call.index() as u64) << 32;
+    let id = Value::Numbered("", number);
+    let phase = if is_start { Phase::FlowStart { id } } else { Phase::FlowEnd { id } };
+    Event::new(phase, Value::Numbered(CATEGORY, number), thread, time).category(CATEGORY)
+}
+
+/// Whether the tasks of these calls get arrows although they run no operator.
+pub(super) fn event_calls(profile: &Profile) -> impl Fn(&CallKind) -> bool + use<> {
+    let names = ["aclrtRecordEvent", "aclrtStreamWaitEvent"].map(|name| profile.strings.find(name));
+    move |kind| kind.level == level::ACL && names.contains(&Some(kind.name))
+}
+
+pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
+    views.table(|| enumeration("ENUM_API_TYPE", LEVELS.map(|(number, name, _)| (number, name))));
+    let Some(site) = &profile.session.host else { return };
+    let host = &profile.host;
+    views.table(|| {
+        let columns = "startNs INTEGER, endNs INTEGER, type INTEGER, globalTid INTEGER, connectionId INTEGER PRIMARY KEY, name INTEGER";
+        Table::typed("CANN_API", columns).rows(host.calls.len(), move |index, rows| {
+            if let Some(call) = host.shown(index) {
+                let (kind, thread) = (host.kind(call), u64::from(site.pid) << 32 | u64::from(call.thread));
+                rows.row(cells![call.start, call.end, kind.level, thread, index, kind.name]);
+            }
+        })
+    });
+    views.lane(|| lane(profile, site));
+}
+
+/// Its first part is the calls, and its second the arrows.
+fn lane<'a>(profile: &'a Profile, site: &Site) -> Lane<'a> {
+    let (host, strings) = (&profile.host, &profile.strings);
+    let title = |kind: &CallKind| {
+        let prefix = LEVELS.iter().find(|known| known.0 == kind.level).map_or("Api", |known| known.2);
+        strings.intern(&format!("{prefix}@{}", &strings[kind.name]))
+    };
+    let titles: Vec<Sym> = host.kinds.iter().map(title).collect();
+    let (mut threads, mut last) = (BTreeSet::new(), None);
+    threads
+        .extend(host.shown_calls().map(|(_, call)| call.thread).filter(|&thread| last.replace(thread) != Some(thread)));
+    let (launches_work, is_event) = (launching_calls(profile), event_calls(profile));
+    let lane = Lane::new("cann", Process::new(site.pid, None, "CANN", 7));
+    let calls = if threads.is_empty() { 0 } else { host.calls.len() };
+    let lane = lane.threads(threads.into_iter().map(|id| (id.into(), format!("Thread {id}"))));
+    let lane = lane.events(calls, move |index, events| {
+        let Some(call) = host.shown(index) else { return };
+        let kind = host.kind(call);
+        let function = if kind.level == level::ACL { kind.name.into() } else { Value::Word("0") };
+        events.add(&Event::span(titles[call.kind_index()], call.thread, call.start, call.end).args(args![
+            "Thread Id" => call.thread,
+            "Mode" => kind.mode,
+            "level" => level_name(kind.level),
+            "id" => function,
+            "item_id" => kind.item,
+            "connection_id" => index,
+        ]));
+    });
+    lane.events(calls, move |index, events| {
+        let Some(call) = host.shown(index) else { return };
+        let kind = host.kind(call);
+        if kind.level == level::NODE || launches_work[index] || is_event(kind) {
+            events.add(&host_to_device(CallId::new(index), true, call.thread, call.start));
+        }
+    })
+}
+
+/// For each call, whether it launched a kernel or a copy.
+fn launching_calls(profile: &Profile) -> Vec<bool> {
+    let (mut launching, memcpy) = (vec![false; profile.host.calls.len()], profile.strings.find(super::tasks::MEMCPY));
+    for launch in profile.devices.iter().flat_map(|device| &device.launches) {
+        if let Some(call) = launch.call.filter(|_| launch.operator.is_some() || launch.host_type == memcpy) {
+            launching[call.index()] = true;
+        }
+    }
+    launching
+}

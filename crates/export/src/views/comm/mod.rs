@@ -1,0 +1,6 @@
+//! The tables and lanes of comm.
+
+use npuprof_core::Profile;
+use npuprof_sink::Views;
+
+pub fn add<'a>(_profile: &'a Profile, _views: &mut Views<'a>) {}

@@ -1,0 +1,56 @@
+//! Every table and lane of a profile. A module declares its own, and one line here registers it.
+
+mod api;
+pub mod comm;
+pub mod counters;
+pub mod graph;
+pub mod markers;
+mod op_summary;
+mod overlap;
+pub mod session;
+mod statistics;
+mod tasks;
+
+use npuprof_core::Profile;
+use npuprof_sink::{Views, Wanted};
+use rayon::prelude::*;
+
+pub use self::api::host_to_device;
+pub use self::op_summary::{OpRow, OpRows, Ran};
+pub use self::statistics::Spread;
+pub use self::tasks::{arrows, hardware_process, stream_thread, task_name, task_type};
+
+type Source = for<'a> fn(&'a Profile, &mut Views<'a>);
+
+const SOURCES: &[Source] = &[
+    session::add,
+    api::add,
+    tasks::add,
+    op_summary::add,
+    statistics::add,
+    overlap::add,
+    counters::add,
+    comm::add,
+    graph::add,
+    markers::add,
+    npuprof_system::add,
+];
+
+/// The views of the wanted kinds. This reads the last sources, so the profile's health is whole afterwards.
+pub fn views(profile: &Profile, wanted: Wanted) -> Views<'_> {
+    let of_source = |add: &Source| {
+        let mut views = Views::new(wanted);
+        add(profile, &mut views);
+        views
+    };
+    let mut all = Views::new(wanted);
+    SOURCES
+        .par_iter()
+        .with_max_len(1)
+        .map(of_source)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(|views| all.append(views));
+    profile.report_unread();
+    all
+}

@@ -1,0 +1,181 @@
+//! `op_summary`: one row for each kernel and collective that ran.
+
+use npuprof_base::Nanos;
+use npuprof_core::{Device, NO_ID, Operator, Profile};
+use npuprof_sink::{Rows, Table, Value, Views, cells};
+
+use super::counters::OpColumns;
+
+/// A place in a device's tasks or collectives.
+#[derive(Clone, Copy, Debug)]
+pub enum Ran {
+    Task(u32),
+    Collective(u32),
+}
+
+pub struct OpRow<'a> {
+    pub device: &'a Device,
+    pub ran: Ran,
+    pub start: Nanos,
+    pub end: Nanos,
+    /// The time since the row before it on this device ended.
+    pub wait: Nanos,
+}
+
+/// The rows in order of device and start.
+pub struct OpRows<'a> {
+    profile: &'a Profile,
+    /// The place of each row's device, and what ran.
+    order: Vec<(u16, Ran)>,
+    counters: OpColumns,
+    has_contexts: bool,
+}
+
+impl<'a> OpRows<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        let mut order = Vec::new();
+        for (device, place) in profile.devices.iter().zip(0..) {
+            let mut collectives = device.comm.collectives.iter().zip(0..).peekable();
+            for (task, index) in device.tasks.iter().zip(0..).filter(|(task, _)| profile.kernel(device, task).is_some())
+            {
+                while let Some((_, index)) = collectives.next_if(|(collective, _)| collective.start < task.start) {
+                    order.push((place, Ran::Collective(index)));
+                }
+                order.push((place, Ran::Task(index)));
+            }
+            order.extend(collectives.map(|(_, index)| (place, Ran::Collective(index))));
+        }
+        let has_contexts = profile.session.devices.iter().any(|site| site.chip.has_stars());
+        Self { profile, order, counters: OpColumns::new(profile), has_contexts }
+    }
+
+    pub fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
+    }
+
+    pub fn columns(&self) -> Vec<String> {
+        let all = "Device_id,Model ID,Task ID,Stream ID,Op Name,OP Type,OP State,Task Type,Task Start Time(us),\
+            Task Duration(us),Task Wait Time(us),Block Num,Mix Block Num,HF32 Eligible,Input Shapes,Input Data Types,\
+            Input Formats,Output Shapes,Output Data Types,Output Formats,Context ID";
+        let own = all.split(',').filter(|name| self.has_contexts || !matches!(*name, "Mix Block Num" | "Context ID"));
+        own.map(String::from).chain(self.counters.names()).collect()
+    }
+
+    fn span(&self, (place, ran): (u16, Ran)) -> (Nanos, Nanos) {
+        let device = &self.profile.devices[usize::from(place)];
+        match ran {
+            Ran::Task(index) => (device.tasks[index as usize].start, device.tasks[index as usize].end),
+            Ran::Collective(index) => {
+                let collective = &device.comm.collectives[index as usize];
+                (collective.start, collective.end)
+            }
+        }
+    }
+
+    pub fn row(&self, index: usize) -> OpRow<'a> {
+        let ((place, ran), (start, end)) = (self.order[index], self.span(self.order[index]));
+        let previous = index.checked_sub(1).map(|index| self.order[index]).filter(|previous| previous.0 == place);
+        let wait = previous.map_or(0, |previous| (start - self.span(previous).1).max(0));
+        OpRow { device: &self.profile.devices[usize::from(place)], ran, start, end, wait }
+    }
+
+    /// Adds a cell for each column, and leaves the row open.
+    pub fn cells(&self, row: &OpRow, rows: &mut dyn Rows) {
+        let device = row.device;
+        let (operator, context, task) = match row.ran {
+            Ran::Task(index) => {
+                let launch = device.launch(&device.tasks[index as usize]);
+                let op = self.profile.operator(launch).copied().unwrap_or_default();
+                rows.cells(cells![
+                    device.id,
+                    launch.model,
+                    launch.key.task,
+                    launch.key.stream,
+                    op.name,
+                    op.op_type,
+                    op.state,
+                    op.core_name
+                ]);
+                (op, launch.key.context, Some(index as usize))
+            }
+            Ran::Collective(index) => {
+                let (collective, core) = (&device.comm.collectives[index as usize], Value::Word("COMMUNICATION"));
+                rows.cells(cells![
+                    device.id,
+                    collective.model,
+                    Value::NA,
+                    Value::NA,
+                    collective.name,
+                    collective.op_type,
+                    Value::NA,
+                    core
+                ]);
+                (Operator::default(), NO_ID, None)
+            }
+        };
+        rows.cells(cells![
+            Value::Stamp(row.start),
+            Value::Micros(row.end - row.start),
+            Value::Micros(row.wait),
+            operator.blocks
+        ]);
+        if self.has_contexts {
+            rows.cells(&[Value::or_na(task.map(|_| operator.mix_blocks))]);
+        }
+        let Operator { hf32, inputs, outputs, .. } = operator;
+        rows.cells(cells![
+            hf32,
+            inputs.shapes,
+            inputs.data_types,
+            inputs.formats,
+            outputs.shapes,
+            outputs.data_types,
+            outputs.formats
+        ]);
+        if self.has_contexts {
+            rows.cells(&[Value::or_na((context != NO_ID).then_some(context))]);
+        }
+        self.counters.cells(device, task, rows);
+    }
+}
+
+pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
+    if let Some(why) = why_no_kernels(profile) {
+        profile.health.absent("op_summary", why);
+        profile.health.absent("op_statistic", why);
+    }
+    if profile.devices.iter().all(|device| device.tasks.is_empty()) {
+        profile.health.absent("task_time", why_no_tasks(profile));
+    }
+    views.summary(|| {
+        let all = OpRows::new(profile);
+        Table::new("op_summary", all.columns()).rows(all.len(), move |index, rows| {
+            all.cells(&all.row(index), rows);
+            rows.end_row();
+        })
+    });
+}
+
+fn why_no_tasks(profile: &Profile) -> &'static str {
+    let is_off = |key| profile.session.sites().any(|site| site.sample.text(key) == Some("off"));
+    match &profile.devices[..] {
+        _ if is_off("taskTime") || is_off("taskTrace") => "collected with --task-time=off",
+        [] => "the capture has no device_N folder",
+        _ => "no device logged a whole task",
+    }
+}
+
+fn why_no_kernels(profile: &Profile) -> Option<&'static str> {
+    let has_rows = |device: &Device| {
+        !device.comm.collectives.is_empty() || device.tasks.iter().any(|task| profile.kernel(device, task).is_some())
+    };
+    match &profile.devices {
+        devices if devices.iter().any(has_rows) => None,
+        devices if devices.iter().all(|device| device.tasks.is_empty()) => Some(why_no_tasks(profile)),
+        _ => Some("no task that ran is a kernel whose launch the host reported"),
+    }
+}
