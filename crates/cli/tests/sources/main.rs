@@ -1,0 +1,4 @@
+//! Each source of data, from a simulated capture through the command to its outputs.
+
+#[path = "../support/mod.rs"]
+mod support;
