@@ -2,8 +2,10 @@
 
 pub mod chip;
 pub mod device;
+pub mod graph;
 pub mod host;
 pub mod layout;
+pub mod marker;
 pub mod metadata;
 pub mod stream;
 pub mod torch;
