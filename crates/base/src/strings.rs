@@ -1,22 +1,33 @@
 //! Names and shapes repeat millions of times. Each is stored, and examined for escapes, once.
 
+use std::num::NonZeroU32;
 use std::ops::Index;
 use std::sync::Arc;
 
 use crate::Interner;
 
 /// A string in [`Strings`]. It has no order, because its number differs from run to run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Sym(u32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sym(NonZeroU32);
+
+impl Default for Sym {
+    fn default() -> Self {
+        Self::NA
+    }
+}
 
 impl Sym {
     /// `N/A`, which is also the default.
-    pub const NA: Self = Self(0);
-    pub const EMPTY: Self = Self(1);
+    pub const NA: Self = Self::new(0);
+    pub const EMPTY: Self = Self::new(1);
+
+    const fn new(index: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index))
+    }
 
     /// Its place in [`Strings::all`].
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.0.get() as usize - 1
     }
 }
 
@@ -64,7 +75,7 @@ impl Default for Strings {
 
 impl Strings {
     pub fn intern(&self, text: &str) -> Sym {
-        Sym(self.0.intern(text, || {
+        Sym::new(self.0.intern(text, || {
             let (plain_in_json, plain_in_csv) = (Text::is_plain_in_json(text), Text::is_plain_in_csv(text));
             let text = Arc::<str>::from(text);
             (text.clone(), Text { text, plain_in_json, plain_in_csv })
@@ -72,12 +83,12 @@ impl Strings {
     }
 
     pub fn find(&self, text: &str) -> Option<Sym> {
-        self.0.find(text).map(Sym)
+        self.0.find(text).map(Sym::new)
     }
 
     #[inline]
     pub fn text(&self, sym: Sym) -> &Text {
-        self.0.get(sym.0)
+        self.0.get(sym.index() as u32)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Text> {

@@ -92,7 +92,7 @@ impl Session {
             .peekable();
         let host = sites.next_if(|site| site.folder.device.is_none());
         let devices: Vec<_> = sites.collect();
-        let leading = devices.first().or(host.as_ref());
+        let leading = host.as_ref().or(devices.first());
         let (start, end) = leading.map_or((0, None), |site| (site.start, site.end));
         Self { host, devices, start, end }
     }

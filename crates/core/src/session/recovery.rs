@@ -26,8 +26,6 @@ const PLAUSIBLE_MHZ: std::ops::Range<f64> = 0.001..100_000.0;
 /// The metadata of all folders, the host's first.
 pub struct Recovery<'a> {
     all: Vec<Metadata>,
-    /// The folder whose wall clock the host goes by.
-    leading: usize,
     /// The rate of the host's ticks; `None` if they are monotonic nanoseconds.
     host_mhz: Option<f64>,
     health: &'a Health,
@@ -36,11 +34,10 @@ pub struct Recovery<'a> {
 impl<'a> Recovery<'a> {
     pub fn new(capture: &Capture, health: &'a Health) -> Self {
         let all: Vec<_> = capture.folders().map(Metadata::read).collect();
-        let leading = usize::from(capture.host.is_some() && !capture.devices.is_empty());
         let mut infos = all.iter().filter_map(|metadata| metadata.info.as_ref().ok());
         let stated =
             infos.find_map(|info| info.last_of("CPU")?.number("Frequency").filter(|mhz| PLAUSIBLE_MHZ.contains(mhz)));
-        let mut recovery = Self { all, leading, host_mhz: stated, health };
+        let mut recovery = Self { all, host_mhz: stated, health };
         recovery.host_mhz = stated.or_else(|| recovery.estimate_host_mhz(capture.host.as_ref()?));
         recovery
     }
@@ -50,7 +47,7 @@ impl<'a> Recovery<'a> {
     fn estimate_host_mhz(&self, host: &Folder) -> Option<f64> {
         let mut readings = self.all.iter().filter_map(|metadata| metadata.host_clock.as_ref().ok());
         let (first, last) = (readings.next()?, readings.next_back());
-        let stamp = host.source("api_event").filter_map(|stream| stream.first::<ApiCall>()).last()?.header.ticks.get();
+        let stamp = first_stamp(host)?;
         if stamp.abs_diff(first.monotonic_nanos) <= stamp.abs_diff(first.ticks) {
             return None;
         }
@@ -88,11 +85,9 @@ impl<'a> Recovery<'a> {
         let host_reading = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.host_clock);
         // The end tells as well as the start how the two clocks stand.
         let start = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.start);
-        let wall = match folder.device {
-            None => self.all[self.leading].start.as_ref().ok().or(start.as_ref()),
-            Some(_) => start.as_ref(),
-        };
-        let clock = Clock::monotonic(wall.or(end.as_ref()).unwrap_or(&Moment { epoch_micros: 0, monotonic_nanos: 0 }));
+        let clock = Clock::monotonic(
+            start.as_ref().or(end.as_ref()).unwrap_or(&Moment { epoch_micros: 0, monotonic_nanos: 0 }),
+        );
         let platform = info.number("platform_version");
         let known = platform.and_then(Chip::by_platform);
         if known.is_none() && folder.device.is_some() {
@@ -120,7 +115,7 @@ impl<'a> Recovery<'a> {
 
     /// When the reading's counterpart on the device was taken, on the host's monotonic clock.
     fn instant(&self, reading: &ClockReading) -> Nanos {
-        let lag = self.host_mhz.map_or(0.0, |mhz| reading.lag_ticks as f64 * 1000.0 / mhz);
+        let lag = reading.lag_ticks as f64 * self.host_mhz.map_or(1.0, |mhz| 1000.0 / mhz);
         (reading.monotonic_nanos as Nanos).saturating_add(lag as Nanos)
     }
 
@@ -128,10 +123,7 @@ impl<'a> Recovery<'a> {
         let Some(mhz) = self.host_mhz else { return site.clock };
         match &site.host_reading {
             Some(reading) => site.clock.counting(reading.ticks, self.instant(reading), mhz),
-            None => {
-                let first = site.folder.source("api_event").find_map(|stream| stream.first::<ApiCall>());
-                starting_with(site, first.map(|call| call.header.ticks.get()), mhz)
-            }
+            None => starting_with(site, first_stamp(&site.folder), mhz),
         }
     }
 
@@ -155,6 +147,12 @@ impl<'a> Recovery<'a> {
             }
         }
     }
+}
+
+/// A stamp from the start of the host's data. A call that began before the collection has only its end.
+fn first_stamp(host: &Folder) -> Option<u64> {
+    let call = host.source("api_event").filter_map(|stream| stream.first::<ApiCall>()).last()?;
+    [call.header.ticks.get(), call.end_ticks.get()].into_iter().find(|&stamp| stamp != 0 && stamp != ApiCall::EVENT)
 }
 
 /// A clock by which the collection began at `ticks`.

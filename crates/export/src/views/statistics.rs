@@ -65,13 +65,12 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     if profile.host.shown_calls().next().is_none() {
         profile.health.absent("api_statistic", "the host reported no calls; they are collected with --ascendcl=on");
     }
-    for device in &profile.devices {
-        views.summary(|| op_statistic(profile, device));
-    }
+    views.summary(|| op_statistic(profile));
     views.summary(|| api_statistic(profile));
 }
 
-fn op_statistic<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> {
+/// By operator type and kind of core.
+fn kernel_times<'a>(profile: &'a Profile, device: &Device) -> BTreeMap<(&'a str, &'a str), Spread> {
     let mut by_operator = vec![Spread::default(); profile.host.operators.len()];
     for task in &device.tasks {
         if let Some(id) = device.launch(task).operator {
@@ -84,22 +83,33 @@ fn op_statistic<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> {
             by_type.entry((&profile.strings[op.op_type], &profile.strings[op.core_name])).or_default().merge(spread);
         }
     }
-    let total: f64 = by_type.values().map(|spread| spread.total as f64).sum();
-    let mut sorted: Vec<_> = by_type.into_iter().collect();
-    sorted.sort_by_key(|(_, spread)| Reverse(spread.total));
+    by_type
+}
+
+fn op_statistic(profile: &Profile) -> Table<'_> {
+    let mut sorted = Vec::new();
+    for device in &profile.devices {
+        let by_type = kernel_times(profile, device);
+        let total: f64 = by_type.values().map(|spread| spread.total as f64).sum();
+        sorted.extend(by_type.into_iter().map(|(key, spread)| (device, total, key, spread)));
+    }
+    sorted.sort_by_key(|(.., spread)| Reverse(spread.total));
     let columns = "Device_id,OP Type,Core Type,Count,Total Time(us),Min Time(us),Avg Time(us),Max Time(us),Ratio(%)";
-    Table::new("op_statistic", columns.split(',')).each(sorted, move |&((op_type, core), spread), rows| {
-        let (mean, share) = (spread.mean_micros(), 100.0 * spread.total as f64 / total.max(1.0));
-        rows.cells(cells![
-            device.id,
-            op_type,
-            core,
-            spread.count,
-            Value::Micros(spread.total),
-            Value::Micros(spread.least)
-        ]);
-        rows.row(&[Value::Rounded(mean, 3), Value::Micros(spread.most), Value::Rounded(share, 3)]);
-    })
+    Table::new("op_statistic", columns.split(',')).each(
+        sorted,
+        move |&(device, total, (op_type, core), spread), rows| {
+            let (mean, share) = (spread.mean_micros(), 100.0 * spread.total as f64 / total.max(1.0));
+            rows.cells(cells![
+                device.id,
+                op_type,
+                core,
+                spread.count,
+                Value::Micros(spread.total),
+                Value::Micros(spread.least)
+            ]);
+            rows.row(&[Value::Rounded(mean, 3), Value::Micros(spread.most), Value::Rounded(share, 3)]);
+        },
+    )
 }
 
 fn api_statistic(profile: &Profile) -> Table<'_> {

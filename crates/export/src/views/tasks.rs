@@ -8,7 +8,7 @@ use npuprof_core::{CallId, Device, Launch, NO_ID, Profile, Site, Task};
 use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
 use rustc_hash::FxHashMap;
 
-use super::api::{event_calls, host_to_device};
+use super::api::{event_calls, host_to_device, uncalled_arrow};
 use super::session::enumeration;
 
 pub(super) const MEMCPY: &str = "MEMCPY_ASYNC";
@@ -42,8 +42,8 @@ pub fn task_type(profile: &Profile, launch: &Launch, task: &Task) -> Value<'stat
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     views.table(|| enumeration("ENUM_MEMCPY_OPERATION", (0..).zip(DIRECTIONS).chain([(Memcpy::OTHER, "other")])));
+    views.summary(|| task_time(profile));
     for (device, site) in profile.devices_with_sites() {
-        views.summary(|| task_time(profile, device));
         views.table(|| task_table(profile, device, site));
         views.table(|| compute_task_info(profile, device));
         views.table(|| memcpy_info(profile, device));
@@ -51,9 +51,18 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     }
 }
 
-fn task_time<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> {
+fn task_time(profile: &Profile) -> Table<'_> {
+    // The rows of all devices are in one order of time. One device's tasks are in that order already.
+    let mut merged = Vec::new();
+    if profile.devices.len() > 1 {
+        merged.extend(profile.devices.iter().flat_map(|device| device.tasks.iter().map(move |task| (device, task))));
+        merged.sort_by_key(|(_, task)| task.start);
+    }
+    let tasks = profile.devices.iter().map(|device| device.tasks.len()).sum();
     let columns = "Device_id,kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),task_stop(us)";
-    Table::new("task_time", columns.split(',')).each(&device.tasks, move |task: &Task, rows| {
+    Table::new("task_time", columns.split(',')).rows(tasks, move |index, rows| {
+        let (device, task) =
+            merged.get(index).copied().unwrap_or_else(|| (&profile.devices[0], &profile.devices[0].tasks[index]));
         let launch = device.launch(task);
         // A task with sub-tasks has one row, that of its first.
         if !launch.is_split && matches!(launch.key.context, 0 | NO_ID) {
@@ -97,7 +106,13 @@ fn compute_task_info<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> 
         for tensors in [op.inputs, op.outputs] {
             rows.cells(cells![tensors.formats, tensors.data_types, tensors.shapes]);
         }
-        rows.row(cells![op.attributes, op.state, op.hf32, op.grid_dim, op.block_dim]);
+        rows.row(cells![
+            if op.attributes == Sym::NA { Sym::EMPTY } else { op.attributes },
+            op.state,
+            op.hf32,
+            op.grid_dim,
+            op.block_dim
+        ]);
     })
 }
 
@@ -161,6 +176,8 @@ fn lane<'a>(profile: &'a Profile, device: &'a Device, site: &Site) -> Lane<'a> {
         }
         if let Some(call) = arrow_from(launch) {
             events.add(&host_to_device(call, false, thread, task.start));
+        } else if let Some(arrow) = uncalled_arrow(profile, device, task.launch, Some((thread, task.start))) {
+            events.add(&arrow);
         }
     })
 }
