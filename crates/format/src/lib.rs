@@ -1,6 +1,7 @@
 //! The bytes of an Ascend capture. This crate reads and writes them and knows nothing of their meaning.
 
 pub mod chip;
+pub mod comm;
 pub mod device;
 pub mod graph;
 pub mod host;
