@@ -1,6 +1,6 @@
 //! The procedure: convert, run, profile, report, and find the files that each of these leaves.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::{BundleArgs, machine};
 
 const SKIPPED: &str = "skipped after an interrupt";
 
-pub fn gather(args: &BundleArgs, npuprof: &Path, scratch: &Path) -> io::Result<(Contents, Manifest)> {
+pub fn gather(args: &BundleArgs, npuprof: &[OsString], scratch: &Path) -> io::Result<(Contents, Manifest)> {
     let manifest = Manifest {
         schema_version: manifest::SCHEMA_VERSION,
         created: format!("{:.0}", jiff::Timestamp::now()),
@@ -95,7 +95,7 @@ fn convert(runner: &mut Runner<'_>, atc: &Atc, with_models: bool) -> Vec<PathBuf
     models
 }
 
-fn infer(runner: &mut Runner<'_>, npuprof: &Path, command: &[String]) {
+fn infer(runner: &mut Runner<'_>, npuprof: &[OsString], command: &[String]) {
     if runner.interrupted() {
         runner.manifest.lacks("the inference log", SKIPPED);
     } else {
@@ -105,7 +105,7 @@ fn infer(runner: &mut Runner<'_>, npuprof: &Path, command: &[String]) {
         return runner.manifest.lacks("the profile of --run", SKIPPED);
     }
     let output = runner.scratch.join("run");
-    let mut words: Vec<OsString> = vec![npuprof.into(), "--output".into(), output.clone().into(), "--".into()];
+    let mut words = [npuprof, &["--output".into(), output.clone().into(), "--".into()]].concat();
     words.extend(command.iter().map(OsString::from));
     runner.run("profiler", &words, Logging::Quiet);
     if captures(&output).is_empty() {
@@ -115,7 +115,7 @@ fn infer(runner: &mut Runner<'_>, npuprof: &Path, command: &[String]) {
     report(runner, npuprof, &output, "report");
 }
 
-fn take_profile(runner: &mut Runner<'_>, npuprof: &Path, dir: &Path) {
+fn take_profile(runner: &mut Runner<'_>, npuprof: &[OsString], dir: &Path) {
     let root = fs::canonicalize(dir).unwrap_or_else(|_| dir.into());
     let found = captures(&root);
     if found.is_empty() {
@@ -145,7 +145,7 @@ fn take_profile(runner: &mut Runner<'_>, npuprof: &Path, dir: &Path) {
     report(runner, npuprof, &root, name);
 }
 
-fn report(runner: &mut Runner<'_>, npuprof: &Path, dir: &Path, step: &str) {
+fn report(runner: &mut Runner<'_>, npuprof: &[OsString], dir: &Path, step: &str) {
     let name = format!("{step}.html");
     let file = runner.scratch.join(&name);
     runner.run(step, &command(npuprof, "report", dir, &file), Logging::Quiet);
@@ -156,8 +156,8 @@ fn report(runner: &mut Runner<'_>, npuprof: &Path, dir: &Path, step: &str) {
     }
 }
 
-fn command<'a>(npuprof: &'a Path, verb: &'a str, input: &'a Path, output: &'a Path) -> [&'a OsStr; 5] {
-    [npuprof.as_ref(), verb.as_ref(), input.as_ref(), "-o".as_ref(), output.as_ref()]
+fn command(npuprof: &[OsString], verb: &str, input: &Path, output: &Path) -> Vec<OsString> {
+    [npuprof, &[verb.into(), input.into(), "-o".into(), output.into()]].concat()
 }
 
 /// Only these are taken from a folder: the rest of it may be anything of the user's.

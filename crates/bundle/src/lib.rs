@@ -13,6 +13,7 @@ mod steps;
 mod summary;
 mod verify;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -51,15 +52,15 @@ pub struct BundleArgs {
     verify: Option<PathBuf>,
 }
 
-/// Makes or verifies a bundle and returns the exit code. `npuprof` is the executable that profiles and reports.
-pub fn run(args: BundleArgs, npuprof: &Path) -> anyhow::Result<u8> {
+/// Makes or verifies a bundle and returns the exit code. `npuprof` is the command that profiles and reports.
+pub fn run(args: BundleArgs, npuprof: &[OsString]) -> anyhow::Result<u8> {
     match &args.verify {
         Some(bundle) => check(bundle),
         None => make(&args, npuprof).map(|()| 0),
     }
 }
 
-fn make(args: &BundleArgs, npuprof: &Path) -> anyhow::Result<()> {
+fn make(args: &BundleArgs, npuprof: &[OsString]) -> anyhow::Result<()> {
     let default_name = jiff::Zoned::now().strftime("npuprof-bundle-%Y%m%d-%H%M%S.tar.gz").to_string();
     let destination = args.output.clone().map_or_else(|| Destination::parse(&default_name), Ok);
     let destination = destination.map_err(anyhow::Error::msg)?;

@@ -10,13 +10,6 @@ pub enum LaunchError {
 }
 
 impl LaunchError {
-    pub fn exit_code(&self) -> u8 {
-        match self {
-            Self::Usage(_) => 2,
-            Self::Failed(_) => 1,
-        }
-    }
-
     pub(crate) fn usage(cause: impl Display, remedy: impl Display) -> Self {
         Self::Usage(format!("{cause}\n  help: {remedy}"))
     }

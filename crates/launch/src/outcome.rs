@@ -14,13 +14,6 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The application's own failure comes first, then what went wrong with the export or the collection.
-    pub fn exit_code(&self, export_code: u8, allow_partial: bool) -> u8 {
-        let partial = if self.lost_data && !allow_partial { 3 } else { 0 };
-        let codes = [self.application_status, self.came_to_nothing.into(), export_code, partial];
-        codes.into_iter().find(|&code| code != 0).unwrap_or(0)
-    }
-
     pub(crate) fn report(&mut self, notes: Vec<String>, lost_data: bool) {
         self.lost_data |= lost_data;
         for note in notes {
