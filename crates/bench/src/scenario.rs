@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use npuprof_format::layout::{find_captures, find_folders};
-use npuprof_sim::Job;
+use npuprof_sim::{Job, torch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Scenario {
@@ -90,12 +90,12 @@ impl Workload {
         let usual = Job { kernels, layers: 28, ..Job::default() };
         let job = match self {
             Self::Usual => usual,
-            Self::Torch => anyhow::bail!("a PyTorch profile cannot be simulated; name one with --input"),
+            Self::Torch => Job { l2_cache: false, markers: false, step_marks: false, ..usual },
             Self::Small => Job::default(),
             Self::Tenfold => Job { kernels: 10 * kernels, ..usual },
             Self::Ranks => Job { kernels: kernels.div_ceil(10), ranks: 64, ..usual },
         };
-        job.stream(folder, |_, _| {})?;
+        if self == Self::Torch { torch::write(&job, folder) } else { job.stream(folder, |_, _| {}) }?;
         Ok(())
     }
 }

@@ -198,7 +198,8 @@ impl Capture {
         self.queues.entry((self.device, stream)).or_default()
     }
 
-    fn keep_error(&mut self, written: io::Result<()>) {
+    /// Makes [`Self::check`] and [`Self::finish`] fail if `written` did, which also stops a job.
+    pub fn keep_error(&mut self, written: io::Result<()>) {
         if let Err(error) = written {
             self.error.get_or_insert(error);
         }

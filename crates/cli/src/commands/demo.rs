@@ -1,8 +1,110 @@
 //! `npuprof demo`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::fs;
+use std::path::{Path, PathBuf};
 
-pub fn run(_args: Args) -> anyhow::Result<u8> {
-    anyhow::bail!("demo is not built yet")
+use anyhow::{Context, ensure};
+use indicatif::HumanBytes;
+use npuprof_base::Progress;
+use npuprof_sim::{Capture, Job, Step, torch};
+
+use super::export;
+use crate::{exit, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  npuprof demo ./demo
+  npuprof demo ./large --kernels 1000000
+  npuprof demo ./cluster --ranks 8";
+
+/// Of raw data and outputs together, rounded down.
+const BYTES_PER_KERNEL: u64 = 3000;
+
+/// Simulate a capture and export it, with no NPU
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder that gets the capture. An earlier demo with the same seed is replaced
+    #[arg(value_name = "DIR")]
+    dir: PathBuf,
+    /// Kernels on each rank
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
+    kernels: u64,
+    /// The same seed gives the same capture
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Ranks of a cluster, each with a capture of its own
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=4096))]
+    ranks: u32,
+}
+
+pub fn run(args: Args) -> anyhow::Result<u8> {
+    let Args { dir, kernels, seed, ranks } = args;
+    let job = Job { kernels, seed, ranks, layers: 28, ..Job::default() };
+    let progress = terminal::interruptible();
+    let folders = match simulate(&job, &dir, &progress) {
+        Err(_) if progress.is_cancelled() => return Ok(exit::INTERRUPTED),
+        simulated => simulated?,
+    };
+    let each = if ranks > 1 { format!(" on each of {ranks} ranks") } else { String::new() };
+    let chip = job.hardware.chip().name;
+    terminal::print(format_args!(
+        "Simulated {kernels} kernels of a transformer{each}, as an {chip} would record them. No NPU ran them: the times \
+         are made up.\n"
+    ))?;
+    let code = export::captures(&folders, false, false);
+    if code == exit::DONE {
+        terminal::print(
+            "\nOpen the timeline in ui.perfetto.dev or MindStudio Insight, and the tables in a spreadsheet.",
+        )?;
+    }
+    Ok(code)
+}
+
+/// Writes the job out of sight, moves its folders into `dir` once they are whole, and returns them.
+fn simulate(job: &Job, dir: &Path, progress: &Progress) -> anyhow::Result<Vec<PathBuf>> {
+    let cannot_write = || format!("{}: cannot write; give a folder of your own that has room", dir.display());
+    fs::create_dir_all(dir).with_context(cannot_write)?;
+    ensure_room(job, dir)?;
+    let hidden = tempfile::tempdir_in(dir).with_context(cannot_write)?;
+    let each_step = |capture: &mut Capture, _: Step| capture.keep_error(progress.check());
+    let write = || {
+        if job.in_torch_folder {
+            torch::stream(job, hidden.path(), each_step)?;
+        } else {
+            job.stream(hidden.path(), each_step)?;
+        }
+        move_folders(hidden.path(), dir)
+    };
+    write().with_context(cannot_write)
+}
+
+fn ensure_room(job: &Job, dir: &Path) -> anyhow::Result<()> {
+    let needed = job.kernels * u64::from(job.ranks) * BYTES_PER_KERNEL;
+    let disk = rustix::fs::statvfs(dir).ok().filter(|disk| disk.f_blocks > 0);
+    let free = disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+    ensure!(
+        needed <= free,
+        "{}: this demo needs {} or more, but {} is free\n  help: ask for fewer --kernels or --ranks",
+        dir.display(),
+        HumanBytes(needed),
+        HumanBytes(free)
+    );
+    Ok(())
+}
+
+/// The folders' names come from the seed, so only an earlier demo can have them too.
+fn move_folders(from: &Path, to: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut moved = Vec::new();
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let target = to.join(entry.file_name());
+        if target.exists() {
+            fs::remove_dir_all(&target)?;
+        }
+        fs::rename(entry.path(), &target)?;
+        moved.push(target);
+    }
+    moved.sort();
+    Ok(moved)
 }

@@ -66,6 +66,10 @@ impl<'a> Process<'a> {
         let mut path = parent.to_path_buf();
         path.extend(job.in_torch_folder.then(|| format!("rank{rank}_{pid}_{stamp}_ascend_pt")));
         let mut capture = Capture::new(path.join(format!("PROF_000001_{stamp}_{pid:08}{letters}")), setup);
+        if job.in_torch_folder {
+            // PyTorch's task queue has a thread of its own for CANN's calls.
+            capture.thread = pid + 300;
+        }
         if job.counters {
             capture.select_counters(job.hardware.pipe_metrics);
         }
