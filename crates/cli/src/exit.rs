@@ -31,6 +31,8 @@ pub fn report(error: &anyhow::Error) -> u8 {
 
 /// The code for the statuses of several folders. One that failed counts as unusable.
 pub fn of_statuses(statuses: &[Status], allow_partial: bool) -> u8 {
+    // The shim sets this, because torch_npu stops on any code but 0.
+    let allow_partial = allow_partial || std::env::var_os("NPUPROF_ALLOW_PARTIAL").is_some_and(|value| value == "1");
     if statuses.iter().all(|&status| status == Status::Unusable) {
         FAILED
     } else if allow_partial || statuses.iter().all(|&status| status == Status::Complete) {

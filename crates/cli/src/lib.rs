@@ -46,6 +46,9 @@ struct Cli {
     command: Command,
 }
 
+/// The words that start this command, if that takes more than the running program, as under Python.
+pub static PROGRAM: std::sync::OnceLock<Vec<OsString>> = std::sync::OnceLock::new();
+
 /// Runs a command line, given without the program's name, and returns the exit code.
 pub fn run(args: Vec<OsString>) -> u8 {
     let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
