@@ -55,10 +55,10 @@ pub fn drop_vendor_tools(config: &mut Config) {
     }
 }
 
-/// A capture's `sample.json` tells readers what to expect, so this one must not promise tasks.
+/// A capture's `sample.json` tells readers what to expect, so this one must not promise calls or counters.
 fn markers_only(config: &Config) -> Config {
     let mut own = Config::default();
-    own.set_all(&["taskTime", "taskTrace", "acl", "ai_core_profiling"], "off");
+    own.set_all(&["acl", "ai_core_profiling"], "off");
     for key in ["app", "app_dir", "app_parameters", "storageLimit", "delayTime", "durationTime"] {
         own.set(key, config.text(key));
     }

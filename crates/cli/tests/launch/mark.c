@@ -1,0 +1,11 @@
+/* Makes one mark for each argument, in the domain of that name. */
+#include <npuprof/mstx.h>
+#include <string.h>
+
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "default") == 0) mstxMarkA(argv[i], NULL);
+        else mstxDomainMarkA(mstxDomainCreateA(argv[i]), argv[i], NULL);
+    }
+    return 0;
+}
