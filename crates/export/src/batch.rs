@@ -7,10 +7,12 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use npuprof_base::Progress;
 use npuprof_format::layout::find_folders;
 
-use crate::{Error, Outcome, memory};
+use crate::memory::{self, Spill};
+use crate::{Error, Outcome};
 
 /// A thread is worth starting for about this much input.
 const BYTES_PER_THREAD: u64 = 1 << 20;
+const BUFFERS_PER_THREAD: u64 = 2 << 20;
 /// What a folder takes beside its share of its input: buffers, and the threads' stacks.
 const FIXED_BYTES: u64 = 8 << 20;
 
@@ -96,14 +98,17 @@ impl Budget {
         let worthwhile = usize::try_from(sizes.iter().sum::<u64>() / BYTES_PER_THREAD).unwrap_or(usize::MAX);
         let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         let threads = self.threads.unwrap_or_else(cores).get().min(worthwhile.max(items.len()).max(1));
+        let limit = self.memory.unwrap_or_else(memory::available);
+        let threads = threads.min((limit / 4 / BUFFERS_PER_THREAD).max(1) as usize);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok();
         let run = |item| pool.as_ref().map_or_else(|| work(item), |pool| pool.install(|| work(item)));
         let at_once = self.at_once.map_or(threads, |most| most.get().min(threads)).min(items.len());
+        let need = |index: usize| FIXED_BYTES + sizes[index] / 2;
+        // One that is too large runs alone, and spills.
+        let _spill = (0..items.len()).any(|index| need(index) > limit).then(|| Spill::within(limit));
         if at_once <= 1 {
             return items.iter().map(run).collect();
         }
-        let limit = self.memory.unwrap_or_else(memory::available);
-        let need = |index: usize| FIXED_BYTES + sizes[index] / 2;
         let (queue, freed) = (Mutex::new(Queue { next: 0, reserved: 0 }), Condvar::new());
         let take = || {
             let is_full = |queue: &mut Queue| {

@@ -8,7 +8,6 @@ pub mod compat;
 mod delivery;
 mod files;
 mod fingerprint;
-pub mod memory;
 mod readme;
 mod switches;
 pub mod views;
@@ -16,6 +15,7 @@ pub mod views;
 pub use capture::{Export, check};
 pub use delivery::{Delivery, Outcome, Output};
 pub use fingerprint::fingerprint;
+pub use npuprof_memory as memory;
 pub use switches::LaneSwitches;
 pub use views::{OpRows, views};
 

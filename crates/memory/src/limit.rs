@@ -17,12 +17,16 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
 /// The least of the machine's available memory and the limits of this process's control groups.
 pub fn available() -> u64 {
     let meminfo = fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let free = meminfo
-        .lines()
-        .find_map(|line| line.strip_prefix("MemAvailable:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = groups.lines().flat_map(|line| group_limits(Path::new("/sys/fs/cgroup"), line));
-    limits.chain(free.map(|kilobytes| kilobytes << 10)).min().unwrap_or(u64::MAX)
+    limits.chain(kilobytes_field(&meminfo, "MemAvailable:")).min().unwrap_or(u64::MAX)
+}
+
+/// The bytes on a line such as `VmRSS:  1024 kB`.
+pub(crate) fn kilobytes_field(text: &str, key: &str) -> Option<u64> {
+    let kilobytes: u64 =
+        text.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse().ok())?;
+    Some(kilobytes << 10)
 }
 
 /// The limits of the group on a line of `/proc/self/cgroup`, and of the groups above it.
