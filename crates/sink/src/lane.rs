@@ -41,6 +41,10 @@ pub enum Phase<'a> {
     FlowStart {
         id: Value<'a>,
     },
+    /// A point on the way of an arrow that goes on.
+    FlowStep {
+        id: Value<'a>,
+    },
     FlowEnd {
         id: Value<'a>,
     },

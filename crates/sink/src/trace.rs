@@ -116,6 +116,10 @@ impl Events for Encoder<'_> {
                 self.raw("\",\"ph\":\"s\",\"id\":");
                 self.value(id);
             }
+            Phase::FlowStep { id } => {
+                self.raw("\",\"ph\":\"t\",\"id\":");
+                self.value(id);
+            }
             Phase::FlowEnd { id } => {
                 self.raw("\",\"ph\":\"f\",\"bp\":\"e\",\"id\":");
                 self.value(id);

@@ -73,15 +73,18 @@ fn task_time(profile: &Profile) -> Table<'_> {
     })
 }
 
+pub(super) fn empty_task_table<'a>() -> Table<'a> {
+    let columns = "startNs INTEGER, endNs INTEGER, deviceId INTEGER, connectionId INTEGER, globalTaskId INTEGER, \
+        globalPid INTEGER, taskType INTEGER, contextId INTEGER, streamId INTEGER, taskId INTEGER, modelId INTEGER";
+    Table::typed("TASK", columns).indexed("TaskIndex", &["startNs", "globalTaskId"])
+}
+
 fn task_table<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site) -> Table<'a> {
     let mut device_types = FxHashMap::default();
     for task in device.tasks.iter().filter(|task| profile.host_type(device.launch(task)).is_none()) {
         device_types.entry(task.device_type).or_insert_with(|| profile.strings.intern(task.device_type.name()));
     }
-    let columns = "startNs INTEGER, endNs INTEGER, deviceId INTEGER, connectionId INTEGER, globalTaskId INTEGER, \
-        globalPid INTEGER, taskType INTEGER, contextId INTEGER, streamId INTEGER, taskId INTEGER, modelId INTEGER";
-    let table = Table::typed("TASK", columns).indexed("TaskIndex", &["startNs", "globalTaskId"]);
-    table.each(&device.tasks, move |task: &Task, rows| {
+    empty_task_table().each(&device.tasks, move |task: &Task, rows| {
         let launch = device.launch(task);
         let kind = profile.host_type(launch).unwrap_or_else(|| device_types[&task.device_type]);
         rows.cells(cells![
@@ -101,7 +104,8 @@ fn compute_task_info<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> 
         outputDataTypes INTEGER, outputShapes INTEGER, attrInfo INTEGER, opState INTEGER, hf32Eligible INTEGER, \
         gridDim INTEGER, blockDim INTEGER";
     Table::typed("COMPUTE_TASK_INFO", columns).rows(device.launches.len(), move |index, rows| {
-        let Some(op) = profile.operator(&device.launches[index]) else { return };
+        let launch = &device.launches[index];
+        let Some(op) = profile.operator(launch).filter(|op| !device.comm.schedules(launch, op)) else { return };
         rows.cells(cells![op.name, device.global_id(index as u32), op.blocks, op.mix_blocks, op.core_name, op.op_type]);
         for tensors in [op.inputs, op.outputs] {
             rows.cells(cells![tensors.formats, tensors.data_types, tensors.shapes]);
