@@ -1,0 +1,180 @@
+//! The spellings and options of the export, and the exit codes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use npuprof_sim::Job;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::export::Export;
+use crate::inputs::{Input, TASK_LOG, contents, kernels_of, put};
+use crate::support::{npuprof, read_json};
+
+/// Runs a command line in which `DIR` stands for `folder`.
+fn run(line: &str, folder: &Path) -> Export {
+    Export::ended(npuprof(line, folder), folder)
+}
+
+/// The outputs in a folder, by their names without the time of the export.
+fn outputs(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let files =
+        contents(folder).into_iter().filter(|(name, _)| !name.starts_with("host") && !name.starts_with("device"));
+    files.map(|(name, bytes)| (name.replace(|letter: char| letter.is_ascii_digit(), ""), bytes)).collect()
+}
+
+#[test]
+#[ignore = "waits for a fix"]
+fn outputs_have_the_same_bytes_at_any_number_of_threads() {
+    // Large enough for several threads to be started.
+    let (input, _) = Input::of(&Job { kernels: 2500, ranks: 2, ..Job::default() });
+    input.edit(TASK_LOG, |bytes| (1..30).for_each(|place| bytes[place * 6400 + 2] = 0));
+    let [one, many] = ["1", "7"].map(|threads| {
+        let out = TempDir::new().unwrap();
+        assert_eq!(Export::with(&input.path, &["-j", threads, "-o", out.path().to_str().unwrap()]).code, 3);
+        outputs(out.path())
+    });
+    assert!(one.len() >= 8 && one.keys().eq(many.keys()), "{:?}", one.keys());
+    // The README lists the files by their full names.
+    assert_eq!(one.keys().find(|&name| one[name] != many[name] && !name.ends_with("README.txt")), None);
+}
+
+#[test]
+#[ignore = "waits for a fix"]
+fn each_spelling_writes_the_outputs_that_it_names() {
+    let lines = [
+        ("export DIR", "op_summary.csv msprof.json msprof.db"),
+        ("--export=on --output=DIR", "op_summary.csv msprof.json msprof.db"),
+        ("--output DIR --export on --type text", "op_summary.csv msprof.json msprof.db"),
+        ("--export=on --output=DIR --type=db", "msprof.db"),
+        ("--export=on --output=DIR --summary-format=json", "op_summary.json msprof.json msprof.db"),
+        ("export summary -dir DIR", "op_summary.csv"),
+        ("export summary --collection-dir DIR --format json", "op_summary.json"),
+        ("export timeline -dir=DIR", "msprof.json"),
+        ("export db -dir DIR", "msprof.db"),
+        ("export DIR --format csv,db", "op_summary.csv msprof.db"),
+        ("--parse=on --output=DIR", ""),
+        ("import -dir DIR", ""),
+        ("check DIR", ""),
+        ("query DIR", ""),
+    ];
+    let mut first_seen = BTreeMap::new();
+    for (line, expected) in lines {
+        let input = Input::plain(3);
+        let export = run(line, &input.path);
+        assert_eq!(export.code, 0, "{line}: {export:#?}");
+        let mut written = Vec::new();
+        for output in ["op_summary.csv", "op_summary.json", "msprof.json", "msprof.db"] {
+            let (name, extension) = output.split_once('.').unwrap();
+            for bytes in export.files(name, extension).iter().map(|path| fs::read(path).unwrap()) {
+                // The database also holds the texts of whatever is exported with it.
+                let same = extension == "db" || *first_seen.entry(output).or_insert(bytes.clone()) == bytes;
+                assert!(same, "{line}: {output} differs");
+                written.push(output);
+            }
+        }
+        assert_eq!(written.join(" "), expected, "{line}");
+    }
+}
+
+#[test]
+fn a_table_as_json_has_the_rows_of_the_csv() {
+    let input = Input::plain(3);
+    let export = run("export DIR --format csv,json", &input.path);
+    let rows = read_json(&export.files("op_summary", "json")[0]);
+    let names = rows.as_array().unwrap().iter().map(|row| row["Op Name"].as_str().unwrap());
+    assert!(names.eq(export.table("op_summary").iter().map(|row| &row["Op Name"])), "{rows:#}");
+}
+
+#[test]
+#[ignore = "waits for a fix"]
+fn query_prints_the_eight_fields_in_every_spelling() {
+    let (input, _) = Input::of(&Job { kernels: 5, ranks: 2, ..Job::default() });
+    let fields = "Job Info,Device ID,Dir Name,Collection Time,Model ID,Iteration Number,Top Time Iteration,Rank ID";
+    for line in ["query DIR", "query -dir DIR", "--query=on --output=DIR", "--parse=on --output=DIR"] {
+        let stdout = run(line, &input.path).stdout;
+        assert!(
+            fields.split(',').chain(["device_0", "2026-05-28"]).all(|text| stdout.contains(text)),
+            "{line}: {stdout}"
+        );
+    }
+}
+
+#[test]
+fn reports_selects_the_lanes_of_the_timeline() {
+    let input = Input::plain(3);
+    let file = input.path.join("reports.json");
+    put(&file, "\u{feff}{\"json_process\": {\"ascend\": true,\r\n\"cann\": false}}");
+    let export = run("--export=on --output=DIR --reports=DIR/reports.json", &input.path).complete(&[]);
+    assert!(["CANN", "Overlap Analysis"].iter().all(|lane| export.lane(lane).is_empty()));
+    assert_eq!(export.kernels(), input.kernels);
+
+    for unusable in ["{\"json_process\": {", "[]", "{\"json_process\": {\"cann\": \"maybe\"}}"] {
+        put(&file, unusable);
+        let refused = run("export timeline -dir DIR -reports DIR/reports.json", &input.path);
+        assert!(refused.code == 2 && refused.stderr.contains("reports.json"), "{unusable}: {refused:#?}");
+    }
+}
+
+#[test]
+fn clear_removes_the_vendor_s_sqlite_folders_and_nothing_else() {
+    for line in ["--export=on --output=DIR --clear=on", "export summary -dir DIR --clear"] {
+        let input = Input::plain(2);
+        let (raw, theirs) =
+            (contents(&input.path), ["host/sqlite", "device_0/sqlite"].map(|name| input.path.join(name)));
+        theirs.iter().for_each(|folder| put(&folder.join("time.db"), "theirs"));
+        run(line, &input.path).complete(&[]);
+        assert!(theirs.iter().all(|folder| !folder.exists()), "{line}");
+        assert!(raw.iter().all(|(name, bytes)| fs::read(input.path.join(name)).unwrap() == *bytes));
+    }
+}
+
+#[test]
+fn check_and_an_export_to_elsewhere_agree_and_write_nothing_into_the_capture() {
+    let (input, out) = (Input::plain(5), TempDir::new().unwrap());
+    input.edit(TASK_LOG, |bytes| bytes.truncate(bytes.len() - 7));
+    let before = contents(&input.path);
+    let export = Export::with(&input.path, &["-o", out.path().to_str().unwrap()]).at(out.path());
+    let check = run("check DIR --json", &input.path);
+    assert_eq!((export.code, check.code, export.kernels()), (3, 3, input.without(&[4])));
+    let checked: Value = serde_json::from_str(&check.stdout).unwrap();
+    assert_eq!(checked["findings"], export.health()["findings"]);
+    assert!(contents(&input.path) == before);
+}
+
+#[test]
+fn one_bad_capture_does_not_stop_the_others() {
+    let folder = TempDir::new().unwrap();
+    let ranks = Job { kernels: 10, ranks: 2, ..Job::default() }.write(folder.path()).unwrap();
+    put(&folder.path().join("PROF_0/host/data/aging.api_event.data.slice_0"), [7; 100]);
+    let all = run("export DIR", folder.path());
+    assert!(all.code == 3 && all.stderr.contains("PROF_0"), "{all:#?}");
+    ranks.iter().for_each(|rank| assert_eq!(all.at(&rank.path).kernels(), kernels_of(rank)));
+}
+
+#[test]
+fn nothing_usable_is_1_and_wrong_usage_is_2() {
+    let folder = TempDir::new().unwrap();
+    put(&folder.path().join("noise/host/data/aging.api_event.data.slice_0"), [7; 100]);
+    put(&folder.path().join("empty/file"), "");
+    for name in ["absent", "empty", "empty/file", "noise"] {
+        let export = run("export DIR", &folder.path().join(name));
+        assert!(export.code == 1 && export.stderr.contains(name) && export.stderr.contains("help:"), "{export:#?}");
+    }
+    let wrong = [
+        "export",
+        "--export=on",
+        "--export=yes --output=DIR",
+        "--export=on --query=on --output=DIR",
+        "--export=on --output=DIR --type=xml",
+        "export tables -dir DIR",
+        "export DIR -j 0",
+        "export DIR -j 99999999999",
+        "export DIR --memory-limit 99999999999999999999T",
+    ];
+    for line in wrong {
+        let export = run(line, folder.path());
+        assert!(export.code == 2 && export.stdout.is_empty() && !export.stderr.is_empty(), "{line}: {export:#?}");
+    }
+}

@@ -1,0 +1,19 @@
+//! The export against the simulator's ground truth, on sound captures and on damaged ones.
+
+mod export;
+mod inputs;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bytes;
+mod commands;
+mod damage;
+mod demo;
+mod interruptions;
+mod limits;
+mod metadata;
+mod tasks;
+mod texts;
+mod transport;
+mod truth;
+mod values;
