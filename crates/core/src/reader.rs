@@ -87,12 +87,18 @@ impl Reader {
         let mut text = String::new();
         for stream in site.folder.source(source) {
             let mut decoded = stream.read_all();
-            for run in &decoded.chunks {
-                let run = String::from_utf8_lossy(run);
-                let run = run.trim_start_matches('\u{feff}');
+            for run in std::mem::take(&mut decoded.chunks) {
+                let mut run =
+                    String::from_utf8(run).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned());
+                if run.starts_with('\u{feff}') {
+                    run.remove(0);
+                }
                 decoded.records += run.lines().count() as u64;
-                text += run;
-                text.extend((!run.is_empty() && !run.ends_with('\n')).then_some('\n'));
+                if text.is_empty() {
+                    text = run;
+                } else {
+                    text.extend([if text.ends_with('\n') { "" } else { "\n" }, &run]);
+                }
             }
             self.account(site, stream, decoded);
         }

@@ -52,6 +52,13 @@ impl Capture {
                 None => {}
             }
         }
+        // A renamed folder's files still bear the id by which the host knows the device.
+        for index in 0..devices.len() {
+            let own = devices[index].id_in_file_names();
+            if own.is_some() && devices.iter().all(|folder| folder.device != own) {
+                devices[index].device = own;
+            }
+        }
         devices.sort_by_key(|folder| folder.device);
         Ok(Self { path: path.into(), host, devices })
     }
@@ -111,6 +118,12 @@ impl Folder {
         self.streams.sort_by(|a, b| (&a.source, !a.unaging).cmp(&(&b.source, !b.unaging)));
         self.strays.sort();
         Ok(())
+    }
+
+    fn id_in_file_names(&self) -> Option<u16> {
+        let mut ids = self.streams.iter().filter_map(|stream| stream.stem.rsplit_once(".data.")?.1.parse().ok());
+        let first = ids.next()?;
+        (ids.all(|id| id == first) && self.path.join(format!("info.json.{first}")).exists()).then_some(first)
     }
 
     /// The streams of a source such as `task_track` or `stars_soc`.

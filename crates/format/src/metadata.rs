@@ -157,6 +157,11 @@ fn field(text: &str, key: &str) -> Option<u64> {
 
 fn clock_reading(path: &Path) -> io::Result<ClockReading> {
     let text = read_text(path)?;
+    // A number that lost its last digits is still a number.
+    let declared = declared_size(&path.with_added_extension("done"));
+    if !text.ends_with('\n') && declared.is_some_and(|bytes| bytes > text.len() as u64 + 1) {
+        return Err(io::Error::other("it is shorter than its .done file says"));
+    }
     let monotonic = field(&text, "clock_monotonic_raw").filter(|&nanos| nanos < 1 << 62);
     Ok(ClockReading {
         monotonic_nanos: monotonic.ok_or_else(|| lacks("clock_monotonic_raw"))?,

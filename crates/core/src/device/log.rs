@@ -17,6 +17,12 @@ const CUT_BY_EDGE: Code =
 const HALF_LOGGED: Code =
     Code::loss("task-half-logged", "they are left out; the device dropped records, so collect less at once");
 
+const OFF_THE_CLOCK: Code =
+    Code::loss("off-the-clock", "dev_start.log, host_start.log or start_info is wrong; copy the capture again");
+
+/// Far more than the wall clock steps or the device's clock drifts in one collection.
+const CLOCK_DRIFT: Nanos = 3_600_000_000_000;
+
 /// A device's runs, not yet linked to the host.
 pub struct DeviceLog {
     /// In order of start.
@@ -35,6 +41,10 @@ impl DeviceLog {
         let mut edges = read_edges(reader, site, has_wide_streams);
         edges.append(&mut firmware.edges);
         let (mut runs, mut orphans) = pairing::pair(edges);
+        let window = site.start..=site.end.map_or(Nanos::MAX, |end| end.max(site.start) + CLOCK_DRIFT);
+        if runs.iter().any(|run| run.device_type.is_kernel()) && !runs.iter().any(|run| window.contains(&run.end)) {
+            reader.find(&OFF_THE_CLOCK, site, source(site), "by the device's clock, no task ran during the collection");
+        }
         let logged = 2 * runs.len() + orphans.len();
         runs.retain(|run| run.end >= site.start);
         orphans.retain(|edge| edge.time >= site.start);

@@ -14,6 +14,9 @@ use std::time::SystemTime;
 
 pub use scan::Record;
 
+/// The most of a stream that is read in one piece. Real dictionaries and text sources have a few megabytes.
+const MAX_WHOLE_BYTES: u64 = 1 << 30;
+
 /// One `*.slice_N` file.
 #[derive(Debug)]
 pub struct Slice {
@@ -139,7 +142,14 @@ impl Stream {
         let mut chunks = Vec::new();
         for run in self.runs(&mut flaws) {
             let mut bytes = Vec::new();
-            match run.read(0..run.bytes, &mut bytes) {
+            let too_large =
+                || FlawKind::Unreadable(format!("it is larger than the limit of {} MiB", MAX_WHOLE_BYTES >> 20));
+            let read = if run.bytes > MAX_WHOLE_BYTES {
+                Err(run.flaw(0, too_large()))
+            } else {
+                run.read(0..run.bytes, &mut bytes)
+            };
+            match read {
                 Ok(()) => chunks.push(bytes),
                 Err(flaw) => flaws.push(flaw),
             }

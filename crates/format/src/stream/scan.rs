@@ -54,6 +54,7 @@ impl Stream {
         each: impl Fn(&mut S, &R) -> Option<T> + Sync,
     ) -> Decoded<S> {
         let mut decoded = Decoded { chunks: Vec::new(), records: 0, flaws: Vec::new() };
+        let mut length = values.len();
         for run in self.runs(&mut decoded.flaws) {
             let stride = stride::<R>(&run);
             if stride > size_of::<R>() as u64 {
@@ -66,14 +67,14 @@ impl Stream {
             // In waves, so that a huge file that is mostly zeros takes little memory.
             for wave in (first..scan.run.bytes).step_by((CHUNKS_PER_WAVE * per_chunk * stride) as usize) {
                 let room = (scan.run.bytes - wave).div_ceil(stride).min(CHUNKS_PER_WAVE * per_chunk);
-                let base = values.len();
-                values.par_extend(rayon::iter::repeat_n(T::default(), room as usize));
+                let (base, end) = (length, length + room as usize);
+                values.par_extend(rayon::iter::repeat_n(T::default(), end.saturating_sub(values.len())));
                 let read = |(index, window): (usize, &mut [T])| {
                     let start = wave + index as u64 * per_chunk * stride;
                     read_chunk(&scan, start..scan.run.bytes.min(start + per_chunk * stride), window, &each)
                 };
-                let chunks: Vec<_> = values[base..].par_chunks_mut(per_chunk as usize).enumerate().map(read).collect();
-                let mut length = base;
+                let chunks: Vec<_> =
+                    values[base..end].par_chunks_mut(per_chunk as usize).enumerate().map(read).collect();
                 for (chunk, window) in chunks.into_iter().zip((base..).step_by(per_chunk as usize)) {
                     let kept = scan.account(chunk, &mut decoded);
                     if window > length {
@@ -81,10 +82,10 @@ impl Stream {
                     }
                     length += kept;
                 }
-                values.truncate(length);
             }
             scan.reach(scan.run.bytes, &mut decoded.flaws);
         }
+        values.truncate(length);
         decoded
     }
 
@@ -163,7 +164,9 @@ fn read_chunk<R: Record, T, S: Default>(
     let marked = |at| record_at::<R>(&bytes, at).is_some_and(R::is_marked);
     let convincing = |at| record_at::<R>(&bytes, at).is_some_and(R::is_convincing);
     let confirmed = |at| convincing(at) && (convincing(at + stride) || at + stride == bytes.len());
-    let mut at = 0;
+    // A chunk of one repeated byte, as in a file that was never filled, has no mark to search for.
+    let is_blank = R::MARKED && bytes.len() > 1 && bytes[1..] == bytes[..bytes.len() - 1];
+    let mut at = if is_blank { length } else { 0 };
     while at < length && at + stride <= bytes.len() {
         // A record that the next one begins inside of has lost bytes, and its tail is not its own.
         let followed = marked(at + stride) || at + stride == bytes.len();
