@@ -1,8 +1,33 @@
 //! `npuprof torch`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_args: Args) -> anyhow::Result<u8> {
-    anyhow::bail!("torch is not built yet")
+use npuprof_torch::{Analysis, ExportType};
+
+use crate::batch::BatchArgs;
+
+const EXAMPLES: &str = "\
+Examples:
+  npuprof torch ./profiles                    Every *_ascend_pt folder under ./profiles
+  npuprof torch --watch                       Each profile that a running job leaves under ASCEND_WORK_PATH
+  npuprof torch ./profiles --type db -o ./out";
+
+/// Write ASCEND_PROFILER_OUTPUT for PyTorch profiles, as torch_npu's analyse() does
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A *_ascend_pt folder, or any folder above some [default: $ASCEND_WORK_PATH/profiling_data, or else .]
+    #[arg(value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// text, which has the databases too, or db [default: the profiler's export_type]
+    #[arg(long = "type", value_name = "TYPE", value_parser = ["text", "db"], hide_possible_values = true)]
+    kind: Option<String>,
+    #[command(flatten)]
+    batch: BatchArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<u8> {
+    let export_type = args.kind.map(|kind| if kind == "db" { ExportType::Database } else { ExportType::Text });
+    let root = args.dir.unwrap_or_else(npuprof_torch::default_root);
+    args.batch.run(&Analysis { export_type, compat: args.batch.compat }, &root)
 }

@@ -1,0 +1,109 @@
+//! What PyTorch recorded on the host.
+
+mod memory;
+mod ops;
+mod python;
+mod queue;
+mod source;
+
+use npuprof_base::Nanos;
+use npuprof_base::intervals::Interval;
+use npuprof_core::Code;
+use npuprof_format::torch::{Block, Collection, Head, MemoryUsage, OpRange, PythonEvent, PythonName, QueueMark};
+
+pub use self::memory::{Allocation, Memory, MemoryEvent, Totals};
+pub(crate) use self::ops::SEPARATOR;
+pub use self::ops::{Op, OpId, OpKind, Ops};
+pub use self::python::PythonCall;
+pub use self::queue::{Handover, Queue};
+pub(crate) use self::source::Source;
+use crate::folder;
+
+const UNKNOWN_FILE: Code =
+    Code::note("unknown-framework-file", "everything else was used; a newer npuprof may know this file");
+
+/// The last one lists the parameters of modules, which no output of the analysis shows.
+const KNOWN_FILES: [&str; 7] = [
+    OpRange::FILE,
+    QueueMark::FILE,
+    MemoryUsage::FILE,
+    PythonEvent::FILE,
+    PythonName::FILE,
+    Collection::FILE,
+    "torch.param_tensor_info",
+];
+
+#[derive(Default)]
+pub struct Framework {
+    pub process: u32,
+    pub ops: Ops,
+    pub queue: Queue,
+    /// By thread, then in order of start.
+    pub python: Vec<PythonCall>,
+    pub memory: Memory,
+    /// The runs of Python's garbage collector.
+    pub collections: Vec<Interval>,
+}
+
+/// Where and when Python asked for something that CANN did.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub thread: u32,
+    pub time: Nanos,
+}
+
+impl Framework {
+    /// With `only_steps`, it reads only what it takes to place the steps on the device.
+    pub(crate) fn read(source: &Source, only_steps: bool) -> Self {
+        let read_python = || if only_steps { Vec::new() } else { python::read(source) };
+        let (ops, (queue, python)) =
+            rayon::join(|| Ops::read(source, only_steps), || rayon::join(|| Queue::read(source), read_python));
+        let mut framework = Self { process: process(source).unwrap_or(0), ops, queue, python, ..Self::default() };
+        if !only_steps {
+            framework.memory = Memory::read(source, &framework.ops, &framework.queue);
+            framework.collections = source.decode(|block: &Block<Collection>, runs| {
+                let run = |(head, _): (Collection, _)| (source.time(head.start), source.time(head.end));
+                runs.extend(block.records().map(run).map(|(start, end)| Interval { start, end: end.max(start) }));
+            });
+        }
+        for path in folder::entries(&source.folder) {
+            if !folder::name_of(&path).starts_with('.') && !KNOWN_FILES.contains(&folder::name_of(&path)) {
+                source.profile.health.find(&UNKNOWN_FILE, &path, "it was not used");
+            }
+        }
+        framework
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let queue = &self.queue;
+        self.ops.all.len() + queue.enqueues.len() + queue.dequeues.len() + self.python.len() + self.memory.events.len()
+            == 0
+    }
+
+    /// The origin of what a thread does at a time: the enqueue if it is emptying the queue, or else that moment.
+    pub(crate) fn origin(&self, thread: u32, time: Nanos) -> Option<Origin> {
+        let queue = &self.queue;
+        // A thread that PyTorch does not know is one of CANN's own, which a dequeue is waiting for.
+        let is_foreign = || !self.ops.threads.contains_key(&thread) && queue.consumers.binary_search(&thread).is_err();
+        let waiting = || queue.consumers.iter().find_map(|&consumer| queue.dequeue_at(consumer, time));
+        match queue.dequeue_at(thread, time).or_else(|| is_foreign().then(waiting)?) {
+            Some(dequeue) => {
+                queue.enqueue_of(dequeue).map(|enqueue| Origin { thread: enqueue.thread, time: enqueue.start })
+            }
+            None => Some(Origin { thread, time }),
+        }
+    }
+
+    /// The innermost operator that caused what a thread does at a time.
+    pub fn cause(&self, thread: u32, time: Nanos) -> Option<OpId> {
+        self.origin(thread, time).and_then(|origin| self.ops.innermost(origin.thread, origin.time))
+    }
+}
+
+fn process(source: &Source) -> Option<u32> {
+    let id = (source.first::<OpRange>().map(|head| head.process))
+        .or_else(|| Some(source.first::<QueueMark>()?.process))
+        .or_else(|| Some(source.first::<PythonEvent>()?.process))
+        .or_else(|| Some(source.first::<Collection>()?.process));
+    id.map(|id| id.get() as u32)
+}

@@ -1,0 +1,104 @@
+//! The task queue: an operator puts a task in, and another thread takes it out and launches it.
+
+use npuprof_base::{Nanos, Sym, order};
+use npuprof_format::torch::{Block, QueueMark, field};
+use rustc_hash::FxHashMap;
+
+use super::Source;
+
+#[derive(Clone, Copy)]
+struct Mark {
+    time: Nanos,
+    correlation: u64,
+    thread: u32,
+    name: Sym,
+    edge: u64,
+}
+
+/// An enqueue or a dequeue.
+#[derive(Clone, Copy, Debug)]
+pub struct Handover {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub correlation: u64,
+    pub thread: u32,
+    /// `Enqueue@TASK` or `Dequeue@TASK`. An enqueue whose task was not taken out is only `Enqueue`.
+    pub name: Sym,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    /// In order of correlation id.
+    pub enqueues: Vec<Handover>,
+    /// By thread, then in order of start.
+    pub dequeues: Vec<Handover>,
+    /// The threads that take tasks out.
+    pub consumers: Vec<u32>,
+}
+
+impl Queue {
+    pub(super) fn read(source: &Source) -> Self {
+        let mut marks = source.decode(|block: &Block<QueueMark>, marks| {
+            let mut names = FxHashMap::default();
+            marks.extend(block.records().map(|(head, fields)| {
+                let label = fields.get(field::LABEL).unwrap_or_default();
+                let name = *names.entry(label).or_insert_with(|| source.text(label));
+                let (time, thread) = (source.time(head.time), head.thread.get() as u32);
+                Mark { time, correlation: head.correlation.get(), thread, name, edge: head.edge.get() }
+            }));
+        });
+        // Each side is nearly in order, however far one lags behind the other.
+        let mut taken: Vec<_> = marks.extract_if(.., |mark| mark.edge >= QueueMark::DEQUEUE_START).collect();
+        let (mut enqueues, mut dequeues) = rayon::join(|| pair(&mut marks), || pair(&mut taken));
+        let unpaired = marks.len() + taken.len() - 2 * (enqueues.len() + dequeues.len());
+        source.skip::<QueueMark>("begins or ends outside the profile", unpaired);
+        order::sort_by_key(&mut enqueues, |enqueue| enqueue.correlation);
+        order::sort_by_key(&mut dequeues, |dequeue| (dequeue.thread, dequeue.start));
+        let consumers = dequeues.chunk_by(|a, b| a.thread == b.thread).map(|own| own[0].thread).collect();
+        let mut queue = Self { enqueues, dequeues, consumers };
+        queue.name(source);
+        queue
+    }
+
+    fn name(&mut self, source: &Source) {
+        let (strings, mut names, mut next) = (&source.profile.strings, FxHashMap::default(), 0);
+        let bare = strings.intern("Enqueue");
+        self.enqueues.iter_mut().for_each(|enqueue| enqueue.name = bare);
+        for dequeue in &mut self.dequeues {
+            let both =
+                |task: &Sym| ["Enqueue", "Dequeue"].map(|side| strings.intern(&format!("{side}@{}", &strings[*task])));
+            let [put, taken] = *names.entry(dequeue.name).or_insert_with_key(both);
+            dequeue.name = taken;
+            next = order::partition_near(&self.enqueues, next, |enqueue| enqueue.correlation < dequeue.correlation);
+            if let Some(enqueue) = self.enqueues.get_mut(next).filter(|other| other.correlation == dequeue.correlation)
+            {
+                enqueue.name = put;
+            }
+        }
+    }
+
+    /// The task that a thread is launching at a time.
+    pub fn dequeue_at(&self, thread: u32, time: Nanos) -> Option<&Handover> {
+        let begun = self.dequeues.partition_point(|dequeue| (dequeue.thread, dequeue.start) <= (thread, time));
+        self.dequeues[..begun].last().filter(|dequeue| dequeue.thread == thread && time <= dequeue.end)
+    }
+
+    pub fn enqueue_of(&self, dequeue: &Handover) -> Option<&Handover> {
+        let place = self.enqueues.binary_search_by_key(&dequeue.correlation, |enqueue| enqueue.correlation);
+        place.ok().map(|place| &self.enqueues[place])
+    }
+}
+
+/// Joins each end with the latest start of its thread and name.
+fn pair(marks: &mut [Mark]) -> Vec<Handover> {
+    order::sort_by_key(marks, |mark| mark.time);
+    let (mut open, mut pairs) = (FxHashMap::<_, Option<Nanos>>::default(), Vec::with_capacity(marks.len() / 2));
+    for &mut Mark { time, correlation, thread, name, edge } in marks {
+        let start = open.entry((thread, name)).or_default();
+        match edge {
+            QueueMark::ENQUEUE_START | QueueMark::DEQUEUE_START => *start = Some(time),
+            _ => pairs.extend(start.take().map(|start| Handover { start, end: time, correlation, thread, name })),
+        }
+    }
+    pairs
+}

@@ -1,0 +1,72 @@
+//! The one way to the files in `FRAMEWORK/`, so that every flaw and count ends in the profile's health.
+
+use std::path::PathBuf;
+
+use npuprof_base::{Nanos, Sym};
+use npuprof_core::{Clock, Code, Profile};
+use npuprof_format::U64;
+use npuprof_format::torch::{Block, Blocks, Head};
+use rayon::prelude::*;
+
+const UNKNOWN_LAYOUT: Code = Code::loss(
+    "unknown-framework-layout",
+    "the other files were used; npuprof reads torch_npu's release 6.0.0 and later",
+);
+
+pub(crate) struct Source<'a> {
+    pub folder: PathBuf,
+    pub profile: &'a Profile,
+    pub clock: Clock,
+}
+
+impl Source<'_> {
+    pub fn path<H: Head>(&self) -> PathBuf {
+        self.folder.join(H::FILE)
+    }
+
+    /// What `each` makes of the blocks of a file, in order. One thread reads while the others decode.
+    pub fn decode<H: Head, T: Send>(&self, each: impl Fn(&Block<H>, &mut Vec<T>) + Sync) -> Vec<T> {
+        let (path, health) = (self.path::<H>(), &self.profile.health);
+        if path.symlink_metadata().is_err() {
+            return Vec::new();
+        }
+        let mut blocks = Blocks::<H>::open(&path);
+        let decode = |(place, block): (usize, Block<H>)| {
+            let mut values = Vec::with_capacity(block.count);
+            each(&block, &mut values);
+            values.shrink_to_fit();
+            (place, block.count as u64, values)
+        };
+        let wanted = blocks.by_ref().take_while(|_| !self.profile.progress.is_cancelled());
+        let mut parts: Vec<_> = wanted.enumerate().par_bridge().map(decode).collect();
+        parts.sort_unstable_by_key(|part| part.0);
+        let records = parts.iter().map(|part| part.1).sum();
+        health.read(&self.folder, H::FILE, H::FILE, blocks.bytes(), records);
+        blocks.flaws.iter().for_each(|flaw| health.flaw(flaw));
+        if records == 0 && blocks.bytes() > 4096 {
+            health.find(&UNKNOWN_LAYOUT, &path, "none of its records has a known layout");
+        }
+        let mut values = Vec::with_capacity(parts.iter().map(|part| part.2.len()).sum());
+        parts.into_iter().for_each(|part| values.extend(part.2));
+        values
+    }
+
+    /// The first record of a file.
+    pub fn first<H: Head>(&self) -> Option<H> {
+        Blocks::<H>::open(&self.path::<H>()).find_map(|block| Some(block.records().next()?.0))
+    }
+
+    /// Counts records that were read and not used.
+    pub fn skip<H: Head>(&self, reason: &str, records: usize) {
+        self.profile.health.skip(&self.folder, H::FILE, reason, records as u64);
+    }
+
+    #[inline]
+    pub fn time(&self, ticks: U64) -> Nanos {
+        self.clock.time(ticks.get())
+    }
+
+    pub fn text(&self, bytes: &[u8]) -> Sym {
+        self.profile.strings.intern(&String::from_utf8_lossy(bytes))
+    }
+}

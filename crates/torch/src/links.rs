@@ -1,0 +1,78 @@
+//! From what ran on a device back to the operator that asked for it.
+
+use npuprof_base::Nanos;
+use npuprof_base::intervals::Interval;
+use npuprof_core::{CallId, Device, NO_ID, Profile};
+use npuprof_export::views::{Ran, arrows};
+use rayon::prelude::*;
+
+use crate::framework::{Framework, OpId};
+
+/// A task or collective whose launch is in the timeline.
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    /// When Python asked for it.
+    pub asked: Nanos,
+    /// The innermost operator at that moment.
+    pub op: Option<OpId>,
+    /// Its place in [`Profile::devices`].
+    pub device: u16,
+    pub ran: Ran,
+}
+
+impl Link {
+    pub fn device<'a>(&self, profile: &'a Profile) -> &'a Device {
+        &profile.devices[usize::from(self.device)]
+    }
+
+    /// When it ran.
+    pub fn span(&self, profile: &Profile) -> Interval {
+        let device = self.device(profile);
+        match self.ran {
+            Ran::Task(index) => {
+                let task = &device.tasks[index as usize];
+                Interval { start: task.start, end: task.end }
+            }
+            Ran::Collective(index) => {
+                let collective = &device.comm.collectives[index as usize];
+                Interval { start: collective.start, end: collective.end }
+            }
+        }
+    }
+
+    /// Whether it is part of a graph, which is launched once and may run long afterwards.
+    pub(crate) fn is_in_graph(&self, profile: &Profile) -> bool {
+        let device = self.device(profile);
+        match self.ran {
+            Ran::Task(index) => device.launch(&device.tasks[index as usize]).model != NO_ID,
+            Ran::Collective(index) => device.comm.collectives[index as usize].model != NO_ID,
+        }
+    }
+}
+
+/// By device: its tasks in order of start, then its collectives.
+pub(crate) fn find(profile: &Profile, framework: &Framework) -> Vec<Link> {
+    let (mut links, source_of) = (Vec::new(), arrows(profile));
+    if framework.ops.all.is_empty() {
+        return links;
+    }
+    for (device, place) in profile.devices.iter().zip(0..) {
+        let link = |call: Option<CallId>, ran| {
+            let call = profile.host.shown(call?.index())?;
+            let origin = framework.origin(call.thread, call.start)?;
+            Some(Link {
+                asked: origin.time,
+                op: framework.ops.innermost(origin.thread, origin.time),
+                device: place,
+                ran,
+            })
+        };
+        let tasks = device.tasks.par_iter().enumerate();
+        links.par_extend(
+            tasks.filter_map(|(index, task)| link(source_of(device.launch(task)), Ran::Task(index as u32))),
+        );
+        let collectives = device.comm.collectives.iter().zip(0..);
+        links.extend(collectives.filter_map(|(collective, index)| link(collective.call, Ran::Collective(index))));
+    }
+    links
+}

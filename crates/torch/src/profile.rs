@@ -1,0 +1,82 @@
+//! One `*_ascend_pt` folder, read and linked.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use npuprof_base::{Nanos, Progress};
+use npuprof_core::{Code, LoadError, LoadOptions, Profile};
+use npuprof_format::layout::{Capture, ReadError};
+use npuprof_format::torch;
+
+use crate::framework::{Framework, Source};
+use crate::{Link, Settings, Step, folder, links, steps};
+
+const MISSING_PART: Code =
+    Code::loss("missing-activity", "the rest was used; if this is a copy, copy the whole *_ascend_pt folder");
+const OTHER_CAPTURE: Code = Code::note("second-capture", "a profile has one capture; `npuprof export` reads this one");
+
+/// How much of `FRAMEWORK/` to load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// Afterwards the framework has no operators but the steps, and there are no links.
+    Steps,
+    All,
+}
+
+pub struct TorchProfile {
+    pub path: PathBuf,
+    /// The capture, which has no sites if only the CPU was profiled. Its strings and health serve the whole folder.
+    pub profile: Profile,
+    pub settings: Settings,
+    pub framework: Framework,
+    pub links: Vec<Link>,
+    /// In order of start.
+    pub steps: Vec<Step>,
+}
+
+impl TorchProfile {
+    pub fn load(path: &Path, detail: Detail, progress: &Progress) -> Result<Self, LoadError> {
+        fs::read_dir(path).map_err(|cause| ReadError { path: path.into(), cause })?;
+        let mut captures =
+            folder::captures(path).iter().map(|path| Capture::open(path)).collect::<Result<Vec<_>, _>>()?;
+        captures.sort_by_key(Capture::bytes);
+        let capture = captures.pop().unwrap_or_else(|| Capture { path: path.into(), host: None, devices: Vec::new() });
+        let options = LoadOptions { root: Some(path.into()), progress: progress.clone(), ..LoadOptions::default() };
+        let profile = Profile::read(capture, &options)?;
+        for other in captures {
+            profile.health.find(&OTHER_CAPTURE, &other.path, "it was not used, because another capture here is larger");
+        }
+        let settings = Settings::read(path, &profile);
+        let source = Source { folder: path.join(torch::FOLDER), profile: &profile, clock: settings.clock };
+        let mut framework = Framework::read(&source, detail == Detail::Steps);
+        let mut links = links::find(&profile, &framework);
+        let steps = steps::find(&profile, &framework.ops, &links);
+        if detail == Detail::Steps {
+            (framework.queue, links) = Default::default();
+        }
+        progress.check().map_err(|_| LoadError::Interrupted)?;
+        let loaded = Self { path: path.into(), profile, settings, framework, links, steps };
+        loaded.report_missing_parts();
+        Ok(loaded)
+    }
+
+    fn report_missing_parts(&self) {
+        let (health, framework) = (&self.profile.health, self.path.join(torch::FOLDER));
+        if self.settings.wants_npu && !self.has_capture() {
+            health.find(&MISSING_PART, &self.path, "NPU activity was profiled, but there is no PROF_* folder");
+        }
+        if self.settings.wants_cpu && !framework.is_dir() {
+            health.find(&MISSING_PART, &framework, "CPU activity was profiled, but this folder is missing");
+        }
+    }
+
+    pub fn has_capture(&self) -> bool {
+        self.profile.session.sites().next().is_some()
+    }
+
+    /// The place in [`Self::steps`] of the step that owns what starts on a device at this time.
+    pub fn step_at(&self, time: Nanos) -> Option<usize> {
+        let place = self.steps.partition_point(|step| step.device.end <= time);
+        self.steps.get(place).filter(|step| step.device.start <= time).map(|_| place)
+    }
+}

@@ -1,0 +1,91 @@
+//! Every table and lane of a PyTorch profile, under the names that torch_npu gives them.
+
+mod api;
+mod kernels;
+mod memory;
+mod operators;
+mod session;
+mod step_times;
+mod timeline;
+
+use npuprof_sink::{Table, Views, Wanted};
+use rayon::prelude::*;
+
+use crate::{Level, TorchProfile};
+
+/// The capture's summaries that are passed on: their names there and here, and the least level for each.
+const PASSED_ON: [(&str, &str, Level); 10] = [
+    ("task_time", "task_time", Level::Zero),
+    ("op_statistic", "op_statistic", Level::One),
+    ("api_statistic", "api_statistic", Level::One),
+    ("aicpu", "data_preprocess", Level::Two),
+    ("l2_cache", "l2_cache", Level::None),
+    ("soc_pmu", "soc_pmu", Level::None),
+    ("nic", "nic", Level::None),
+    ("roce", "roce", Level::None),
+    ("pcie", "pcie", Level::None),
+    ("hccs", "hccs", Level::None),
+];
+
+type Source = for<'a> fn(&'a TorchProfile, &mut Views<'a>);
+
+const SOURCES: &[Source] =
+    &[capture, kernels::add, operators::add, step_times::add, memory::add, api::add, timeline::add];
+
+impl TorchProfile {
+    /// The views of the wanted kinds: the CSV files, the lanes of `trace_view.json` and the main database's tables.
+    ///
+    /// This reads the last sources, so the profile's health is whole afterwards.
+    pub fn views(&self, wanted: Wanted) -> Views<'_> {
+        let of_source = |add: &Source| {
+            let mut views = Views::new(wanted);
+            add(self, &mut views);
+            views
+        };
+        let mut all = Views::new(wanted);
+        SOURCES
+            .par_iter()
+            .with_max_len(1)
+            .map(of_source)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|views| all.append(views));
+        session::add(self, &mut all);
+        all
+    }
+
+    /// `StepTraceTime` of `analysis.db`.
+    pub fn step_times_table(&self) -> Option<Table<'_>> {
+        self.why_no_kernels().is_none().then(|| step_times::table(self))
+    }
+
+    fn why_no_kernels(&self) -> Option<&'static str> {
+        match self.settings.level {
+            _ if !self.has_capture() => {
+                Some("the profile has no PROF_* folder; add ProfilerActivity.NPU to its activities")
+            }
+            Level::None => Some("profiled at Level_none"),
+            _ => None,
+        }
+    }
+}
+
+fn capture<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
+    if !torch.has_capture() {
+        return;
+    }
+    let level = torch.settings.level;
+    *views = npuprof_export::views(&torch.profile, views.wanted);
+    views.summaries.retain_mut(|table| {
+        let passed = PASSED_ON.iter().find(|&&(name, _, least)| name == table.name && level >= least);
+        passed.map(|&(_, name, _)| table.name = name.into()).is_some()
+    });
+    if level < Level::One {
+        for output in ["op_statistic", "api_statistic"] {
+            torch.profile.health.absent(output, "it needs profiler_level=ProfilerLevel.Level1 or higher");
+        }
+    }
+    if level == Level::Zero {
+        views.lanes.iter_mut().filter(|lane| lane.switch == "cann").for_each(timeline::keep_only_arrows);
+    }
+}
