@@ -1,8 +1,142 @@
-//! `npuprof analyze`.
+//! `npuprof analyze`, also spelled `--analyze=on`.
 
+use std::path::Path;
+
+use clap::ValueEnum;
+use npuprof_base::Progress;
+use npuprof_comm_analysis::{Analysis, analyse, tables, write_communication, write_matrix};
+use npuprof_core::{LoadOptions, Profile};
+use npuprof_export::batch::{Job, Work};
+use npuprof_export::{Delivery, Error, Export, Outcome, fingerprint};
+use npuprof_format::layout::Capture;
+use npuprof_sink::WriteError;
+
+use crate::batch::{BatchArgs, InputArgs};
+
+const HEALTH: &str = "analyze/capture_health.json";
+const EXAMPLES: &str = "\
+Examples:
+  npuprof analyze ./PROF_0001                        Both documents and the database, in PROF_0001/analyze
+  npuprof analyze -dir ./run -r communication_matrix
+  npuprof --analyze=on --output=./PROF_0001 --type=db";
+
+/// Write the times, bandwidths and links of each collective
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    /// The documents to write, with commas between
+    #[arg(
+        short,
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "communication,communication_matrix"
+    )]
+    rule: Vec<Rule>,
+    /// text (with the database) or db
+    #[arg(long = "type", value_name = "TYPE", value_parser = ["text", "db"], hide_possible_values = true)]
+    kind: Option<String>,
+    /// Remove the sqlite/ folders that the vendor's parser left, if the capture is complete
+    #[arg(long, value_name = "on|off", value_parser = ["on", "off"], hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    clear: Option<String>,
+    #[command(flatten)]
+    batch: BatchArgs,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<u8> {
-    anyhow::bail!("analyze is not built yet")
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Rule {
+    /// Times, and bandwidth by kind of link
+    Communication,
+    /// Traffic from rank to rank
+    CommunicationMatrix,
+}
+
+pub fn run(args: Args) -> anyhow::Result<u8> {
+    let documents = if args.kind.as_deref() == Some("db") { Vec::new() } else { args.rule };
+    args.batch.run(&Analyze { documents, clear: args.clear.as_deref() == Some("on") }, args.input.path())
+}
+
+#[derive(Hash)]
+struct Analyze {
+    documents: Vec<Rule>,
+    clear: bool,
+}
+
+impl Work for Analyze {
+    const NOUN: &str = Export::NOUN;
+    const HOW_TO_FIND: &str = Export::HOW_TO_FIND;
+
+    fn is_input(&self, path: &Path) -> bool {
+        Export::default().is_input(path)
+    }
+
+    fn is_finished(&self, path: &Path) -> bool {
+        Export::default().is_finished(path)
+    }
+
+    fn bytes(&self, path: &Path) -> u64 {
+        Export::default().bytes(path)
+    }
+
+    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+        let capture = Capture::open(&job.input)?;
+        let folders: Vec<_> = capture.folders().map(|folder| folder.path.clone()).collect();
+        let fingerprint = fingerprint(&folders, self);
+        let outcome = match job.may_skip.then(|| Delivery::unchanged(&job.output, HEALTH, &fingerprint)).flatten() {
+            Some(outcome) => outcome,
+            None => {
+                let delivery = Delivery::begin(&job.output, &[HEALTH], progress)?;
+                let options = LoadOptions { progress: progress.clone(), ..LoadOptions::default() };
+                let profile = Profile::read(capture, &options)?;
+                self.write(&profile, &delivery)?;
+                delivery.finish(profile.health.report(), fingerprint, true)?
+            }
+        };
+        Ok(outcome)
+    }
+}
+
+impl Analyze {
+    /// Ranks give their collectives the same names, so each device after the first has files of its own.
+    fn write(&self, profile: &Profile, delivery: &Delivery) -> Result<(), WriteError> {
+        let mut is_first = true;
+        for device in &profile.devices {
+            let analyses = analyse(profile, device);
+            if !analyses.is_empty() {
+                let suffix = if is_first { String::new() } else { format!("_device_{}", device.id) };
+                self.write_device(profile, &analyses, &suffix, delivery)?;
+                is_first = false;
+            }
+        }
+        if is_first {
+            let why = match profile.devices.iter().any(|device| device.comm.all().next().is_some()) {
+                true => "the transfers of its collectives were not described; collect with --task-time=l1",
+                false => "no collective ran in it; they are collected with --hccl=on and --task-time=l1",
+            };
+            profile.health.absent("communication analysis", why);
+        }
+        Ok(())
+    }
+
+    fn write_device(
+        &self,
+        profile: &Profile,
+        analyses: &[Analysis],
+        suffix: &str,
+        delivery: &Delivery,
+    ) -> Result<(), WriteError> {
+        if self.documents.contains(&Rule::Communication) {
+            let name = format!("analyze/communication{suffix}.json");
+            delivery.staging.write(&name, |file| write_communication(analyses, file))?;
+        }
+        if self.documents.contains(&Rule::CommunicationMatrix) {
+            let name = format!("analyze/communication_matrix{suffix}.json");
+            delivery.staging.write(&name, |file| write_matrix(analyses, file))?;
+        }
+        delivery.database(&format!("analyze/communication_analyzer{suffix}.db"), &tables(analyses), &profile.strings)
+    }
 }

@@ -31,6 +31,8 @@ pub struct DpuTask {
 #[derive(Clone, Copy, Debug)]
 pub struct Offloaded {
     pub detail: Detail,
+    /// The group's name, and its hash in brackets.
+    pub group: Sym,
     pub reduction: Number,
     pub npu: u16,
     pub ai_cpu_task: u32,
@@ -57,14 +59,21 @@ fn task(site: &Site, header: &Header, start_ticks: u64, (device, stream, task): 
 }
 
 fn transfers(reader: &Reader, site: &Site) -> Vec<DpuTask> {
-    reader.records(site, TRANSFERS, |record: &Additional| {
+    type Groups = FxHashMap<u64, Sym>;
+    let label = |hash| {
+        let name = &reader.strings[reader.known_name(hash).unwrap_or(Sym::NA)];
+        reader.strings.intern(&format!("{name}({hash})"))
+    };
+    let chunks = reader.fold(site, TRANSFERS, |(groups, tasks): &mut (Groups, Vec<_>), _, record: &Additional| {
         let info: &DpuTransfer = record.body();
         let detail = Detail::of_device(reader, &info.head, &info.types, info.plane.get());
+        let group = *groups.entry(detail.group).or_insert_with(|| label(detail.group));
         let (reduction, npu, ai_cpu_task) = (info.types.reduction.into(), info.npu.get(), info.ai_cpu_task.get());
         let ids = (info.device.get(), info.stream.get(), info.task.get());
         let task = task(site, &record.header, info.head.ticks.get(), ids, detail.name);
-        Some(DpuTask { transfer: Some(Offloaded { detail, reduction, npu, ai_cpu_task }), ..task })
-    })
+        tasks.push(DpuTask { transfer: Some(Offloaded { detail, group, reduction, npu, ai_cpu_task }), ..task });
+    });
+    chunks.into_iter().flat_map(|(_, tasks)| tasks).collect()
 }
 
 fn kernels(reader: &Reader, site: &Site) -> Vec<DpuTask> {

@@ -91,9 +91,21 @@ pub struct Communication {
     /// What the AI CPU and the AI Core did in each round of the fused operators.
     pub phases: Vec<Phase>,
     details: Arc<Details>,
+    tick: Tick,
     kernel_streams: FxHashSet<u32>,
     /// The names of the kernels that unfold collectives, on whatever stream.
     unfolding_names: FxHashSet<Sym>,
+}
+
+/// The nanoseconds between two readings of the device's clock.
+#[derive(Clone, Copy, Default)]
+struct Tick(f64);
+
+impl Tick {
+    fn exact(self, duration: Nanos) -> f64 {
+        let exact = (duration as f64 / self.0).round() * self.0;
+        if (exact - duration as f64).abs() <= 1.0 { exact } else { duration as f64 }
+    }
 }
 
 /// Collectives that have their own transfers but are not yet in order. A transfer refers to its place here.
@@ -108,6 +120,7 @@ impl Communication {
         let names = host.operators.iter().filter(|operator| operator.communicates).map(|operator| operator.name);
         let mut comm = Self {
             details: host.comm.details.clone(),
+            tick: Tick(1000.0 / site.clock.mhz()),
             kernel_streams: host.comm.kernel_streams.keys().copied().collect(),
             unfolding_names: names.filter(|&name| reader.strings[name].ends_with(AI_CPU_KERNEL)).collect(),
             ..Self::default()
@@ -116,7 +129,7 @@ impl Communication {
         let (ordinary, records) = (draft.collectives.len(), aicpu::Records::read(reader, site, host, device));
         unfolded::add(&mut draft, &unfolded::Sources { reader, site, host, device, comm: &comm, records: &records });
         Draft { collectives: comm.collectives, transfers: comm.transfers } = draft.in_order(ordinary, &comm.details);
-        rdma::set_bandwidths(&mut comm.transfers, &comm.collectives, &comm.details, &device.tasks);
+        rdma::set_bandwidths(&mut comm.transfers, &comm.collectives, &comm.details, &device.tasks, comm.tick);
         Self { fused: comm.collectives.split_off(ordinary), phases: records.phases, ..comm }
     }
 
@@ -145,6 +158,11 @@ impl Communication {
     pub fn pieces<'a>(&'a self, plane: &'a [Transfer]) -> impl Iterator<Item = Piece> + 'a {
         let is_point_to_point = plane.first().is_some_and(|first| self.collective(first).is_point_to_point);
         rdma::pieces(plane, &self.details, is_point_to_point)
+    }
+
+    /// A time between tasks' edges with the fraction of a nanosecond that they lost, which a bandwidth would show.
+    pub fn exact(&self, duration: Nanos) -> f64 {
+        self.tick.exact(duration)
     }
 
     /// When collectives were under way.

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::codes::RDMA_PAYLOAD;
 use super::detail::Details;
-use super::{Collective, Transfer};
+use super::{Collective, Tick, Transfer};
 use crate::Task;
 
 /// A part of a plane, by places in it.
@@ -58,10 +58,16 @@ fn cut(length: usize, is_payload: impl Fn(usize) -> bool, is_point_to_point: boo
     })
 }
 
-pub fn set_bandwidths(transfers: &mut [Transfer], collectives: &[Collective], details: &Details, tasks: &[Task]) {
+pub(super) fn set_bandwidths(
+    transfers: &mut [Transfer],
+    collectives: &[Collective],
+    details: &Details,
+    tasks: &[Task],
+    tick: Tick,
+) {
     let bytes = |transfer: &Transfer| details.get(transfer.detail).bytes as f64;
     let task = |transfer: &Transfer| &tasks[transfer.task as usize];
-    let rate = |bytes: f64, time: Nanos| if time > 0 { bytes / time as f64 } else { 0.0 };
+    let rate = |bytes: f64, time: Nanos| if tick.exact(time) > 0.0 { bytes / tick.exact(time) } else { 0.0 };
     let same_plane = |a: &Transfer, b: &Transfer| {
         a.collective == b.collective && details.get(a.detail).plane == details.get(b.detail).plane
     };

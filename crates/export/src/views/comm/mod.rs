@@ -1,6 +1,44 @@
-//! The tables and lanes of comm.
+//! Communication: collectives and their transfers, and the work of CCUs and DPUs.
 
-use npuprof_core::Profile;
-use npuprof_sink::Views;
+mod ccu;
+mod dpu;
+mod lane;
+mod tables;
 
-pub fn add<'a>(_profile: &'a Profile, _views: &mut Views<'a>) {}
+use npuprof_core::comm::codes;
+use npuprof_core::{Profile, Sym};
+use npuprof_sink::{Value, Views, json};
+
+pub use self::lane::Layout;
+use super::session::enumeration;
+
+pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
+    for (name, codes) in [
+        ("ENUM_HCCL_DATA_TYPE", codes::DATA_TYPES),
+        ("ENUM_HCCL_LINK_TYPE", codes::LINKS),
+        ("ENUM_HCCL_RDMA_TYPE", codes::RDMA_TYPES),
+        ("ENUM_HCCL_TRANSPORT_TYPE", codes::TRANSPORTS),
+    ] {
+        views.table(|| enumeration(name, codes.all()));
+    }
+    tables::add(profile, views);
+    lane::add(profile, views);
+    ccu::add(profile, views);
+    dpu::add(profile, views);
+}
+
+/// The arguments of an event.
+type Arguments<'a> = [(Value<'a>, Value<'a>)];
+
+/// Arguments as the `args` column of a database has them: a JSON object in `STRING_IDS`.
+fn arguments_text(profile: &Profile, arguments: &Arguments, text: &mut Vec<u8>) -> Sym {
+    text.clear();
+    for (key, value) in arguments {
+        text.push(if text.is_empty() { b'{' } else { b',' });
+        json::value(text, key, &profile.strings);
+        text.push(b':');
+        json::value(text, value, &profile.strings);
+    }
+    text.push(b'}');
+    profile.strings.intern(&String::from_utf8_lossy(text))
+}
