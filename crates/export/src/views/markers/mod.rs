@@ -1,6 +1,32 @@
-//! The tables and lanes of markers.
+//! The user's marks and ranges: `msprof_tx`, `MSTX_EVENTS`, their rows of `TASK`, and their lanes.
+
+mod lanes;
+mod tables;
 
 use npuprof_core::Profile;
+use npuprof_core::markers::MarkerEvent;
 use npuprof_sink::Views;
 
-pub fn add<'a>(_profile: &'a Profile, _views: &mut Views<'a>) {}
+use super::session::enumeration;
+
+/// The name of the table, and of the timeline that holds the markers alone.
+const FILE: &str = "msprof_tx";
+/// The type of a marker's task, and the category of the arrows that lead to it.
+const CATEGORY: &str = "MsTx";
+
+pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
+    views.table(|| enumeration("ENUM_MSTX_EVENT_TYPE", (0..).zip(MarkerEvent::NAMES)));
+    if let Some(site) = profile.session.host.as_ref().filter(|_| !profile.markers.host.is_empty()) {
+        views.summary(|| tables::summary(&profile.markers));
+        views.table(|| tables::events(&profile.markers, site));
+        views.lane(|| lanes::on_host(&profile.markers, site));
+    } else if profile.session.sites().any(|site| site.sample.is_on("msproftx")) {
+        profile.health.absent(FILE, "the application made no marks or ranges in the domains that were collected");
+    } else {
+        profile.health.absent(FILE, "collected without --msproftx=on");
+    }
+    if !profile.markers.device.is_empty() {
+        views.table(|| tables::tasks(profile));
+        profile.session.devices.iter().for_each(|site| views.lane(|| lanes::on_device(&profile.markers, site)));
+    }
+}
