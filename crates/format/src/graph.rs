@@ -27,8 +27,6 @@ pub mod ai_cpu {
     pub const QUEUE_EVENT: u32 = 1;
     pub const MODEL_POINT: u32 = 2;
     pub const DEQUEUE: u32 = 3;
-    /// These describe collectives that the AI CPU drives.
-    pub const COMMUNICATION: [u32; 6] = [4, 5, 10, 11, 12, 13];
 }
 
 layouts! {

@@ -136,7 +136,7 @@ impl Decoder<'_> {
                 let node = self.reader.strings.intern(node);
                 chunk.records.dequeues.push(Dequeue { node, start_micros, end_micros, queued: wait.queued.get() });
             }
-            kind if ai_cpu::COMMUNICATION.contains(&kind) => {}
+            kind if crate::comm::reads_aicpu_type(kind) => {}
             kind => *chunk.unknown.entry(kind).or_default() += 1,
         }
     }

@@ -13,7 +13,7 @@ pub use self::iterations::{Iteration, Iterations, Stretch, ranges};
 pub use self::models::{Fusion, HostRecords, StaticMemory};
 pub use self::selection::Selection;
 use crate::device::Firmware;
-use crate::{Device, Host, Reader, Site, Task, host};
+use crate::{Device, Host, Reader, Site, host};
 
 #[derive(Default)]
 pub struct DeviceRecords {
@@ -21,8 +21,6 @@ pub struct DeviceRecords {
     pub ai_cpu: AiCpu,
     pub host_queue: Option<HostQueue>,
     pub parallelism: Option<Parallelism>,
-    /// The tasks that a [`Selection`] took out of [`Device::tasks`], in order of start.
-    pub unselected: Vec<Task>,
 }
 
 impl DeviceRecords {
@@ -45,7 +43,6 @@ impl DeviceRecords {
             ai_cpu,
             host_queue: HostQueue::read(reader, site),
             parallelism: Parallelism::read(reader, site),
-            unselected: Vec::new(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use npuprof_base::intervals::{Interval, Intervals};
 
 use super::{Iterations, ranges};
-use crate::{Device, Host, LoadError, NO_ID, Reader, Site};
+use crate::{Device, Host, LoadError, NO_ID, Reader, Site, Task};
 
 /// The iterations to export.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -67,10 +67,11 @@ fn narrow(device: &mut Device, site: &Site, model: u32) -> Option<Interval> {
     let span = start.zip(shown().next_back()).map(|(start, last)| Interval { start, end: last.span.end });
     let holds = |time| span.is_some_and(|span| span.start <= time && time <= span.end);
     // As in the vendor's export, a task that outlasts the iterations is theirs only where the older scheduler logs it.
-    (*tasks, graph.unselected) = tasks.iter().partition(|task| {
+    let is_kept = |task: &Task| {
         let owner = launches[task.launch as usize].model;
         holds(task.start) && (holds(task.end) || !site.chip.has_stars()) && (owner == model || owner.max(model) == NO_ID)
-    });
+    };
+    tasks.retain(is_kept);
     graph.ai_cpu.kernels.retain(|kernel| holds(kernel.span.start) && holds(kernel.span.end));
     // The host prepares an iteration once the one before has ended.
     let span = span?;
