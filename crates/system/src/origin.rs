@@ -4,11 +4,16 @@ use std::sync::Arc;
 
 use npuprof_core::{Code, Nanos, Reader, Site, Sym};
 use npuprof_sink::{Lane, Process, Table, Value};
+use rustc_hash::FxHashMap;
 
 use crate::source::NO_SAMPLES;
 
 const IMPOSSIBLE: Code =
     Code::note("impossible-sample", "those samples were left out; if many are, report it with the driver's version");
+const RESET: Code = Code::note(
+    "counter-reset",
+    "the rates of those periods were left out; the counter wrapped, or something cleared it",
+);
 const UNKNOWN_LAYOUT: Code =
     Code::note("unknown-layout", "it was read as version 1.0, so distrust its values; a newer npuprof may know it");
 
@@ -33,8 +38,32 @@ impl<'a> Origin<'a> {
         u64::from(self.site.pid) << 32 | u64::from(thread)
     }
 
+    /// The numbers of the device's CPUs of a kind: `ai_cpu` or `ctrl_cpu`.
+    pub fn cpus(self, kind: &str) -> Vec<u32> {
+        self.site
+            .device_info()
+            .text(kind)
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|id| id.trim().parse().ok())
+            .collect()
+    }
+
     pub fn intern(self, text: &str) -> Sym {
         self.reader.strings.intern(text)
+    }
+
+    /// The names of each unit's counters, made once and not for every sample.
+    pub fn names<const N: usize>(
+        self,
+        units: impl Iterator<Item = u32>,
+        names: impl Fn(u32) -> [String; N],
+    ) -> FxHashMap<u32, [Sym; N]> {
+        let mut known = FxHashMap::default();
+        for unit in units {
+            known.entry(unit).or_insert_with(|| names(unit).map(|name| self.intern(&name)));
+        }
+        known
     }
 
     /// A summary with `Device_id` and then `columns`, which commas separate.
@@ -47,7 +76,12 @@ impl<'a> Origin<'a> {
     }
 
     /// The samples that were taken after the capture began, for several views to share.
-    pub fn captured<T>(self, source: &str, mut samples: Vec<T>, time: fn(&T) -> Nanos) -> Result<Arc<[T]>, &'static str> {
+    pub fn captured<T>(
+        self,
+        source: &str,
+        mut samples: Vec<T>,
+        time: fn(&T) -> Nanos,
+    ) -> Result<Arc<[T]>, &'static str> {
         let all = samples.len();
         samples.retain(|sample| time(sample) >= self.site.start);
         self.skip(source, "before the capture began", all - samples.len());
@@ -69,6 +103,13 @@ impl<'a> Origin<'a> {
         if let rejected @ 1.. = all - samples.len() {
             self.skip(source, "impossible value", rejected);
             self.reader.find(&IMPOSSIBLE, self.site, source, format!("{rejected} samples {what}"));
+        }
+    }
+
+    /// Reports that running totals fell, as they do when a counter wraps or is cleared.
+    pub fn report_resets(self, source: &str, periods: usize) {
+        if periods > 0 {
+            self.reader.find(&RESET, self.site, source, format!("a running total fell in {periods} periods"));
         }
     }
 

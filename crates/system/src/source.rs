@@ -1,6 +1,7 @@
 //! What every source declares, and how it gets its turn.
 
 use npuprof_core::{Reader, Site};
+use npuprof_format::stream::Stream;
 use npuprof_sink::{Views, Wanted};
 
 use crate::origin::Origin;
@@ -8,11 +9,16 @@ use crate::origin::Origin;
 /// The error says why the data gave no output.
 pub type Outcome = Result<(), &'static str>;
 
+/// For a source that shares its stream, and has no record in it.
+pub const NO_DATA: &str = "it has no data";
 pub const NO_SAMPLES: &str = "its data has no usable sample";
+pub const ONE_SAMPLE: &str = "a rate needs two samples, and it has fewer; collect for longer or sample more often";
 
 pub enum Streams {
     /// Any of these, by the name that is left without prefixes and suffixes.
     Named(&'static [&'static str]),
+    /// One for each process: its id, then this.
+    PerProcess(&'static str),
 }
 
 pub struct Source {
@@ -26,8 +32,14 @@ pub struct Source {
 }
 
 pub enum Switches {
+    /// It comes with other sources, on the chips that have it.
+    None,
     Device(&'static str),
     Host(&'static str),
+    Both {
+        device: &'static str,
+        host: &'static str,
+    },
 }
 
 impl Source {
@@ -35,13 +47,16 @@ impl Source {
         let (mut views, mut reasons, mut has_output) = (Views::new(wanted), Vec::new(), false);
         for site in reader.session.sites() {
             let folder = &site.folder.name;
-            if self.has_data(site) {
-                match (self.add)(Origin { reader, site }, &mut views) {
-                    Ok(()) => has_output = true,
-                    Err(reason) => reasons.push((folder, reason.to_owned())),
+            let outcome =
+                if self.has_data(site) { (self.add)(Origin { reader, site }, &mut views) } else { Err(NO_DATA) };
+            match outcome {
+                Ok(()) => has_output = true,
+                Err(NO_DATA) => {
+                    reasons.extend(self.switch(site).map(|switch| {
+                        (folder, format!("{switch} is on in sample.json, but {folder} has no such data"))
+                    }))
                 }
-            } else if let Some(switch) = self.switch(site).filter(|switch| site.sample.is_on(switch)) {
-                reasons.push((folder, format!("{switch} is on in sample.json, but {folder} has no such data")));
+                Err(reason) => reasons.push((folder, format!("in {folder}, {reason}"))),
             }
         }
         for (folder, reason) in reasons {
@@ -54,13 +69,30 @@ impl Source {
     fn has_data(&self, site: &Site) -> bool {
         match self.streams {
             Streams::Named(names) => names.iter().any(|name| site.folder.has(name)),
+            Streams::PerProcess(suffix) => per_process(site, suffix).any(|(_, stream)| stream.bytes() > 0),
         }
     }
 
+    /// The key that asked for this source in a folder, if one did.
     fn switch(&self, site: &Site) -> Option<&'static str> {
-        match (&self.switches, site.folder.device) {
-            (Switches::Device(key), Some(_)) | (Switches::Host(key), None) => Some(key),
-            _ => None,
-        }
+        let key = match (&self.switches, site.folder.device) {
+            (Switches::Device(key) | Switches::Both { device: key, .. }, Some(_)) => key,
+            (Switches::Host(key) | Switches::Both { host: key, .. }, None) => key,
+            _ => return None,
+        };
+        site.sample.is_on(key).then_some(key)
     }
+}
+
+/// The streams that are named by a process id and `suffix`, each with that id.
+pub fn per_process<'a>(site: &'a Site, suffix: &'a str) -> impl Iterator<Item = (u32, &'a Stream)> {
+    site.folder
+        .streams
+        .iter()
+        .filter_map(move |stream| Some((stream.source.strip_suffix(suffix)?.parse().ok()?, stream)))
+}
+
+/// The items, or else why there is no output.
+pub fn some<T>(items: Vec<T>, otherwise: &'static str) -> Result<Vec<T>, &'static str> {
+    if items.is_empty() { Err(otherwise) } else { Ok(items) }
 }

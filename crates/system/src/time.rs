@@ -1,15 +1,31 @@
 //! The ways in which samplers stamp their samples, beside the ticks of the folder's own clock.
 
+use npuprof_base::LATEST;
 use npuprof_core::{Clock, Nanos};
 
 use crate::origin::Origin;
 
 impl Origin<'_> {
-    /// The time `micros` after the device's clocks were read, which is when its driver begins to count.
+    /// When the device's clocks were read, which is when its driver begins to count.
+    fn first_reading(self) -> Nanos {
+        self.site.device_reading.map_or(self.site.start, |reading| self.site.clock.time(reading.ticks))
+    }
+
     pub fn after_start(self, micros: u64) -> Nanos {
-        let clock = &self.site.clock;
-        let start = self.site.host_reading.map_or(self.site.start, |host| clock.time_of_monotonic(host.monotonic_nanos));
-        clock.time_of_monotonic((clock.monotonic_at(start) as u64).saturating_add(micros.saturating_mul(1000)))
+        self.first_reading().saturating_add_unsigned(micros.saturating_mul(1000)).min(LATEST)
+    }
+
+    /// The time of a reading of the device's monotonic clock.
+    pub fn time_of_uptime(self, nanos: u64) -> Nanos {
+        let elapsed = nanos.wrapping_sub(self.site.device_reading.map_or(0, |reading| reading.monotonic_nanos));
+        self.first_reading().saturating_add(elapsed as i64).clamp(0, LATEST)
+    }
+
+    /// The same for the `seconds:nanoseconds` of a text file.
+    pub fn time_of_stamp(self, stamp: &str) -> Option<Nanos> {
+        let (seconds, nanos) = stamp.split_once(':')?;
+        let uptime = seconds.parse::<u64>().ok()?.checked_mul(1_000_000_000)?.checked_add(nanos.parse().ok()?)?;
+        Some(self.time_of_uptime(uptime))
     }
 
     /// [`Self::after_start`] with the rounding of msprof, which is good to 0.4 µs. It shows in every digit after the
@@ -17,26 +33,24 @@ impl Origin<'_> {
     pub fn coarsely_after_start(self, micros: u64) -> Nanos {
         let (time, boot) = (self.after_start(micros), -self.site.clock.monotonic_at(0));
         let boot_micros = (boot / 1000) as f64 + (boot % 1000) as f64 / 1000.0;
-        coarse(boot_micros * 1000.0 + (time - boot) as f64)
+        coarse(boot_micros * 1000.0 + time.saturating_sub(boot) as f64)
     }
 
     /// The clock for a device's records that are stamped with the host's ticks.
     pub fn host_clock(self) -> Clock {
         let mhz = self.site.info.last_of("CPU").and_then(|cpu| cpu.number::<f64>("Frequency"));
+        let read_at = self.site.clock.monotonic_at(self.first_reading());
         match (self.site.host_reading, mhz.filter(|mhz| mhz.is_normal() && *mhz > 0.0), &self.reader.session.host) {
-            (Some(host), Some(mhz), _) => self.site.clock.counting(host.ticks, host.monotonic_nanos as Nanos, mhz),
+            (Some(host), Some(mhz), _) => self.site.clock.counting(host.ticks, read_at, mhz),
             (_, _, Some(host)) => host.clock,
-            _ => {
-                let now = self.site.clock.monotonic_at(self.site.start);
-                self.site.clock.counting(now as u64, now, 1000.0)
-            }
+            _ => self.site.clock.counting(read_at as u64, read_at, 1000.0),
         }
     }
 }
 
 /// A time since the epoch that a double holds.
 pub fn coarse(nanos: f64) -> Nanos {
-    (nanos as Nanos).clamp(0, npuprof_base::LATEST)
+    (nanos as Nanos).clamp(0, LATEST)
 }
 
 /// Continues a count of microseconds in 32 bits, which starts again after 71 minutes.

@@ -1,0 +1,111 @@
+//! `tscpu`: the counters of the task scheduler's CPU, with the address that it was at.
+
+use npuprof_format::stream::Record;
+use npuprof_format::{U32, U64, layouts};
+use npuprof_sink::{Views, cells};
+
+use super::{CYCLES, Tally};
+use crate::origin::Origin;
+use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
+
+const STREAM: &str = "tscpu";
+const MAGIC: u32 = 0xABAB_ABAB;
+const LAST_EVENT: u64 = 0xEC;
+const TOP_FUNCTIONS: usize = 5;
+
+pub const SOURCE: Source = Source {
+    output: "ts_cpu_*",
+    streams: Streams::Named(&[STREAM]),
+    switches: Switches::Device("tsCpuProfiling"),
+    add,
+};
+
+layouts! {
+    /// From a 64-bit CPU.
+    struct Wide {
+        magic: U32,
+        reserved: U32,
+        stack: [U64; 20],
+        unused: [U32; 2],
+        address: U64,
+        ticks: U64,
+        /// Each an event and its count.
+        counters: [[U64; 2]; 7],
+    }
+
+    /// From a 32-bit CPU.
+    struct Narrow {
+        magic: U32,
+        reserved: U32,
+        stack: [U32; 20],
+        unused: U32,
+        address: U32,
+        ticks: U64,
+        counters: [[U64; 2]; 5],
+    }
+
+    /// How a stream of narrow records begins.
+    struct NarrowStart {
+        first: Narrow,
+        magic: U32,
+    }
+}
+
+macro_rules! marked {
+    ($($record:ty),*) => {$(
+        impl Record for $record {
+            const MARKED: bool = true;
+
+            fn is_marked(&self) -> bool {
+                self.magic.get() == MAGIC
+            }
+        }
+    )*};
+}
+marked!(Wide, Narrow, NarrowStart);
+
+/// Each sample's address and counters. An unused counter is all zeros.
+fn read(origin: Origin) -> Vec<(u64, [[u64; 2]; 7])> {
+    let Origin { reader, site } = origin;
+    let padded = |counters: &[[U64; 2]]| {
+        std::array::from_fn(|index| counters.get(index).map_or([0; 2], |pair| pair.map(U64::get)))
+    };
+    let is_narrow = site
+        .folder
+        .source(STREAM)
+        .any(|stream| stream.first::<NarrowStart>().is_some() || stream.bytes() == size_of::<Narrow>() as u64);
+    let mut samples = if is_narrow {
+        reader.records(site, STREAM, |raw: &Narrow| Some((raw.address.get().into(), padded(&raw.counters))))
+    } else {
+        reader.records(site, STREAM, |raw: &Wide| Some((raw.address.get(), padded(&raw.counters))))
+    };
+    origin.reject(STREAM, &mut samples, "count an event that the CPU does not have", |(_, counters)| {
+        counters.iter().any(|&[event, _]| event > LAST_EVENT)
+    });
+    samples
+}
+
+fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+    let samples = some(read(origin), NO_SAMPLES)?;
+    let (mut events, mut cycles) = (Tally::default(), Tally::default());
+    for (address, counters) in samples {
+        for [event, count] in counters.into_iter().filter(|&counter| counter != [0; 2]) {
+            events.add(event, count);
+            if event == CYCLES {
+                cycles.add(address, count);
+            }
+        }
+    }
+    views.summary(|| super::event_summary(origin, "ts_cpu", events));
+    views.summary(|| {
+        let mut top = cycles.ranking();
+        top.truncate(TOP_FUNCTIONS);
+        origin.summary("ts_cpu_top_function", "Function,Cycles,Cycles(%)").each(
+            top,
+            move |&(address, cycles, percent), rows| {
+                rows.row(cells![origin.label(), &format!("{address:#x}"), cycles, percent]);
+            },
+        )
+    });
+    Ok(())
+}
