@@ -143,9 +143,13 @@ impl Decoder<'_> {
 
     fn add_older_files(&self, Chunk { records, points, .. }: &mut Chunk, prefix: &str) {
         let Self { reader, site, .. } = *self;
-        let [kernels, model, queues, waits] = ["AICPU", "AICPU_MODEL", "DP", "AICPUMI"].map(|name| [prefix, name].concat());
-        records.kernels.extend(reader.records(site, &kernels, |old: &OldAiCpuKernel| self.kernel(&old.ids, &old.times)));
-        points.extend(reader.records(site, &model, |old: &OldModelPoint| Some(self.point(old.ticks.get(), &old.point))));
+        let [kernels, model, queues, waits] =
+            ["AICPU", "AICPU_MODEL", "DP", "AICPUMI"].map(|name| [prefix, name].concat());
+        records
+            .kernels
+            .extend(reader.records(site, &kernels, |old: &OldAiCpuKernel| self.kernel(&old.ids, &old.times)));
+        points
+            .extend(reader.records(site, &model, |old: &OldModelPoint| Some(self.point(old.ticks.get(), &old.point))));
         if site.folder.source(&queues).any(|stream| stream.first::<OldQueueEvent>().is_some()) {
             let event = |old: &OldQueueEvent| Some(self.queue_event(old.monotonic_nanos.get(), &old.event));
             records.queue_events.extend(reader.records(site, &queues, event));
@@ -157,7 +161,8 @@ impl Decoder<'_> {
 
     fn kernel(&self, ids: &PackedIds, times: &AiCpuTimes) -> Option<AiCpuKernel> {
         let clock = &self.site.clock;
-        let [start, end] = [times.start_ticks, times.end_ticks].map(|ticks| (ticks.get() != 0).then(|| clock.time(ticks.get())));
+        let [start, end] =
+            [times.start_ticks, times.end_ticks].map(|ticks| (ticks.get() != 0).then(|| clock.time(ticks.get())));
         let micros = |from: u64, to: u64| (to.saturating_sub(from).min(u32::MAX.into()) * 1000) as Nanos;
         let (stream, task) = ids.unpack(self.has_wide_streams, ENTRY_TYPE);
         Some(AiCpuKernel {
@@ -214,5 +219,8 @@ impl Decoder<'_> {
 
 /// The value of `key` in `key:value, key:value`.
 fn field<'a>(line: &'a str, key: &str) -> Option<&'a str> {
-    line.split(',').filter_map(|pair| pair.split_once(':')).find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+    line.split(',')
+        .filter_map(|pair| pair.split_once(':'))
+        .find(|(name, _)| name.trim() == key)
+        .map(|(_, value)| value.trim())
 }

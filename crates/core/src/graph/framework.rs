@@ -6,7 +6,8 @@ use npuprof_format::metadata::Document;
 
 use crate::{Code, Reader, Site};
 
-const UNPARSED: Code = Code::loss("framework-data-unreadable", "the rest was used; copy the file again, in binary mode");
+const UNPARSED: Code =
+    Code::loss("framework-data-unreadable", "the rest was used; copy the file again, in binary mode");
 
 /// The host's work on one batch. Times are in the framework's unit.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,7 +41,8 @@ impl HostQueue {
     /// A line is `type extra batch value time`.
     fn add(&mut self, line: &str) -> Option<()> {
         let mut words = line.split_whitespace().map(|word| word.parse::<i64>().ok());
-        let [kind, extra, number, value, _] = [words.next()??, words.next()??, words.next()??, words.next()??, words.next()??];
+        let [kind, extra, number, value, _] =
+            [words.next()??, words.next()??, words.next()??, words.next()??, words.next()??];
         let batch = self.batches.entry(number).or_default();
         let sum = match (kind, extra) {
             (0, 0) => &mut batch.get_time,
@@ -60,7 +62,9 @@ pub enum Parallelism {
     StandAlone,
     Data,
     /// Operators are split, by the framework's own search or as the user said.
-    Model { is_automatic: bool },
+    Model {
+        is_automatic: bool,
+    },
     Pipeline,
 }
 

@@ -35,6 +35,8 @@ pub struct HostRecords {
     pub model_names: FxHashMap<u32, Sym>,
     pub fusions: Vec<Fusion>,
     pub static_memory: Vec<StaticMemory>,
+    /// The name of the graph to which a [`Selection`](super::Selection) narrowed the profile.
+    pub selected: Option<Sym>,
 }
 
 impl HostRecords {
@@ -60,6 +62,7 @@ impl HostRecords {
             model_names: reader.records(site, "graph_id_map", model_name).into_iter().collect(),
             fusions: reader.records(site, "fusion_op_info", |record| Some(fusion(reader, tree, record))),
             static_memory: reader.records(site, "static_op_mem", memory),
+            selected: None,
         }
     }
 }

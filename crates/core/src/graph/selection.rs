@@ -23,6 +23,7 @@ impl Selection {
             cause,
             remedy,
         })?;
+        host.graph.selected = (model != NO_ID).then(|| host.graph.model_names.get(&model).copied().unwrap_or_default());
         let mut host_time = Vec::new();
         for (device, site) in devices.iter_mut().zip(&reader.session.devices) {
             for iteration in &mut device.graph.iterations.0 {
@@ -31,7 +32,9 @@ impl Selection {
             host_time.extend(narrow(device, site, model));
         }
         let host_time: Intervals = host_time.into_iter().collect();
-        host.retain_shown(|call, _| host_time.within(Interval { start: call.start - 1, end: call.end + 1 }).next().is_some());
+        host.retain_shown(|call, _| {
+            host_time.within(Interval { start: call.start - 1, end: call.end + 1 }).next().is_some()
+        });
         Ok(())
     }
 
@@ -69,12 +72,15 @@ fn narrow(device: &mut Device, site: &Site, model: u32) -> Option<Interval> {
     // As in the vendor's export, a task that outlasts the iterations is theirs only where the older scheduler logs it.
     let is_kept = |task: &Task| {
         let owner = launches[task.launch as usize].model;
-        holds(task.start) && (holds(task.end) || !site.chip.has_stars()) && (owner == model || owner.max(model) == NO_ID)
+        holds(task.start)
+            && (holds(task.end) || !site.chip.has_stars())
+            && (owner == model || owner.max(model) == NO_ID)
     };
     tasks.retain(is_kept);
     graph.ai_cpu.kernels.retain(|kernel| holds(kernel.span.start) && holds(kernel.span.end));
     // The host prepares an iteration once the one before has ended.
     let span = span?;
-    let earlier = graph.iterations.all().iter().rfind(|other| other.is_step() == (model == NO_ID) && other.span.end < span.start);
+    let earlier =
+        graph.iterations.all().iter().rfind(|other| other.is_step() == (model == NO_ID) && other.span.end < span.start);
     Some(Interval { start: earlier.map_or(0, |other| other.span.end), end: span.end })
 }

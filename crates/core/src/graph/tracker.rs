@@ -62,7 +62,9 @@ impl Tracker {
             tag::MODEL_END => {
                 self.finish(point, |draft| draft.call.is_some_and(|(_, index)| index == point.index));
             }
-            tag::ITERATION_END => self.looping += usize::from(self.finish(point, |draft| draft.pass == Some(point.index))),
+            tag::ITERATION_END => {
+                self.looping += usize::from(self.finish(point, |draft| draft.pass == Some(point.index)))
+            }
             tag::FORWARD_START | tag::BACKWARD_END => self.pass(point),
             tag => {
                 if tag::COLLECTIVE.contains(&tag) || tag::GET_NEXT.contains(&tag) {

@@ -54,7 +54,8 @@ mod tests {
     fn parts_join_in_order_and_a_gap_shows() {
         let bytes = "推理".as_bytes();
         let piece = |id, part, bytes: &[u8]| Piece { key: (id, 0), part, bytes: bytes.into() };
-        let joined = join(vec![piece(1, 1, &bytes[4..]), piece(2, 0, b"a"), piece(1, 0, &bytes[..4]), piece(2, 2, b"c")]);
+        let joined =
+            join(vec![piece(1, 1, &bytes[4..]), piece(2, 0, b"a"), piece(1, 0, &bytes[..4]), piece(2, 2, b"c")]);
         assert_eq!((text(&joined[&(1, 0)].bytes), joined[&(1, 0)].has_gap), ("推理".into(), false));
         assert_eq!((text(&joined[&(2, 0)].bytes), joined[&(2, 0)].has_gap), ("ac".into(), true));
         assert_eq!(text(&bytes[..4]), "推");

@@ -15,8 +15,10 @@ const SOURCE: &str = "msproftx";
 /// A first part this long may go on in another record: writers fill 155 bytes, less an unfinished character.
 const MAY_GO_ON: usize = 152;
 
-const MESSAGE_CUT: Code =
-    Code::loss("marker-message-cut", "the other parts were joined; make fewer or shorter markers, so that none is dropped");
+const MESSAGE_CUT: Code = Code::loss(
+    "marker-message-cut",
+    "the other parts were joined; make fewer or shorter markers, so that none is dropped",
+);
 
 #[derive(Default)]
 struct Chunk {
@@ -47,7 +49,10 @@ pub fn read(reader: &Reader, site: &Site) -> (Vec<Marker>, Vec<Origin>) {
     });
     reader.skip(site, SOURCE, "before the collection began", chunks.iter().map(|chunk| chunk.early).sum());
     let mut unknown = BTreeMap::<u16, u64>::new();
-    chunks.iter().flat_map(|chunk| &chunk.unknown).for_each(|(&kind, count)| *unknown.entry(kind).or_default() += count);
+    chunks
+        .iter()
+        .flat_map(|chunk| &chunk.unknown)
+        .for_each(|(&kind, count)| *unknown.entry(kind).or_default() += count);
     unknown.into_iter().for_each(|(kind, count)| reader.unknown_records(site, SOURCE, kind.into(), count));
     let pieces: Vec<_> = chunks.iter_mut().flat_map(|chunk| std::mem::take(&mut chunk.pieces)).collect();
     if !pieces.is_empty() {

@@ -29,7 +29,9 @@ fn explain_absences(profile: &Profile) {
     let ran_graph = devices.iter().flat_map(|device| &device.launches).any(|launch| launch.model != NO_ID);
     if devices.iter().all(|device| device.graph.iterations.all().is_empty()) {
         let why = match ran_graph {
-            true => "the device logged no whole iteration; collect with --training-trace=on, over a whole call of the graph",
+            true => {
+                "the device logged no whole iteration; collect with --training-trace=on, over a whole call of the graph"
+            }
             false => "the application ran no graph and marked no steps",
         };
         health.absent("step_trace", why);
@@ -42,6 +44,9 @@ fn explain_absences(profile: &Profile) {
     }
     let was_collected = profile.session.devices.iter().any(|site| site.sample.is_on("aicpuTrace"));
     if devices.iter().all(|device| device.graph.ai_cpu.kernels.is_empty()) {
-        health.absent("aicpu", if was_collected { "the AI CPU reported no kernel" } else { "collected without --aicpu=on" });
+        health.absent(
+            "aicpu",
+            if was_collected { "the AI CPU reported no kernel" } else { "collected without --aicpu=on" },
+        );
     }
 }

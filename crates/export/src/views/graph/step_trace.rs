@@ -29,7 +29,8 @@ pub fn table(devices: &[Device]) -> Table<'_> {
             rows.cells(&durations.map(|time| Value::or_na(time.map(Value::Micros))));
             rows.cells(cells![iteration.model]);
             for place in 0..most {
-                let times = |&Stretch { span, .. }: &Stretch| [Value::Stamp(span.start), Value::Micros(span.duration())];
+                let times =
+                    |&Stretch { span, .. }: &Stretch| [Value::Stamp(span.start), Value::Micros(span.duration())];
                 rows.cells(&iteration.collectives.get(place).map_or([Value::NA; 2], times));
             }
             rows.end_row();
@@ -50,7 +51,8 @@ pub fn lane<'a>(device: &'a Device, site: &Site) -> Lane<'a> {
     let process = lane.process.id;
     lane.threads(threads).also_in(FILE).each(shown, move |iteration: &&Iteration, events| {
         let Iteration { id, span, forward_start, backward_end, .. } = **iteration;
-        let whole = Event::span(Value::Numbered("Iteration ", id.into()), thread(iteration.model), span.start, span.end);
+        let whole =
+            Event::span(Value::Numbered("Iteration ", id.into()), thread(iteration.model), span.start, span.end);
         events.add(&whole.category("Iteration Time").args(args![
             "Iteration ID" => id,
             "FP Start" => Value::or_na(forward_start.map(Value::Stamp)),
@@ -82,7 +84,8 @@ fn add_passes(iteration: &Iteration, process: u64, events: &mut dyn Events) {
         "Iteration Refresh(us)" => Value::Micros(end - backward),
     ]));
     let flow = format!("{DATA_GAP} {process}_{thread}");
-    let arrow = |phase, id, time| Event::new(phase, Value::Numbered("Data_aug Bound ", id), thread, time).category(DATA_GAP);
+    let arrow =
+        |phase, id, time| Event::new(phase, Value::Numbered("Data_aug Bound ", id), thread, time).category(DATA_GAP);
     let arrives = arrow(Phase::FlowStep { id: Value::Word(&flow) }, id.saturating_sub(1), forward);
     events.add(&arrives.args(args!["Iteration ID" => id]));
     let leaves = arrow(Phase::FlowStart { id: Value::Word(&flow) }, id, backward.midpoint(end));
@@ -92,17 +95,21 @@ fn add_passes(iteration: &Iteration, process: u64, events: &mut dyn Events) {
 fn add_stretches(iteration: &Iteration, events: &mut dyn Events) {
     let (thread, prefix) = (thread(iteration.model), format!("Reduce_{}_", iteration.id));
     for (Stretch { span, .. }, number) in iteration.collectives.iter().zip(0..) {
-        events.add(&Event::span(Value::Numbered(&prefix, number), thread, span.start, span.end).category("Reduce").args(&[
-            (Value::Word("Iteration ID"), iteration.id.into()),
-            (Value::Numbered("Reduce Start ", number), Value::Stamp(span.start)),
-            (Value::Numbered("Reduce End ", number), Value::Stamp(span.end)),
-        ]));
+        events.add(
+            &Event::span(Value::Numbered(&prefix, number), thread, span.start, span.end).category("Reduce").args(&[
+                (Value::Word("Iteration ID"), iteration.id.into()),
+                (Value::Numbered("Reduce Start ", number), Value::Stamp(span.start)),
+                (Value::Numbered("Reduce End ", number), Value::Stamp(span.end)),
+            ]),
+        );
     }
     for Stretch { span, .. } in &iteration.fetches {
-        events.add(&Event::span(Value::Word("GetNext"), thread, span.start, span.end).category("GetNext Time").args(args![
-            "GetNext Start" => Value::Stamp(span.start),
-            "GetNext End" => Value::Stamp(span.end),
-            "GetNext Time(us)" => Value::Micros(span.duration()),
-        ]));
+        events.add(&Event::span(Value::Word("GetNext"), thread, span.start, span.end).category("GetNext Time").args(
+            args![
+                "GetNext Start" => Value::Stamp(span.start),
+                "GetNext End" => Value::Stamp(span.end),
+                "GetNext Time(us)" => Value::Micros(span.duration()),
+            ],
+        ));
     }
 }
