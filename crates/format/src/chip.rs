@@ -11,6 +11,38 @@ pub enum TaskLog {
     Stars32,
 }
 
+/// What the numbers of a core's events mean. Each set has its own tables of formulas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventSet {
+    /// One core has the cube and the vector unit.
+    Unified,
+    /// As `Unified`, with fewer lanes for integers.
+    UnifiedNarrow,
+    /// Cube cores and vector cores are apart.
+    Split,
+    /// As `Split`, with ten counters and other numbers.
+    SplitWide,
+}
+
+/// Where the frequency of the cores is logged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrequencyLog {
+    None,
+    /// Each change, in `lpmFreqConv` or `lpmInfoConv`.
+    Changes,
+    /// Samples of each die, in `stars_soc_profile`.
+    Samples,
+}
+
+/// The L2 cache's events, which are summed.
+#[derive(Debug)]
+pub struct CacheEvents {
+    pub requests: &'static [u16],
+    /// Empty where the vendor gives no hit rate.
+    pub hits: &'static [u16],
+    pub victims: &'static [u16],
+}
+
 /// One row of capabilities.
 #[derive(Debug)]
 pub struct Chip {
@@ -23,20 +55,73 @@ pub struct Chip {
     pub firmware_runs_ai_cpu: bool,
     /// The rate of the device's tick counter, for a capture that has lost its `info.json`.
     pub tick_mhz: f64,
+    pub events: EventSet,
+    /// Where both kinds of core are sampled into one file, those with higher ids are vector cores.
+    pub last_cube_core: u8,
+    pub frequency_log: FrequencyLog,
+    pub cache_events: CacheEvents,
 }
 
-const ASCEND_910A: Chip =
-    Chip { platform: 1, name: "Ascend910A", task_log: TaskLog::Hwts, firmware_runs_ai_cpu: true, tick_mhz: 100.0 };
-const ASCEND_310P: Chip =
-    Chip { platform: 4, name: "Ascend310P", firmware_runs_ai_cpu: false, tick_mhz: 38.4, ..ASCEND_910A };
-const ASCEND_910B: Chip =
-    Chip { platform: 5, name: "Ascend910B", task_log: TaskLog::Stars64, tick_mhz: 50.0, ..ASCEND_310P };
-const ASCEND_310B: Chip = Chip { platform: 7, name: "Ascend310B", tick_mhz: 48.0, ..ASCEND_910B };
-const ASCEND_950: Chip =
-    Chip { platform: 15, name: "Ascend950", task_log: TaskLog::Stars32, tick_mhz: 1000.0, ..ASCEND_910B };
+const ASCEND_910A: Chip = Chip {
+    platform: 1,
+    name: "Ascend910A",
+    task_log: TaskLog::Hwts,
+    firmware_runs_ai_cpu: true,
+    tick_mhz: 100.0,
+    events: EventSet::Unified,
+    last_cube_core: u8::MAX,
+    frequency_log: FrequencyLog::None,
+    cache_events: CacheEvents { requests: &[0x59], hits: &[0x5b], victims: &[0x5c] },
+};
+const ASCEND_310P: Chip = Chip {
+    platform: 4,
+    name: "Ascend310P",
+    firmware_runs_ai_cpu: false,
+    tick_mhz: 38.4,
+    events: EventSet::UnifiedNarrow,
+    frequency_log: FrequencyLog::Changes,
+    cache_events: CacheEvents { requests: &[0x78, 0x79], hits: &[0x6a], victims: &[0x71] },
+    ..ASCEND_910A
+};
+const ASCEND_910B: Chip = Chip {
+    platform: 5,
+    name: "Ascend910B",
+    task_log: TaskLog::Stars64,
+    tick_mhz: 50.0,
+    events: EventSet::Split,
+    last_cube_core: 24,
+    cache_events: CacheEvents { requests: &[0xfb, 0xfc], hits: &[], victims: &[0x9c] },
+    ..ASCEND_310P
+};
+const ASCEND_310B: Chip =
+    Chip { platform: 7, name: "Ascend310B", tick_mhz: 48.0, events: EventSet::Unified, last_cube_core: 0, ..ASCEND_910B };
+const ASCEND_950: Chip = Chip {
+    platform: 15,
+    name: "Ascend950",
+    task_log: TaskLog::Stars32,
+    tick_mhz: 1000.0,
+    events: EventSet::SplitWide,
+    last_cube_core: 35,
+    frequency_log: FrequencyLog::Samples,
+    cache_events: CacheEvents { requests: &[0x00], hits: &[], victims: &[0x74, 0x75] },
+    ..ASCEND_910B
+};
 
-pub const CHIPS: &[Chip] =
-    &[ASCEND_910A, ASCEND_310P, ASCEND_910B, ASCEND_310B, ASCEND_950, Chip { platform: 16, ..ASCEND_950 }];
+/// The name of a variant whose product name is not public.
+const UNNAMED: &str = "UNKNOWN";
+
+pub const CHIPS: &[Chip] = &[
+    ASCEND_910A,
+    ASCEND_310P,
+    ASCEND_910B,
+    ASCEND_310B,
+    ASCEND_950,
+    Chip { platform: 16, ..ASCEND_950 },
+    Chip { platform: 2, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310P },
+    Chip { platform: 3, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310P },
+    Chip { platform: 8, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310B },
+    Chip { platform: 11, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310B },
+];
 
 impl Chip {
     pub fn by_platform(platform: u32) -> Option<&'static Chip> {
@@ -56,5 +141,10 @@ impl Chip {
     /// The STARS scheduler, whose chips have mixed kernels and the columns that go with them.
     pub fn has_stars(&self) -> bool {
         self.task_log != TaskLog::Hwts
+    }
+
+    /// Cube cores and vector cores count apart, and each kind has its own columns.
+    pub fn has_split_cores(&self) -> bool {
+        matches!(self.events, EventSet::Split | EventSet::SplitWide)
     }
 }

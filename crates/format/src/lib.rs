@@ -2,6 +2,7 @@
 
 pub mod chip;
 pub mod comm;
+pub mod counters;
 pub mod device;
 pub mod graph;
 pub mod host;

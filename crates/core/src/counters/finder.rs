@@ -1,0 +1,111 @@
+//! Finds the task that a record speaks of. Its key is not enough: ids wrap, and graphs run their tasks again.
+
+use npuprof_base::Nanos;
+use rustc_hash::FxHashMap;
+
+use crate::{Device, Site, Task, TaskKey};
+
+const BUCKETS: usize = 1 << 16;
+/// A record may be stamped this long after its task ended.
+const SLACK: Nanos = 2_000;
+/// How many tasks of other keys a search passes over in a bucket.
+const MOST_STRANGERS: usize = 4096;
+
+pub(super) struct Finder<'a> {
+    device: &'a Device,
+    /// What of a task's key the records have.
+    mask: TaskKey,
+    /// Places of tasks, by bucket and then by start.
+    places: Vec<u32>,
+    /// Where each bucket begins in `places`.
+    bounds: Vec<u32>,
+}
+
+/// Consecutive ids get consecutive buckets, so that a log is looked up in the order of memory.
+#[inline]
+fn bucket(key: TaskKey) -> usize {
+    key.task.wrapping_add(key.stream.wrapping_mul(4099)).wrapping_add(key.context.wrapping_mul(257)) as usize % BUCKETS
+}
+
+impl<'a> Finder<'a> {
+    /// Finds among the tasks that are `wanted`. Without `by_context`, a sub-task answers to the key of its whole.
+    pub fn new(site: &Site, device: &'a Device, by_context: bool, wanted: impl Fn(&Task) -> bool) -> Self {
+        let all_if = |is_kept| if is_kept { u32::MAX } else { 0 };
+        let mask = TaskKey { stream: all_if(site.chip.task_ids_wrap()), task: u32::MAX, context: all_if(by_context) };
+        let mut finder = Self { device, mask, places: Vec::new(), bounds: Vec::new() };
+        let buckets = (0..device.tasks.len() as u32).filter(|&place| wanted(&device.tasks[place as usize]));
+        let buckets = buckets.map(|place| (bucket(finder.key_at(place)), place));
+        let mut bounds = vec![0u32; BUCKETS + 1];
+        buckets.clone().for_each(|(bucket, _)| bounds[bucket] += 1);
+        (0..BUCKETS).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
+        let mut places = vec![0; bounds[BUCKETS] as usize];
+        for (bucket, place) in buckets.rev() {
+            bounds[bucket] -= 1;
+            places[bounds[bucket] as usize] = place;
+        }
+        (finder.places, finder.bounds) = (places, bounds);
+        finder
+    }
+
+    #[inline]
+    fn masked(&self, TaskKey { stream, task, context }: TaskKey) -> TaskKey {
+        TaskKey { stream: stream & self.mask.stream, task, context: context & self.mask.context }
+    }
+
+    #[inline]
+    fn key_at(&self, place: u32) -> TaskKey {
+        self.masked(self.device.launch(&self.device.tasks[place as usize]).key)
+    }
+
+    #[inline]
+    fn candidates(&self, key: TaskKey) -> &[u32] {
+        let bucket = bucket(key);
+        &self.places[self.bounds[bucket] as usize..self.bounds[bucket + 1] as usize]
+    }
+
+    /// The place of the task with this key that was running at `time`.
+    #[inline]
+    pub fn running(&self, key: TaskKey, time: Nanos) -> Option<u32> {
+        let (key, tasks) = (self.masked(key), &self.device.tasks);
+        let candidates = self.candidates(key);
+        let begun = &candidates[..candidates.partition_point(|&place| tasks[place as usize].start <= time)];
+        let latest = begun.iter().rev().take(MOST_STRANGERS).find(|&&place| self.key_at(place) == key)?;
+        (time <= tasks[*latest as usize].end + SLACK).then_some(*latest)
+    }
+
+    /// For records that have no time: gives each key's tasks in turn, from the first or from the last.
+    fn in_turn(&self, from_last: bool) -> impl FnMut(TaskKey) -> Option<u32> {
+        let mut passed = FxHashMap::<TaskKey, u32>::default();
+        move |key| {
+            let key = self.masked(key);
+            let (candidates, passed) = (self.candidates(key), passed.entry(key).or_default());
+            while let Some(left) = candidates.len().checked_sub(*passed as usize + 1) {
+                let place = candidates[if from_last { left } else { *passed as usize }];
+                *passed += 1;
+                if self.key_at(place) == key {
+                    return Some(place);
+                }
+            }
+            None
+        }
+    }
+
+    /// Gives each record, in the order of its file, the place of its task.
+    pub fn match_untimed<T>(
+        &self,
+        (site, source): (&Site, &str),
+        records: &mut [T],
+        key: impl Fn(&T) -> TaskKey,
+        mut assign: impl FnMut(&mut T, Option<u32>),
+    ) {
+        // Where the storage limit took the oldest slices, only the ends of the two files correspond.
+        let logs = [source, "hwts", "stars_soc"].into_iter().flat_map(|source| site.folder.source(source));
+        let from_last = logs.filter_map(|stream| stream.slices.first()).any(|slice| slice.number > 0);
+        let mut next = self.in_turn(from_last);
+        let visit = |record: &mut T| {
+            let place = next(key(record));
+            assign(record, place);
+        };
+        if from_last { records.iter_mut().rev().for_each(visit) } else { records.iter_mut().for_each(visit) }
+    }
+}

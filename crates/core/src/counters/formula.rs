@@ -1,0 +1,121 @@
+//! The words in which the tables of `groups.rs` are written.
+
+/// A unit of a core that works alongside the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Pipe {
+    Vector,
+    /// The cube's multiply-accumulate array.
+    Mac,
+    Scalar,
+    /// Moves data from L1 to the cube.
+    Mte1,
+    /// Moves data into the core.
+    Mte2,
+    /// Moves data out of the core.
+    Mte3,
+    Fixpipe,
+}
+
+impl Pipe {
+    /// As in the names of columns.
+    pub fn name(self) -> &'static str {
+        ["vec", "mac", "scalar", "mte1", "mte2", "mte3", "fixpipe"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CoreKind {
+    Cube,
+    Vector,
+}
+
+impl CoreKind {
+    pub const BOTH: [Self; 2] = [Self::Cube, Self::Vector];
+
+    pub(super) fn vector_if(on_vector: bool) -> Self {
+        Self::BOTH[usize::from(on_vector)]
+    }
+}
+
+/// What becomes of the weighted sum of a metric's events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// Its share of the cycles, and the time that the pipe was busy.
+    Busy(Pipe),
+    /// Its share of the cycles.
+    Share,
+    /// Its share of another event.
+    ShareOf(u16),
+    /// The weights are bytes, and the result is GiB per second of one core.
+    Bandwidth,
+    /// The weights are bytes, and the result is KiB.
+    Volume,
+    /// The weights are floating-point operations.
+    Operations,
+    Count,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Formula {
+    pub name: &'static str,
+    pub measure: Measure,
+    pub events: &'static [u16],
+    /// One for each event. The last one also stands for the events after it.
+    pub weights: &'static [f64],
+    /// Where the kinds of core are apart, the only one that has this unit.
+    pub only_on: Option<CoreKind>,
+}
+
+impl Formula {
+    pub const fn new(name: &'static str, measure: Measure, events: &'static [u16], weights: &'static [f64]) -> Self {
+        Self { name, measure, events, weights, only_on: None }
+    }
+
+    pub const fn cube(self) -> Self {
+        Self { only_on: Some(CoreKind::Cube), ..self }
+    }
+
+    pub const fn vector(self) -> Self {
+        Self { only_on: Some(CoreKind::Vector), ..self }
+    }
+
+    pub const fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub const fn of(self, events: &'static [u16]) -> Self {
+        Self { events, ..self }
+    }
+
+    pub const fn weighing(self, weights: &'static [f64]) -> Self {
+        Self { weights, ..self }
+    }
+}
+
+pub(super) const fn busy(name: &'static str, pipe: Pipe, events: &'static [u16]) -> Formula {
+    Formula::new(name, Measure::Busy(pipe), events, &[1.0])
+}
+
+pub(super) const fn share(name: &'static str, events: &'static [u16]) -> Formula {
+    Formula::new(name, Measure::Share, events, &[1.0])
+}
+
+pub(super) const fn share_of(name: &'static str, events: &'static [u16], whole: u16) -> Formula {
+    Formula::new(name, Measure::ShareOf(whole), events, &[1.0])
+}
+
+pub(super) const fn bandwidth(name: &'static str, events: &'static [u16], bytes: &'static [f64]) -> Formula {
+    Formula::new(name, Measure::Bandwidth, events, bytes)
+}
+
+pub(super) const fn volume(name: &'static str, events: &'static [u16], bytes: &'static [f64]) -> Formula {
+    Formula::new(name, Measure::Volume, events, bytes)
+}
+
+pub(super) const fn operations(name: &'static str, events: &'static [u16], each: &'static [f64]) -> Formula {
+    Formula::new(name, Measure::Operations, events, each)
+}
+
+pub(super) const fn count(name: &'static str, events: &'static [u16]) -> Formula {
+    Formula::new(name, Measure::Count, events, &[1.0])
+}
