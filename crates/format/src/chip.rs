@@ -60,6 +60,8 @@ pub struct Chip {
     pub last_cube_core: u8,
     pub frequency_log: FrequencyLog,
     pub cache_events: CacheEvents,
+    /// The nominal GB/s of each kind of link between devices, where it is known.
+    pub link_speeds: &'static [(&'static str, f64)],
 }
 
 const ASCEND_910A: Chip = Chip {
@@ -72,6 +74,7 @@ const ASCEND_910A: Chip = Chip {
     last_cube_core: u8::MAX,
     frequency_log: FrequencyLog::None,
     cache_events: CacheEvents { requests: &[0x59], hits: &[0x5b], victims: &[0x5c] },
+    link_speeds: &[("HCCS", 18.0), ("PCIE", 20.0), ("RDMA", 12.5)],
 };
 const ASCEND_310P: Chip = Chip {
     platform: 4,
@@ -81,6 +84,7 @@ const ASCEND_310P: Chip = Chip {
     events: EventSet::UnifiedNarrow,
     frequency_log: FrequencyLog::Changes,
     cache_events: CacheEvents { requests: &[0x78, 0x79], hits: &[0x6a], victims: &[0x71] },
+    link_speeds: &[],
     ..ASCEND_910A
 };
 const ASCEND_910B: Chip = Chip {
@@ -91,10 +95,11 @@ const ASCEND_910B: Chip = Chip {
     events: EventSet::Split,
     last_cube_core: 24,
     cache_events: CacheEvents { requests: &[0xfb, 0xfc], hits: &[], victims: &[0x9c] },
+    link_speeds: &[("HCCS", 28.0), ("RDMA", 25.0)],
     ..ASCEND_310P
 };
 const ASCEND_310B: Chip =
-    Chip { platform: 7, name: "Ascend310B", tick_mhz: 48.0, events: EventSet::Unified, last_cube_core: 0, ..ASCEND_910B };
+    Chip { platform: 7, name: "Ascend310B", tick_mhz: 48.0, events: EventSet::Unified, last_cube_core: 0, link_speeds: &[], ..ASCEND_910B };
 const ASCEND_950: Chip = Chip {
     platform: 15,
     name: "Ascend950",
@@ -104,6 +109,7 @@ const ASCEND_950: Chip = Chip {
     last_cube_core: 35,
     frequency_log: FrequencyLog::Samples,
     cache_events: CacheEvents { requests: &[0x00], hits: &[], victims: &[0x74, 0x75] },
+    link_speeds: &[],
     ..ASCEND_910B
 };
 

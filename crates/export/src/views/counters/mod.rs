@@ -1,22 +1,87 @@
-//! The tables and lanes of the AI Core's counters.
+//! The tables and lanes of what a device measures beside time.
 
-use npuprof_core::{Device, Profile};
-use npuprof_sink::{Rows, Views};
+mod absence;
+mod instructions;
+mod kernels;
+mod memory;
+mod parts;
+mod power;
+mod samples;
 
-pub fn add<'a>(_profile: &'a Profile, _views: &mut Views<'a>) {}
+use npuprof_core::counters::{Measure, Metric, Pipe, Reading};
+use npuprof_core::{Profile, Site};
+use npuprof_sink::{Process, Views};
 
-/// The columns that counters add to `op_summary`.
-pub struct OpColumns {}
+pub use self::kernels::OpColumns;
 
-impl OpColumns {
-    pub fn new(_profile: &Profile) -> Self {
-        Self {}
+/// The decimals of a metric in a text file.
+const DECIMALS: u8 = 3;
+
+pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
+    for (device, site) in profile.devices_with_sites() {
+        kernels::add(profile, device, site, views);
+        samples::add(profile, device, site, views);
+        power::add(device, site, views);
+        memory::add(device, views);
+        parts::add(profile, device, site, views);
+        instructions::add(device, site, views);
+    }
+    absence::explain(profile);
+}
+
+fn process(site: &Site, name: &str, sort_index: u32) -> Process {
+    Process::new(site.pid, Some(site.id()), name, sort_index)
+}
+
+/// A process whose usual id may be another lane's. It then takes the `spare` index, which only host lanes use.
+fn yielding_process(site: &Site, name: &str, sort_index: u32, is_taken: bool, spare: u32) -> Process {
+    Process { sort_index, ..process(site, name, if is_taken { spare } else { sort_index }) }
+}
+
+/// A metric's name in a database. That of a pipe is its ratio's.
+fn metric_name(metric: &Metric) -> String {
+    format!("{}{}", metric.name, if matches!(metric.measure, Measure::Busy(_)) { "_ratio" } else { "" })
+}
+
+/// Its name in a text file.
+fn metric_title(metric: &Metric) -> String {
+    let unit = match metric.measure {
+        Measure::Bandwidth => "(GB/s)",
+        Measure::Volume => "(KB)",
+        _ => "",
+    };
+    metric_name(metric) + unit
+}
+
+/// A value as a text file shows it.
+fn as_printed(value: f64) -> f64 {
+    let scale = 10f64.powi(DECIMALS.into());
+    (value * scale).round() / scale
+}
+
+/// The column `memory_bound`, by the places of the three pipes that it compares among a meter's metrics.
+#[derive(Clone, Copy)]
+struct MemoryBound([usize; 3]);
+
+impl MemoryBound {
+    const TITLE: &str = "memory_bound";
+
+    fn among(metrics: &[Metric]) -> Option<Self> {
+        let place = |pipe| metrics.iter().position(|metric| metric.measure == Measure::Busy(pipe));
+        Some(Self([place(Pipe::Mte2)?, place(Pipe::Mac)?, place(Pipe::Vector)?]))
     }
 
-    pub fn names(&self) -> Vec<String> {
-        Vec::new()
+    /// Loading against the busier kind of computing. It is made of the printed ratios, so it agrees with its row.
+    fn of_shares(self, share: impl Fn(usize) -> f64) -> f64 {
+        let [loading, cube, vector] = self.0.map(|place| as_printed(share(place)));
+        match cube.max(vector) {
+            _ if (cube + vector).is_nan() => f64::NAN,
+            0.0 => 0.0,
+            computing => loading / computing,
+        }
     }
 
-    /// Adds a cell for each column, for the task at an index of a device's tasks, or else `N/A`.
-    pub fn cells(&self, _device: &Device, _task: Option<usize>, _rows: &mut dyn Rows) {}
+    fn of(self, reading: &Reading) -> f64 {
+        self.of_shares(|place| reading.value(&reading.meter.metrics[place]))
+    }
 }

@@ -1,0 +1,188 @@
+//! The counters of each kernel: its columns in `op_summary`, and `TASK_PMU_INFO`.
+
+use npuprof_core::counters::{CoreKind, Measure, Meter, Metric, Pipe, Reading};
+use npuprof_core::{Device, Profile, Site, Sym};
+use npuprof_sink::{Rows, Table, Value, Views};
+
+use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title};
+
+/// One value of a reading. A metric is given by its place in the meter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Field {
+    Time,
+    Cycles,
+    BusyTime(usize),
+    Value(usize),
+}
+
+impl Field {
+    /// The fields of a meter, with those of its metrics that are `shown`.
+    fn all(meter: &Meter, shown: impl Fn(&Metric) -> bool) -> Vec<Self> {
+        let mut fields = vec![Self::Time, Self::Cycles];
+        for (place, metric) in meter.metrics.iter().enumerate().filter(|(_, metric)| shown(metric)) {
+            fields.extend(matches!(metric.measure, Measure::Busy(_)).then_some(Self::BusyTime(place)));
+            fields.push(Self::Value(place));
+        }
+        fields
+    }
+
+    /// Times are in microseconds. A core that has fewer events than the columns gives NaN for the rest.
+    #[inline]
+    fn of(self, reading: &Reading) -> f64 {
+        let metrics = &reading.meter.metrics;
+        match self {
+            Self::Time => reading.micros,
+            Self::Cycles => reading.cycles,
+            Self::BusyTime(place) => metrics.get(place).map_or(f64::NAN, |pipe| reading.busy_micros(pipe)),
+            Self::Value(place) => metrics.get(place).map_or(f64::NAN, |metric| reading.value(metric)),
+        }
+    }
+
+    fn name(self, meter: &Meter, prefix: &str) -> String {
+        match self {
+            Self::Time => format!("{prefix}total_time"),
+            Self::Cycles => format!("{prefix}total_cycles"),
+            Self::BusyTime(place) => format!("{prefix}{}_time", meter.metrics[place].name),
+            Self::Value(place) => format!("{prefix}{}", metric_name(&meter.metrics[place])),
+        }
+    }
+
+    fn title(self, meter: &Meter, prefix: &str) -> String {
+        match self {
+            Self::Time => ["aicore_time(us)", "aiv_time(us)"][meter.kind as usize].into(),
+            Self::Cycles => self.name(meter, prefix),
+            Self::BusyTime(_) => self.name(meter, prefix) + "(us)",
+            Self::Value(place) => format!("{prefix}{}", metric_title(&meter.metrics[place])),
+        }
+    }
+}
+
+/// The meters that have columns of their own, with the prefix of those.
+fn sides<'a>(site: &Site, meters: &'a [Meter; 2]) -> Vec<(&'a Meter, &'static str)> {
+    if site.chip.has_split_cores() { meters.iter().zip(["aic_", "aiv_"]).collect() } else { vec![(&meters[0], "")] }
+}
+
+/// A task's reading for each of `sides` sets of columns, unless it has none at all.
+#[inline]
+fn by_side(device: &Device, task: usize, sides: usize) -> Option<[Option<Reading<'_>>; 2]> {
+    let mut readings = [None; 2];
+    for reading in device.counters.readings(task) {
+        readings[(reading.meter.kind as usize).min(sides - 1)] = Some(reading);
+    }
+    readings.iter().any(Option::is_some).then_some(readings)
+}
+
+/// The columns that counters add to `op_summary`.
+#[derive(Default)]
+pub struct OpColumns {
+    names: Vec<String>,
+    /// The fields of each side.
+    sides: Vec<Vec<Field>>,
+    memory_bound: Option<MemoryBound>,
+    /// The place of the cube's pipe, if there is a `cube_utilization`.
+    cube_pipe: Option<usize>,
+    /// The ids of the devices whose counters fit these columns.
+    devices: Vec<u16>,
+}
+
+impl OpColumns {
+    pub fn new(profile: &Profile) -> Self {
+        let mut each = profile.devices_with_sites().filter_map(|(device, site)| Self::of_device(device, site));
+        let mut columns = each.next().unwrap_or_default();
+        for other in each {
+            if other.names == columns.names {
+                columns.devices.extend(other.devices);
+            } else {
+                let why = "it counted other events than the first device; they are in TASK_PMU_INFO";
+                profile.health.absent(&format!("op_summary's counter columns for device {}", other.devices[0]), why);
+            }
+        }
+        columns
+    }
+
+    fn of_device(device: &Device, site: &Site) -> Option<Self> {
+        let (meters, is_split) = (device.counters.meters()?, site.chip.has_split_cores());
+        let mut columns = Self { devices: vec![device.id], ..Self::default() };
+        for (meter, prefix) in sides(site, meters) {
+            let fields = Field::all(meter, |metric| !is_split || metric.only_on.is_none_or(|kind| kind == meter.kind));
+            columns.names.extend(fields.iter().map(|field| field.title(meter, prefix)));
+            columns.sides.push(fields);
+        }
+        let metrics = &meters[0].metrics;
+        columns.memory_bound = MemoryBound::among(metrics).filter(|_| !is_split);
+        columns.cube_pipe = metrics.iter().position(|metric| metric.name == Pipe::Mac.name());
+        columns.names.extend(columns.memory_bound.map(|_| MemoryBound::TITLE.into()));
+        columns.names.extend(columns.cube_pipe.map(|_| "cube_utilization(%)".into()));
+        Some(columns)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.names.clone()
+    }
+
+    /// Adds a cell for each column, for the task at an index of a device's tasks, or else `N/A`.
+    pub fn cells(&self, device: &Device, task: Option<usize>, rows: &mut dyn Rows) {
+        // A side has a time, its cycles and at most two fields for each of ten events.
+        let mut cells = [Value::NA; 2 * 22 + 2];
+        let cells = &mut cells[..self.names.len()];
+        if let Some(task) = task.filter(|_| self.devices.contains(&device.id))
+            && let Some(readings) = by_side(device, task, self.sides.len())
+        {
+            self.fill(cells, &readings, device.tasks[task].duration() as f64 / 1000.0);
+        }
+        rows.cells(cells);
+    }
+
+    fn fill(&self, cells: &mut [Value], readings: &[Option<Reading>; 2], task_micros: f64) {
+        let mut cells = cells.iter_mut();
+        for (fields, reading) in self.sides.iter().zip(readings) {
+            for (&field, cell) in fields.iter().zip(&mut cells) {
+                let value = reading.as_ref().map_or(0.0, |reading| field.of(reading));
+                let is_count = field == Field::Cycles && value.is_finite();
+                *cell = if is_count { Value::Uint(value as u64) } else { Value::Rounded(value, DECIMALS) };
+            }
+        }
+        let cube = readings[0].as_ref();
+        let memory_bound = self.memory_bound.map(|bound| cube.map_or(0.0, |reading| bound.of(reading)));
+        let utilization = self.cube_pipe.map(|pipe| cube.map_or(0.0, |cube| self.utilization(cube, pipe, task_micros)));
+        cells.zip(memory_bound.into_iter().chain(utilization)).for_each(|(cell, v)| *cell = Value::Rounded(v, DECIMALS));
+    }
+
+    /// The percentage of all cube cores' cycles during a task that went to it.
+    fn utilization(&self, reading: &Reading, cube_pipe: usize, task_micros: f64) -> f64 {
+        // Where one core has both units, its cycles are the cube's only if the kernel used that.
+        let uses_cube = self.sides.len() > 1 || as_printed(Field::Value(cube_pipe).of(reading)) != 0.0;
+        if !uses_cube || task_micros == 0.0 || reading.meter.kind == CoreKind::Vector {
+            return 0.0;
+        }
+        reading.cycles / (reading.meter.mhz * f64::from(reading.meter.cores) * task_micros) * 100.0
+    }
+}
+
+pub(super) fn add<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site, views: &mut Views<'a>) {
+    let Some(meters) = device.counters.meters() else { return };
+    views.table(|| {
+        let named = |(meter, prefix): (&Meter, &str)| {
+            let fields = Field::all(meter, |_| true).into_iter();
+            fields.map(|field| (field, profile.strings.intern(&field.name(meter, prefix)))).collect()
+        };
+        let sides: Vec<Vec<(Field, Sym)>> = sides(site, meters).into_iter().map(named).collect();
+        let table = Table::typed("TASK_PMU_INFO", "globalTaskId INTEGER, name INTEGER, value NUMERIC");
+        table.groups(device.tasks.len(), sides.iter().map(Vec::len).sum(), move |task, rows| {
+            let Some(readings) = by_side(device, task, sides.len()) else { return };
+            let id = Value::Uint(device.global_id(device.tasks[task].launch));
+            for (fields, reading) in sides.iter().zip(&readings) {
+                for &(field, name) in fields {
+                    let value = reading.as_ref().map_or(Value::Int(0), |reading| stored(field, reading));
+                    rows.row(&[id, Value::Sym(name), value]);
+                }
+            }
+        })
+    });
+}
+
+/// The database has times in nanoseconds.
+#[inline]
+fn stored(field: Field, reading: &Reading) -> Value<'static> {
+    Value::Real(field.of(reading) * if matches!(field, Field::Time | Field::BusyTime(_)) { 1000.0 } else { 1.0 })
+}

@@ -1,0 +1,38 @@
+//! The frequency and the voltage of the cores.
+
+use npuprof_core::counters::Level;
+use npuprof_core::{Device, Site};
+use npuprof_sink::{Event, Lane, Table, Value, Views, args, cells};
+
+use super::{process, yielding_process};
+
+const FREQUENCY: &str = "AI Core Freq";
+
+pub(super) fn add<'a>(device: &'a Device, site: &'a Site, views: &mut Views<'a>) {
+    let power = &device.counters.power;
+    views.table(|| {
+        let table = Table::typed("AICORE_FREQ", "deviceId INTEGER, timestampNs NUMERIC, freq INTEGER, dieId NUMERIC");
+        table.each(&power.frequency, |level, rows| {
+            rows.row(cells![device.id, level.time, level.value as u32, level.die.map_or(-1, i32::from)]);
+        })
+    });
+    // Each of these switches of `--reports` stands for the whole lane, as they do for the vendor.
+    for switch in ["freq", "low_power"] {
+        views.lane(|| {
+            let lane = Lane { repeats_process: true, ..Lane::new(switch, process(site, FREQUENCY, 15)) };
+            lane.each(&power.frequency, |level, events| {
+                let name = level.die.map_or(Value::Word(FREQUENCY), |die| Value::Numbered("AI Core Freq Die ", die.into()));
+                events.add(&Event::counter(name, level.time).args(args!["MHz" => level.value as u32]));
+            })
+        });
+    }
+    views.lane(|| {
+        let process = yielding_process(site, "Voltage Info", 16, !device.comm.collectives.is_empty(), 10);
+        let series = [("Aicore Voltage", &power.core_voltage), ("Bus Voltage", &power.bus_voltage)];
+        series.into_iter().fold(Lane::new("freq", process), |lane, (name, levels)| {
+            lane.each(levels, move |level: &Level, events| {
+                events.add(&Event::counter(Value::Word(name), level.time).args(args!["mV" => level.value as u32]));
+            })
+        })
+    });
+}

@@ -1,0 +1,94 @@
+//! The counters of each core, when they were sampled: its totals, and how busy it was over time.
+
+use npuprof_core::counters::{CoreKind, Measure, Metric, Sample, Sampled};
+use npuprof_core::{Device, Profile, Site, Sym};
+use npuprof_sink::{Event, Events, Lane, Table, Value, Views, args, cells};
+
+use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title, yielding_process};
+
+pub(super) const SUMMARIES: [&str; 2] = ["ai_core_utilization", "ai_vector_core_utilization"];
+
+pub(super) fn add<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site, views: &mut Views<'a>) {
+    for sampled in &device.counters.sampled {
+        views.summary(|| summary(device.id, sampled));
+        let core_type = || profile.strings.intern(["AIC", "AIV"][sampled.meter.kind as usize]);
+        views.table(|| timeline_table(device.id, sampled, core_type()));
+        views.table(|| totals_table(profile, device.id, sampled, core_type()));
+        if sampled.meter.kind == CoreKind::Cube {
+            views.lane(|| lane(site, sampled));
+        }
+    }
+}
+
+/// A row for each core, and one for their average.
+fn summary(device: u16, sampled: &Sampled) -> Table<'_> {
+    let metrics = &sampled.meter.metrics;
+    let memory_bound = MemoryBound::among(metrics);
+    let mut cores: Vec<(_, Vec<_>)> = Vec::new();
+    for (id, total) in sampled.totals() {
+        cores.push((Value::Numbered("Core", id.into()), metrics.iter().map(|metric| total.value(metric)).collect()));
+    }
+    let average = |place: usize| mean(cores.iter().map(|(_, values)| as_printed(values[place])));
+    cores.push((Value::Word("Average"), (0..metrics.len()).map(average).collect()));
+    let titles = metrics.iter().map(metric_title).chain(memory_bound.map(|_| MemoryBound::TITLE.into()));
+    let table = Table::new(SUMMARIES[sampled.meter.kind as usize], ["Device_id".into(), "Core ID".into()].into_iter().chain(titles));
+    table.each(cores, move |(core, values), rows| {
+        rows.cells(cells![device, *core]);
+        let bound = memory_bound.map(|bound| bound.of_shares(|place| values[place]));
+        values.iter().copied().chain(bound).for_each(|value| rows.cells(&[Value::Rounded(value, DECIMALS)]));
+        rows.end_row();
+    })
+}
+
+/// Of the values that are known.
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.filter(|value| value.is_finite()).fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
+    sum / count
+}
+
+fn timeline_table(device: u16, sampled: &Sampled, core_type: Sym) -> Table<'_> {
+    const COLUMNS: &str = "deviceId INTEGER, timestampNs INTEGER, totalCycle INTEGER, usage NUMERIC, freq NUMERIC, \
+        coreId INTEGER, coreType INTEGER";
+    sampled.cores.iter().fold(Table::typed("SAMPLE_PMU_TIMELINE", COLUMNS), |table, core| {
+        table.each(&core.samples, move |sample, rows| {
+            let cycles = sample.cycles.is_finite().then_some(sample.cycles as u64);
+            rows.row(cells![device, sample.time, cycles, sample.percent_busy, sampled.meter.mhz, core.id, core_type]);
+        })
+    })
+}
+
+/// Times are in nanoseconds here, and bandwidths in bytes per second.
+fn totals_table<'a>(profile: &Profile, device: u16, sampled: &'a Sampled, core_type: Sym) -> Table<'a> {
+    const COLUMNS: &str = "deviceId INTEGER, metric INTEGER, value NUMERIC, coreId INTEGER, coreType INTEGER";
+    let name = |metric: &Metric| if metric.measure == Measure::Volume { metric_title(metric) } else { metric_name(metric) };
+    let mut values = Vec::new();
+    for (core, total) in sampled.totals() {
+        values.push((profile.strings.intern("total_time"), total.micros * 1000.0, core));
+        values.extend(sampled.meter.metrics.iter().map(|metric| {
+            let scale = if metric.measure == Measure::Bandwidth { f64::from(1 << 30) } else { 1.0 };
+            (profile.strings.intern(&name(metric)), total.value(metric) * scale, core)
+        }));
+    }
+    Table::typed("SAMPLE_PMU_SUMMARY", COLUMNS)
+        .each(values, move |&(name, value, core), rows| rows.row(cells![device, name, value, core, core_type]))
+}
+
+fn lane<'a>(site: &Site, sampled: &'a Sampled) -> Lane<'a> {
+    fn point(name: Value, time: i64, percent: f64, events: &mut dyn Events) {
+        if percent.is_finite() {
+            events.add(&Event::counter(name, time).args(args!["Utilization(%)" => Value::Rounded(percent, 6)]));
+        }
+    }
+    let process = yielding_process(site, "AI Core Utilization", 20, site.folder.has("hccs"), 11);
+    let lane = sampled.cores.iter().fold(Lane::new("ai_core_utilization", process), |lane, core| {
+        let name = Value::Numbered("Core ", core.id.into());
+        lane.each(&core.samples, move |sample, events| point(name, sample.time, sample.percent_busy, events))
+    });
+    // Cores are sampled together, so their n-th samples are of one interval.
+    let rounds = sampled.cores.iter().map(|core| core.samples.len()).min().unwrap_or(0);
+    lane.events(rounds, move |round, events| {
+        let samples = sampled.cores.iter().map(|core| &core.samples[round]);
+        let average = mean(samples.map(|sample: &Sample| sample.percent_busy));
+        point(Value::Word("Average"), sampled.cores[0].samples[round].time, average, events);
+    })
+}
