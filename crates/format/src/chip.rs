@@ -62,6 +62,10 @@ pub struct Chip {
     pub cache_events: CacheEvents,
     /// The nominal GB/s of each kind of link between devices, where it is known.
     pub link_speeds: &'static [(&'static str, f64)],
+    /// The bytes that one count of a DDR controller stands for.
+    pub ddr_bytes_per_beat: u8,
+    /// A PCIe sample covers the capture so far, not one period.
+    pub pcie_accumulates: bool,
 }
 
 const ASCEND_910A: Chip = Chip {
@@ -75,6 +79,8 @@ const ASCEND_910A: Chip = Chip {
     frequency_log: FrequencyLog::None,
     cache_events: CacheEvents { requests: &[0x59], hits: &[0x5b], victims: &[0x5c] },
     link_speeds: &[("HCCS", 18.0), ("PCIE", 20.0), ("RDMA", 12.5)],
+    ddr_bytes_per_beat: 32,
+    pcie_accumulates: false,
 };
 const ASCEND_310P: Chip = Chip {
     platform: 4,
@@ -96,10 +102,12 @@ const ASCEND_910B: Chip = Chip {
     last_cube_core: 24,
     cache_events: CacheEvents { requests: &[0xfb, 0xfc], hits: &[], victims: &[0x9c] },
     link_speeds: &[("HCCS", 28.0), ("RDMA", 25.0)],
+    ddr_bytes_per_beat: 16,
+    pcie_accumulates: true,
     ..ASCEND_310P
 };
 const ASCEND_310B: Chip =
-    Chip { platform: 7, name: "Ascend310B", tick_mhz: 48.0, events: EventSet::Unified, last_cube_core: 0, link_speeds: &[], ..ASCEND_910B };
+    Chip { platform: 7, name: "Ascend310B", tick_mhz: 48.0, events: EventSet::Unified, last_cube_core: 0, link_speeds: &[], pcie_accumulates: false, ..ASCEND_910B };
 const ASCEND_950: Chip = Chip {
     platform: 15,
     name: "Ascend950",
@@ -110,6 +118,7 @@ const ASCEND_950: Chip = Chip {
     frequency_log: FrequencyLog::Samples,
     cache_events: CacheEvents { requests: &[0x00], hits: &[], victims: &[0x74, 0x75] },
     link_speeds: &[],
+    pcie_accumulates: false,
     ..ASCEND_910B
 };
 

@@ -80,7 +80,8 @@ fn members<T>(site: &Site, prefix: &str, read: impl Fn(&str, u8) -> Vec<T>) -> V
 }
 
 fn read_trace(reader: &Reader, site: &Site, source: &str, mhz: f64) -> Vec<PipeSpan> {
-    let is_padding = |word: &TraceWord| [TraceWord::END, TraceWord::FILLER].iter().any(|bytes| word.as_bytes() == bytes);
+    let is_padding =
+        |word: &TraceWord| [TraceWord::END, TraceWord::FILLER].iter().any(|bytes| word.as_bytes() == bytes);
     let words = reader.records(site, source, |word: &TraceWord| (!is_padding(word)).then_some(*word));
     let (mut rest, mut spans, mut unused) = (words.as_slice(), Vec::new(), 0);
     // The latest stamp's ticks and block, and the cycles since then.

@@ -11,8 +11,10 @@ use super::tally::{Counts, LargeCounts, NONE, Tally};
 use super::timing::Timing;
 use crate::{Code, Device, Host, Reader, Site, Task};
 
-const UNCOUNTED: Code =
-    Code::note("kernel-uncounted", "their counter columns are N/A; synchronize the device before stopping the profiler");
+const UNCOUNTED: Code = Code::note(
+    "kernel-uncounted",
+    "their counter columns are N/A; synchronize the device before stopping the profiler",
+);
 const NO_BLOCKS: Code = Code::note(
     "blocks-unknown",
     "their times and the counts of their helping cores are 0, and their ratios hold; collect with --task-time=l1",

@@ -115,8 +115,9 @@ impl Memory {
             let (stream, task) = ids.unpack(has_wide_streams, 0);
             (stream.into(), task.into())
         };
-        let of_cache = reader
-            .records(site, CACHE_SOURCE, |record: &CacheCounters| row(soc_unit::L2_CACHE, unpack(&record.ids), &record.events));
+        let of_cache = reader.records(site, CACHE_SOURCE, |record: &CacheCounters| {
+            row(soc_unit::L2_CACHE, unpack(&record.ids), &record.events)
+        });
         let of_soc = match site.chip.task_ids_wrap() {
             true => reader.records(site, SOC_SOURCE, |record: &SocCounters| {
                 row(record.unit.get(), unpack(&record.ids), &record.events)

@@ -60,7 +60,9 @@ pub struct Reading<'a> {
 pub(super) fn parse_events(list: &str) -> Vec<u16> {
     let event = |text: &str| {
         let text = text.trim().to_ascii_lowercase();
-        text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u16::from_str_radix(digits, 16)).unwrap_or(u16::MAX)
+        text.strip_prefix("0x")
+            .map_or_else(|| text.parse(), |digits| u16::from_str_radix(digits, 16))
+            .unwrap_or(u16::MAX)
     };
     list.split(',').filter(|text| !text.is_empty()).map(event).collect()
 }
@@ -102,7 +104,8 @@ fn bind_group(reader: &Reader, site: &Site, is_sampled: bool, group: &str, event
         needed.filter(|event| !events.contains(event)).collect::<std::collections::BTreeSet<_>>()
     };
     let options = site.folder.path.join("sample.json");
-    let Some(table) = groups::tables(site.chip.events, is_sampled, group).min_by_key(|table| missing(table).len()) else {
+    let Some(table) = groups::tables(site.chip.events, is_sampled, group).min_by_key(|table| missing(table).len())
+    else {
         reader.health.find(&UNKNOWN_GROUP, &options, format!("the metric group {group:?} is unknown on this chip"));
         return None;
     };

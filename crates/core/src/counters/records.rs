@@ -146,7 +146,8 @@ impl Decoder<'_> {
                 }
                 WideCounters::BLOCK => {
                     let block = Block { start: clock.time(start), end: clock.time(end.max(start)), core: record.core };
-                    let place = chunk.task(finder.running(key, block.start).or_else(|| finder.running(key, block.end)))?;
+                    let place =
+                        chunk.task(finder.running(key, block.start).or_else(|| finder.running(key, block.end)))?;
                     chunk.add_block(place, kind, block);
                 }
                 other => *chunk.unknown.entry(other).or_default() += 1,

@@ -62,7 +62,8 @@ fn bus_lane<'a>(site: &Site, member: &'a Member<Period>) -> Lane<'a> {
     let lane = group_lane(site, format!("biu_group{}", member.group), (member.group, 3), &TRAFFIC);
     lane.each(&member.activity, |period, events| {
         for ((thread, name), flow) in (0..).zip(TRAFFIC).zip(period.bus.into_iter().flatten()) {
-            events.add(&Event::new(Phase::Counter, Value::Word(name), thread, period.start).args(args!["flow" => flow]));
+            events
+                .add(&Event::new(Phase::Counter, Value::Word(name), thread, period.start).args(args!["flow" => flow]));
         }
     })
 }

@@ -145,7 +145,9 @@ impl OpColumns {
         let cube = readings[0].as_ref();
         let memory_bound = self.memory_bound.map(|bound| cube.map_or(0.0, |reading| bound.of(reading)));
         let utilization = self.cube_pipe.map(|pipe| cube.map_or(0.0, |cube| self.utilization(cube, pipe, task_micros)));
-        cells.zip(memory_bound.into_iter().chain(utilization)).for_each(|(cell, v)| *cell = Value::Rounded(v, DECIMALS));
+        cells
+            .zip(memory_bound.into_iter().chain(utilization))
+            .for_each(|(cell, v)| *cell = Value::Rounded(v, DECIMALS));
     }
 
     /// The percentage of all cube cores' cycles during a task that went to it.

@@ -10,10 +10,13 @@ pub(super) fn add<'a>(device: &'a Device, views: &mut Views<'a>) {
         ("soc_pmu", ["TLB Hit Rate", "TLB Miss Rate"], &memory.tlb),
     ] {
         views.summary(|| {
-            Table::new(name, ["Device_id", "Stream Id", "Task Id", first, second, "Op Name"]).each(traffic, |row, rows| {
-                let [first, second] = row.values.map(|rate| Value::Rounded(rate, 6));
-                rows.row(cells![device.id, row.stream, row.task, first, second, row.operator]);
-            })
+            Table::new(name, ["Device_id", "Stream Id", "Task Id", first, second, "Op Name"]).each(
+                traffic,
+                |row, rows| {
+                    let [first, second] = row.values.map(|rate| Value::Rounded(rate, 6));
+                    rows.row(cells![device.id, row.stream, row.task, first, second, row.operator]);
+                },
+            )
         });
     }
     views.summary(|| {

@@ -29,7 +29,8 @@ fn block_lane<'a>(profile: &'a Profile, device: &'a Device, site: &Site) -> Lane
         names.entry((stream, name)).or_insert_with(|| format!("Stream {stream} {}", &profile.strings[name]));
         used.extend(threads(edges));
     }
-    let threads_used = used.into_iter().map(|id| Thread { id, name: THREADS[id as usize - 1].into(), sort_index: None });
+    let threads_used =
+        used.into_iter().map(|id| Thread { id, name: THREADS[id as usize - 1].into(), sort_index: None });
     let lane = Lane { threads: threads_used.collect(), ..Lane::new("block_detail", process(site, "Block Detail", 34)) };
     lane.each(blocks, move |edges, events| {
         let (name, launch) = (&names[&naming(edges)], launch(edges));

@@ -21,7 +21,8 @@ pub(super) fn add<'a>(device: &'a Device, site: &'a Site, views: &mut Views<'a>)
         views.lane(|| {
             let lane = Lane { repeats_process: true, ..Lane::new(switch, process(site, FREQUENCY, 15)) };
             lane.each(&power.frequency, |level, events| {
-                let name = level.die.map_or(Value::Word(FREQUENCY), |die| Value::Numbered("AI Core Freq Die ", die.into()));
+                let name =
+                    level.die.map_or(Value::Word(FREQUENCY), |die| Value::Numbered("AI Core Freq Die ", die.into()));
                 events.add(&Event::counter(name, level.time).args(args!["MHz" => level.value as u32]));
             })
         });

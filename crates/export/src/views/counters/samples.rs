@@ -31,7 +31,10 @@ fn summary(device: u16, sampled: &Sampled) -> Table<'_> {
     let average = |place: usize| mean(cores.iter().map(|(_, values)| as_printed(values[place])));
     cores.push((Value::Word("Average"), (0..metrics.len()).map(average).collect()));
     let titles = metrics.iter().map(metric_title).chain(memory_bound.map(|_| MemoryBound::TITLE.into()));
-    let table = Table::new(SUMMARIES[sampled.meter.kind as usize], ["Device_id".into(), "Core ID".into()].into_iter().chain(titles));
+    let table = Table::new(
+        SUMMARIES[sampled.meter.kind as usize],
+        ["Device_id".into(), "Core ID".into()].into_iter().chain(titles),
+    );
     table.each(cores, move |(core, values), rows| {
         rows.cells(cells![device, *core]);
         let bound = memory_bound.map(|bound| bound.of_shares(|place| values[place]));
@@ -42,7 +45,8 @@ fn summary(device: u16, sampled: &Sampled) -> Table<'_> {
 
 /// Of the values that are known.
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.filter(|value| value.is_finite()).fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
+    let (sum, count) =
+        values.filter(|value| value.is_finite()).fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
     sum / count
 }
 
@@ -60,7 +64,8 @@ fn timeline_table(device: u16, sampled: &Sampled, core_type: Sym) -> Table<'_> {
 /// Times are in nanoseconds here, and bandwidths in bytes per second.
 fn totals_table<'a>(profile: &Profile, device: u16, sampled: &'a Sampled, core_type: Sym) -> Table<'a> {
     const COLUMNS: &str = "deviceId INTEGER, metric INTEGER, value NUMERIC, coreId INTEGER, coreType INTEGER";
-    let name = |metric: &Metric| if metric.measure == Measure::Volume { metric_title(metric) } else { metric_name(metric) };
+    let name =
+        |metric: &Metric| if metric.measure == Measure::Volume { metric_title(metric) } else { metric_name(metric) };
     let mut values = Vec::new();
     for (core, total) in sampled.totals() {
         values.push((profile.strings.intern("total_time"), total.micros * 1000.0, core));
