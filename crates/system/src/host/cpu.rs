@@ -75,7 +75,7 @@ fn read(origin: Origin) -> Meter {
             meter.measure(&before, &sample);
             before = std::mem::replace(&mut sample, Sample { time, ..Sample::default() });
         } else if let Some(Stat { id, user, system, cpu, .. }) = Stat::parse(line) {
-            sample.threads.insert(id, (user.saturating_add(system), cpu));
+            sample.threads.insert(id, (user.saturating_add(system), cpu?));
         } else if let Some(first) = line.split_ascii_whitespace().next() {
             sample.uptime_millis = Some(fixed_point(first, 3)?);
         }

@@ -81,7 +81,7 @@ pub struct Stat {
     /// Of the children that it has waited for.
     pub children: u64,
     /// Where it ran last.
-    pub cpu: u32,
+    pub cpu: Option<u32>,
 }
 
 impl Stat {
@@ -89,7 +89,7 @@ impl Stat {
         // The name between them can have spaces and parentheses.
         let (id, mut fields) = (line.split_once(" (")?.0, line.rsplit_once(')')?.1.split_ascii_whitespace());
         let [user, system, children_user, children_system] = numbers::<u64, 4>(fields.by_ref().skip(11))?;
-        let (id, cpu) = (id.parse().ok()?, fields.nth(21)?.parse().ok()?);
+        let (id, cpu) = (id.parse().ok()?, fields.nth(21).and_then(|cpu| cpu.parse().ok()));
         Some(Self { id, user, system, children: children_user.saturating_add(children_system), cpu })
     }
 }
@@ -103,6 +103,6 @@ mod tests {
         let line = "812 (tmux: a) (b) S 1 812 812 0 -1 4194368 973 0 0 0 41 27 3 4 20 0 1 0 2551 9162752 1024 \
             18446744073709551615 1 1 0 0 0 0 0 528386 134433281 0 0 0 17 5 0 0 0 0 0 0 0 0 0 0 0 0 0";
         let stat = Stat::parse(line).unwrap();
-        assert_eq!((stat.id, stat.user, stat.system, stat.children, stat.cpu), (812, 41, 27, 7, 5));
+        assert_eq!((stat.id, stat.user, stat.system, stat.children, stat.cpu), (812, 41, 27, 7, Some(5)));
     }
 }
