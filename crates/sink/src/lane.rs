@@ -1,6 +1,7 @@
 //! A lane of the timeline: one process of the trace-event format.
 
 use npuprof_base::Nanos;
+use npuprof_base::intervals::Interval;
 
 use crate::{Part, Value};
 
@@ -139,5 +140,30 @@ impl<'a> Lane<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.parts.iter().all(|part| part.items == 0)
+    }
+}
+
+/// Passes on the events that touch a window of time.
+struct Within<'e> {
+    window: Interval,
+    events: &'e mut dyn Events,
+}
+
+impl Events for Within<'_> {
+    fn add(&mut self, event: &Event) {
+        let duration = if let Phase::Span { duration } = event.phase { duration } else { 0 };
+        if event.time < self.window.end && (event.time >= self.window.start || event.time + duration > self.window.start) {
+            self.events.add(event);
+        }
+    }
+}
+
+impl Lane<'_> {
+    /// Keeps only the events that touch a window. A span that reaches into it stays whole.
+    pub fn cut(&mut self, window: Interval) {
+        for part in &mut self.parts {
+            let emit = std::mem::replace(&mut part.emit, Box::new(|_, _| {}));
+            part.emit = Box::new(move |item, events| emit(item, &mut Within { window, events }));
+        }
     }
 }

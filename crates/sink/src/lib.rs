@@ -18,9 +18,9 @@ mod value;
 mod views;
 
 pub use chunks::{Part, write_in_order};
-pub use lane::{Event, Events, Lane, Phase, Process, Thread};
+pub use lane::{EmitEvents, Event, Events, Lane, Phase, Process, Thread};
 pub use npuprof_base::{Nanos, Strings, Sym};
 pub use staging::{Staging, WriteError};
-pub use table::{Column, Kind, Rows, Table};
+pub use table::{Column, EmitRows, Kind, Rows, Table};
 pub use value::Value;
 pub use views::{Views, Wanted};

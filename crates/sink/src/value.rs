@@ -1,6 +1,10 @@
 //! One cell of a table, or one argument of an event.
 
-use npuprof_base::{Nanos, Sym};
+use std::borrow::Cow;
+
+use npuprof_base::{Nanos, Strings, Sym};
+
+use crate::{csv, number};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
@@ -26,11 +30,36 @@ pub enum Value<'a> {
     Numbered(&'a str, u64),
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
     pub const NA: Self = Self::Word("N/A");
 
     pub fn or_na(value: Option<impl Into<Self>>) -> Self {
         value.map_or(Self::NA, Into::into)
+    }
+
+    /// The value as a float, if it is a number. Times are microseconds.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Int(value) => Some(value as f64),
+            Self::Uint(value) => Some(value as f64),
+            Self::Real(value) => Some(value),
+            Self::Rounded(value, decimals) => Some(number::round(value, decimals)),
+            Self::Micros(nanos) | Self::Stamp(nanos) => Some(nanos as f64 / 1000.0),
+            _ => None,
+        }
+    }
+
+    /// The value as text, with no quoting.
+    pub fn text(&self, strings: &'a Strings) -> Cow<'a, str> {
+        match *self {
+            Self::Sym(sym) => strings[sym].into(),
+            Self::Text(text) | Self::Word(text) => text.into(),
+            _ => {
+                let mut field = Vec::new();
+                csv::value(&mut field, self, strings);
+                String::from_utf8_lossy(&field).trim_end().to_owned().into()
+            }
+        }
     }
 }
 

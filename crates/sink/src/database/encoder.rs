@@ -3,7 +3,7 @@
 use npuprof_sqlite::Leaves;
 
 use super::string_ids::StringIds;
-use crate::{Kind, Rows, Table, Value, csv, number};
+use crate::{Kind, Rows, Table, Value, number};
 
 /// The values of one or two columns, and the row.
 pub type IndexEntry = ([i64; 2], i64);
@@ -23,14 +23,13 @@ pub struct Encoder<'a> {
     rowid: i64,
     /// The last integer of each column, for the indexes.
     integers: Vec<i64>,
-    text: Vec<u8>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(chunk: &'a mut Chunk, table: &'a Table, ids: &'a StringIds, first_rowid: i64) -> Self {
         chunk.entries.resize_with(table.indexes.len(), Vec::new);
         let integers = vec![0; table.columns.len()];
-        Self { chunk, table, ids, column: 0, rowid: first_rowid, integers, text: Vec::new() }
+        Self { chunk, table, ids, column: 0, rowid: first_rowid, integers }
     }
 
     #[inline]
@@ -55,12 +54,6 @@ impl<'a> Encoder<'a> {
             self.chunk.leaves.null();
         }
     }
-
-    fn as_text(&mut self, value: &Value) {
-        self.text.clear();
-        csv::value(&mut self.text, value, self.ids.strings);
-        self.chunk.leaves.text(String::from_utf8_lossy(&self.text).trim_end());
-    }
 }
 
 impl Rows for Encoder<'_> {
@@ -69,8 +62,7 @@ impl Rows for Encoder<'_> {
             match (*cell, column.kind) {
                 (Value::Null, _) => self.chunk.leaves.null(),
                 (Value::Text(text) | Value::Word(text), _) => self.chunk.leaves.text(text),
-                (Value::Sym(sym), Kind::Text) => self.chunk.leaves.text(&self.ids.strings[sym]),
-                (Value::Numbered(..), _) | (_, Kind::Text) => self.as_text(cell),
+                (Value::Numbered(..), _) | (_, Kind::Text) => self.chunk.leaves.text(&cell.text(self.ids.strings)),
                 (Value::Sym(sym), kind) => self.integer(self.ids.refer_to(sym), kind),
                 (Value::Int(value), kind) => self.integer(value, kind),
                 (Value::Uint(value), kind) => match i64::try_from(value) {
