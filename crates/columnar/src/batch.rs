@@ -14,7 +14,10 @@ pub enum Values {
     Integers(Vec<i64>),
     Reals(Vec<f64>),
     /// Each text lies between two neighbouring offsets.
-    Texts { offsets: Vec<i64>, bytes: Vec<u8> },
+    Texts {
+        offsets: Vec<i64>,
+        bytes: Vec<u8>,
+    },
 }
 
 pub struct Column {
@@ -81,7 +84,10 @@ struct Builder<'a> {
 
 impl Rows for Builder<'_> {
     fn cells(&mut self, cells: &[Value]) {
-        cells.iter().zip(self.columns.iter_mut().skip(self.column)).for_each(|(cell, column)| column.push(cell, self.strings));
+        cells
+            .iter()
+            .zip(self.columns.iter_mut().skip(self.column))
+            .for_each(|(cell, column)| column.push(cell, self.strings));
         self.column += cells.len();
     }
 

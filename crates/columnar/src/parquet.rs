@@ -26,7 +26,8 @@ pub fn write(table: &Table, strings: &Strings, progress: &Progress, file: File) 
 
 fn write_groups(table: &Table, strings: &Strings, progress: &Progress, file: File) -> Result<()> {
     let fields = schema(table);
-    let leaves = fields.iter().enumerate().map(|(place, field)| leaf(field, &fields[..place])).collect::<Result<_>>()?;
+    let leaves =
+        fields.iter().enumerate().map(|(place, field)| leaf(field, &fields[..place])).collect::<Result<_>>()?;
     let root = Node::group_type_builder(&table.name).with_fields(leaves).build()?;
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut writer = SerializedFileWriter::new(file, Arc::new(root), Arc::new(properties))?;
@@ -47,7 +48,9 @@ fn leaf(field: &Field, earlier: &[Field]) -> Result<Arc<Node>> {
     let (physical, logical) = match field.kind {
         Type::Integer => (Physical::INT64, None),
         Type::Real => (Physical::DOUBLE, None),
-        Type::Time => (Physical::INT64, Some(LogicalType::Timestamp { is_adjusted_to_u_t_c: true, unit: TimeUnit::NANOS })),
+        Type::Time => {
+            (Physical::INT64, Some(LogicalType::Timestamp { is_adjusted_to_u_t_c: true, unit: TimeUnit::NANOS }))
+        }
         Type::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
     };
     // Some of the vendor's tables repeat a name, which readers of Parquet refuse.
@@ -60,8 +63,13 @@ fn leaf(field: &Field, earlier: &[Field]) -> Result<Arc<Node>> {
 }
 
 fn write_column(out: &mut SerializedColumnWriter, Column { values, is_valid }: Column) -> Result<()> {
-    fn valid<D: DataType>(out: &mut SerializedColumnWriter, values: impl IntoIterator<Item = D::T>, is_valid: &[bool]) -> Result<()> {
-        let present: Vec<_> = values.into_iter().zip(is_valid).filter(|(_, is_valid)| **is_valid).map(|(value, _)| value).collect();
+    fn valid<D: DataType>(
+        out: &mut SerializedColumnWriter,
+        values: impl IntoIterator<Item = D::T>,
+        is_valid: &[bool],
+    ) -> Result<()> {
+        let present: Vec<_> =
+            values.into_iter().zip(is_valid).filter(|(_, is_valid)| **is_valid).map(|(value, _)| value).collect();
         let levels: Vec<_> = is_valid.iter().map(|&is_valid| i16::from(is_valid)).collect();
         out.typed::<D>().write_batch(&present, Some(&levels), None).map(drop)
     }

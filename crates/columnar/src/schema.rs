@@ -37,11 +37,15 @@ pub fn schema(table: &Table) -> Vec<Field> {
             seen.types
         };
         for seen in table.chunks().into_par_iter().map(survey).collect::<Vec<_>>() {
-            let undeclared = types.iter_mut().zip(seen).zip(&table.columns).filter(|(_, column)| column.kind == Kind::Numeric);
+            let undeclared =
+                types.iter_mut().zip(seen).zip(&table.columns).filter(|(_, column)| column.kind == Kind::Numeric);
             undeclared.for_each(|((kind, seen), _)| *kind = seen.max(*kind));
         }
     }
-    let field = |(column, kind): (&npuprof_sink::Column, Option<Type>)| Field { name: column.name.clone(), kind: kind.unwrap_or(Type::Text) };
+    let field = |(column, kind): (&npuprof_sink::Column, Option<Type>)| Field {
+        name: column.name.clone(),
+        kind: kind.unwrap_or(Type::Text),
+    };
     table.columns.iter().zip(types).map(field).collect()
 }
 

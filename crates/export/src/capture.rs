@@ -145,7 +145,8 @@ fn export_time(root: &Path) -> String {
     after.map_or(now, |after| after.max(now)).strftime(FORMAT).to_string()
 }
 
-fn clear(folders: &[PathBuf]) -> Result<(), WriteError> {
+/// Removes the `sqlite` folders that the vendor's parser left in the folders of a capture.
+pub fn clear(folders: &[PathBuf]) -> Result<(), WriteError> {
     let present = folders.iter().map(|folder| folder.join("sqlite")).filter(|path| path.is_dir());
     present.into_iter().try_for_each(|path| fs::remove_dir_all(&path).map_err(|cause| WriteError { path, cause }))
 }

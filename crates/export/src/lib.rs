@@ -12,7 +12,7 @@ mod readme;
 mod switches;
 pub mod views;
 
-pub use capture::{Export, check};
+pub use capture::{Export, check, clear};
 pub use delivery::{Delivery, Outcome, Output};
 pub use fingerprint::fingerprint;
 pub use npuprof_memory as memory;

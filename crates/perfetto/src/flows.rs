@@ -41,7 +41,12 @@ impl Point {
             Value::Uint(id) | Value::Numbered(_, id) => id,
             other => FxBuildHasher.hash_one(format!("{other:?}")),
         };
-        Some(Self { arrow: (FxBuildHasher.hash_one(event.category) as u32, id), role, thread: event.thread, time: event.time })
+        Some(Self {
+            arrow: (FxBuildHasher.hash_one(event.category) as u32, id),
+            role,
+            thread: event.thread,
+            time: event.time,
+        })
     }
 }
 
@@ -50,7 +55,9 @@ pub fn connect(layouts: &mut [Layout], mut last_id: u64) -> u64 {
     let mut touches = Vec::new();
     for (place, layout) in layouts.iter_mut().enumerate() {
         let points = std::mem::take(&mut layout.points);
-        let touch = |point: Point| Some((point.arrow, point.time, point.role, place as u32, layout.slice_at(point.thread, point.time)?));
+        let touch = |point: Point| {
+            Some((point.arrow, point.time, point.role, place as u32, layout.slice_at(point.thread, point.time)?))
+        };
         touches.par_extend(points.into_par_iter().filter_map(touch));
     }
     touches.par_sort_unstable();

@@ -66,7 +66,11 @@ impl Events for Survey {
 impl<'l, 'a> Layout<'l, 'a> {
     pub fn new(id: u32, lanes: Vec<&'l Lane<'a>>) -> Self {
         let parts: Vec<_> = lanes.iter().flat_map(|lane| &lane.parts).collect();
-        let chunks: Vec<_> = parts.iter().zip(0..).flat_map(|(part, place)| part.chunks().map(move |items| (part, place, items))).collect();
+        let chunks: Vec<_> = parts
+            .iter()
+            .zip(0..)
+            .flat_map(|(part, place)| part.chunks().map(move |items| (part, place, items)))
+            .collect();
         let surveyed = chunks.into_par_iter().map(|(part, place, items)| {
             let mut survey = Survey::default();
             for item in items {
@@ -83,14 +87,23 @@ impl<'l, 'a> Layout<'l, 'a> {
         events.par_sort_unstable_by_key(|e| (e.is_counter, e.thread, e.start, Reverse(e.end), e.part, e.item, e.nth));
         let slices = events.partition_point(|event| !event.is_counter);
         let tracks = assign_rows(&mut events[..slices]);
-        Self { id, lanes, parts: parts.into_iter().map(|part| &*part.emit).collect(), events, tracks, points, arrows: Vec::new() }
+        Self {
+            id,
+            lanes,
+            parts: parts.into_iter().map(|part| &*part.emit).collect(),
+            events,
+            tracks,
+            points,
+            arrows: Vec::new(),
+        }
     }
 
     /// The innermost slice of a thread that holds a time.
     pub fn slice_at(&self, thread: i64, time: Nanos) -> Option<u32> {
         /// An arrow is at or near its slice's start, so few slices lie between.
         const MAX_PASSED: usize = 256;
-        let after = self.events.partition_point(|event| (event.is_counter, event.thread, event.start) <= (false, thread, time));
+        let after =
+            self.events.partition_point(|event| (event.is_counter, event.thread, event.start) <= (false, thread, time));
         let earlier = (0..after).rev().take(MAX_PASSED).take_while(|&place| self.events[place].thread == thread);
         earlier.into_iter().find(|&place| self.events[place].end >= time).map(|place| place as u32)
     }

@@ -45,7 +45,8 @@ impl Trace {
             }
         }
         by_process.sort_by_key(|group| group[0].process.sort_index);
-        let mut layouts: Vec<_> = by_process.into_iter().zip(self.processes + 1..).map(|(lanes, id)| Layout::new(id, lanes)).collect();
+        let mut layouts: Vec<_> =
+            by_process.into_iter().zip(self.processes + 1..).map(|(lanes, id)| Layout::new(id, lanes)).collect();
         self.processes += layouts.len() as u32;
         self.arrows = flows::connect(&mut layouts, self.arrows);
         let mut chunks = Vec::new();
@@ -55,7 +56,9 @@ impl Trace {
         }
         self.bytes = write_in_order(&self.file, self.bytes, &chunks, progress, |&(layout, first), out| match first {
             None => packets::tracks(out, layout, prefix),
-            Some(first) => packets::events(out, layout, first..layout.events.len().min(first + EVENTS_PER_PACKET), strings),
+            Some(first) => {
+                packets::events(out, layout, first..layout.events.len().min(first + EVENTS_PER_PACKET), strings)
+            }
         })?;
         Ok(())
     }

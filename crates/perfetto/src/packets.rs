@@ -51,18 +51,26 @@ pub fn tracks(out: &mut Vec<u8>, layout: &Layout, prefix: &str) {
     for (thread, place) in layout.tracks.iter().zip(0..) {
         descriptor(out, row_uuid(layout, place), |out| {
             wire::varint(out, track::PARENT, process_uuid(layout));
-            wire::bytes(out, track::NAME, names.get(thread).map_or(format!("Thread {thread}"), |&name| name.into()).as_bytes());
+            wire::bytes(
+                out,
+                track::NAME,
+                names.get(thread).map_or(format!("Thread {thread}"), |&name| name.into()).as_bytes(),
+            );
         });
     }
 }
 
 pub fn events(out: &mut Vec<u8>, layout: &Layout, places: Range<usize>, strings: &Strings) {
-    let mut encoder = Encoder { layout, strings, out: Vec::new(), names: Names::default(), counters: FxHashSet::default() };
+    let mut encoder =
+        Encoder { layout, strings, out: Vec::new(), names: Names::default(), counters: FxHashSet::default() };
     let mut arrows = &layout.arrows[layout.arrows.partition_point(|arrow| (arrow.0 as usize) < places.start)..];
     for place in places {
         let (own, rest) = arrows.split_at(arrows.iter().take_while(|arrow| arrow.0 as usize == place).count());
         let placed = &layout.events[place];
-        layout.parts[placed.part as usize](placed.item as usize, &mut Pick { encoder: &mut encoder, placed, arrows: own, seen: 0 });
+        layout.parts[placed.part as usize](
+            placed.item as usize,
+            &mut Pick { encoder: &mut encoder, placed, arrows: own, seen: 0 },
+        );
         arrows = rest;
     }
     let mut head = Vec::new();
@@ -155,7 +163,11 @@ impl Encoder<'_> {
                         (Value::Int(value), _) => wire::varint(out, annotation::SIGNED, value as u64),
                         (Value::Uint(value), _) => wire::varint(out, annotation::UNSIGNED, value),
                         (_, Some(number)) => wire::fixed64(out, annotation::DOUBLE, number.to_bits()),
-                        _ => wire::varint(out, annotation::STRING, names.id(interned::ANNOTATION_STRINGS, &value.text(strings))),
+                        _ => wire::varint(
+                            out,
+                            annotation::STRING,
+                            names.id(interned::ANNOTATION_STRINGS, &value.text(strings)),
+                        ),
                     }
                 });
             }
@@ -178,7 +190,9 @@ impl Encoder<'_> {
                     wire::bytes(out, track::COUNTER, &[]);
                 });
             }
-            track_event(&mut self.out, event.time, event::COUNTER, uuid, |out| wire::fixed64(out, event::COUNTER_VALUE, number.to_bits()));
+            track_event(&mut self.out, event.time, event::COUNTER, uuid, |out| {
+                wire::fixed64(out, event::COUNTER_VALUE, number.to_bits())
+            });
         }
     }
 }

@@ -152,7 +152,9 @@ struct Within<'e> {
 impl Events for Within<'_> {
     fn add(&mut self, event: &Event) {
         let duration = if let Phase::Span { duration } = event.phase { duration } else { 0 };
-        if event.time < self.window.end && (event.time >= self.window.start || event.time + duration > self.window.start) {
+        if event.time < self.window.end
+            && (event.time >= self.window.start || event.time + duration > self.window.start)
+        {
             self.events.add(event);
         }
     }

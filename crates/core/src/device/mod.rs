@@ -34,7 +34,6 @@ pub struct TaskKey {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Launch {
     pub at: Nanos,
-    pub thread: u32,
     pub key: TaskKey,
     /// The graph, or [`NO_ID`](crate::NO_ID).
     pub model: u32,

@@ -121,7 +121,6 @@ impl Linker<'_> {
         };
         let mut launch = Launch {
             at,
-            thread: record.header.thread.get(),
             key: track.key,
             model: match track.calls.model {
                 Some(call) => self.tree.kind(call).item_number as u32,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use npuprof_base::{Nanos, Sym};
 use npuprof_core::host::CallKind;
-use npuprof_core::{CallId, Device, Launch, Profile, Site};
+use npuprof_core::{CallId, Profile, Site};
 use npuprof_format::host::level;
 use npuprof_sink::{Event, Lane, Phase, Process, Table, Value, Views, args, cells};
 
@@ -25,25 +25,7 @@ pub(super) fn level_name(level: u16) -> Value<'static> {
 
 /// The start or the end of the arrow from a call to what it launched.
 pub fn host_to_device(call: CallId, is_start: bool, thread: impl Into<i64>, time: Nanos) -> Event<'static> {
-    arrow((call.index() as u64) << 32, is_start, thread, time)
-}
-
-/// The same for a launch outside any reported call. Its arrow starts where the runtime took the task.
-pub(super) fn uncalled_arrow(
-    profile: &Profile,
-    device: &Device,
-    launch: u32,
-    end: Option<(u32, Nanos)>,
-) -> Option<Event<'static>> {
-    let &Launch { call: None, operator: Some(_), thread, at, .. } = &device.launches[launch as usize] else {
-        return None;
-    };
-    let (number, (thread, time)) =
-        (((profile.host.calls.len() as u64) << 32) + device.global_id(launch), end.unwrap_or((thread, at)));
-    Some(arrow(number, end.is_none(), thread, time))
-}
-
-fn arrow(number: u64, is_start: bool, thread: impl Into<i64>, time: Nanos) -> Event<'static> {
+    let number = (call.index() as u64) << 32;
     const CATEGORY: &str = "HostToDevice";
     let id = Value::Numbered("", number);
     let phase = if is_start { Phase::FlowStart { id } } else { Phase::FlowEnd { id } };
@@ -72,7 +54,7 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     views.lane(|| lane(profile, site));
 }
 
-/// Its first part is the calls, and the others are arrows.
+/// Its first part is the calls, and its second the arrows.
 fn lane<'a>(profile: &'a Profile, site: &Site) -> Lane<'a> {
     let (host, strings) = (&profile.host, &profile.strings);
     let title = |kind: &CallKind| {
@@ -100,17 +82,12 @@ fn lane<'a>(profile: &'a Profile, site: &Site) -> Lane<'a> {
             "connection_id" => index,
         ]));
     });
-    let lane = lane.events(calls, move |index, events| {
+    lane.events(calls, move |index, events| {
         let Some(call) = host.shown(index) else { return };
         let kind = host.kind(call);
         if kind.level == level::NODE || launches_work[index] || is_event(kind) {
             events.add(&host_to_device(CallId::new(index), true, call.thread, call.start));
         }
-    });
-    profile.devices.iter().fold(lane, |lane, device| {
-        lane.events(device.launches.len(), move |index, events| {
-            uncalled_arrow(profile, device, index as u32, None).inspect(|arrow| events.add(arrow));
-        })
     })
 }
 

@@ -94,22 +94,17 @@ fn op_statistic(profile: &Profile) -> Table<'_> {
         sorted.extend(by_type.into_iter().map(|(key, spread)| (device, total, key, spread)));
     }
     sorted.sort_by_key(|(.., spread)| Reverse(spread.total));
-    let columns = "Device_id,OP Type,Core Type,Count,Total Time(us),Min Time(us),Avg Time(us),Max Time(us),Ratio(%)";
-    Table::new("op_statistic", columns.split(',')).each(
-        sorted,
-        move |&(device, total, (op_type, core), spread), rows| {
-            let (mean, share) = (spread.mean_micros(), 100.0 * spread.total as f64 / total.max(1.0));
-            rows.cells(cells![
-                device.id,
-                op_type,
-                core,
-                spread.count,
-                Value::Micros(spread.total),
-                Value::Micros(spread.least)
-            ]);
-            rows.row(&[Value::Rounded(mean, 3), Value::Micros(spread.most), Value::Rounded(share, 3)]);
-        },
-    )
+    // The iterations of one graph have a column for its name.
+    let graph = profile.host.graph.selected.map(Value::Sym);
+    let columns = "OP Type,Core Type,Count,Total Time(us),Min Time(us),Avg Time(us),Max Time(us),Ratio(%)";
+    let columns = ["Device_id"].into_iter().chain(graph.map(|_| "Model Name")).chain(columns.split(','));
+    Table::new("op_statistic", columns).each(sorted, move |&(device, total, (op_type, core), spread), rows| {
+        let (mean, share) = (spread.mean_micros(), 100.0 * spread.total as f64 / total.max(1.0));
+        rows.cells(cells![device.id]);
+        rows.cells(graph.as_slice());
+        rows.cells(cells![op_type, core, spread.count, Value::Micros(spread.total), Value::Micros(spread.least)]);
+        rows.row(&[Value::Rounded(mean, 3), Value::Micros(spread.most), Value::Rounded(share, 3)]);
+    })
 }
 
 fn api_statistic(profile: &Profile) -> Table<'_> {

@@ -8,7 +8,7 @@ use npuprof_core::{CallId, Device, Launch, NO_ID, Profile, Site, Task};
 use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
 use rustc_hash::FxHashMap;
 
-use super::api::{event_calls, host_to_device, uncalled_arrow};
+use super::api::{event_calls, host_to_device};
 use super::session::enumeration;
 
 pub(super) const MEMCPY: &str = "MEMCPY_ASYNC";
@@ -180,8 +180,9 @@ fn lane<'a>(profile: &'a Profile, device: &'a Device, site: &Site) -> Lane<'a> {
         }
         if let Some(call) = arrow_from(launch) {
             events.add(&host_to_device(call, false, thread, task.start));
-        } else if let Some(arrow) = uncalled_arrow(profile, device, task.launch, Some((thread, task.start))) {
-            events.add(&arrow);
+        } else if launch.operator.is_some() {
+            // No call was reported. Readers still tell a kernel from other tasks by the end of its arrow.
+            events.add(&host_to_device(CallId::new(host.calls.len()), false, thread, task.start));
         }
     })
 }
