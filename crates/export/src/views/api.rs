@@ -19,7 +19,7 @@ const LEVELS: [(u16, &str, &str); 5] = [
     (level::ACL, "acl", "AscendCL"),
 ];
 
-pub(super) fn level_name(level: u16) -> Value<'static> {
+pub fn level_name(level: u16) -> Value<'static> {
     LEVELS.iter().find(|known| known.0 == level).map_or(Value::Numbered("", level.into()), |known| Value::Word(known.1))
 }
 

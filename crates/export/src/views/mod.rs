@@ -15,7 +15,7 @@ use npuprof_core::Profile;
 use npuprof_sink::{Views, Wanted};
 use rayon::prelude::*;
 
-pub use self::api::host_to_device;
+pub use self::api::{host_to_device, level_name};
 pub use self::op_summary::{OpRow, OpRows, Ran};
 pub use self::statistics::Spread;
 pub use self::tasks::{arrows, hardware_process, stream_thread, task_name, task_type};
