@@ -106,8 +106,16 @@ const ASCEND_910B: Chip = Chip {
     pcie_accumulates: true,
     ..ASCEND_310P
 };
-const ASCEND_310B: Chip =
-    Chip { platform: 7, name: "Ascend310B", tick_mhz: 48.0, events: EventSet::Unified, last_cube_core: 0, link_speeds: &[], pcie_accumulates: false, ..ASCEND_910B };
+const ASCEND_310B: Chip = Chip {
+    platform: 7,
+    name: "Ascend310B",
+    tick_mhz: 48.0,
+    events: EventSet::Unified,
+    last_cube_core: 0,
+    link_speeds: &[],
+    pcie_accumulates: false,
+    ..ASCEND_910B
+};
 const ASCEND_950: Chip = Chip {
     platform: 15,
     name: "Ascend950",

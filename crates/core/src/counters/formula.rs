@@ -46,6 +46,8 @@ pub enum Measure {
     Share,
     /// Its share of another event.
     ShareOf(u16),
+    /// Its ratio to another event, which it can exceed.
+    Per(u16),
     /// The weights are bytes, and the result is GiB per second of one core.
     Bandwidth,
     /// The weights are bytes, and the result is KiB.
@@ -53,6 +55,16 @@ pub enum Measure {
     /// The weights are floating-point operations.
     Operations,
     Count,
+}
+
+impl Measure {
+    /// The event that the sum is divided by.
+    pub(super) fn divisor(self) -> Option<u16> {
+        match self {
+            Self::ShareOf(event) | Self::Per(event) => Some(event),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -102,6 +114,10 @@ pub(super) const fn share(name: &'static str, events: &'static [u16]) -> Formula
 
 pub(super) const fn share_of(name: &'static str, events: &'static [u16], whole: u16) -> Formula {
     Formula::new(name, Measure::ShareOf(whole), events, &[1.0])
+}
+
+pub(super) const fn per(name: &'static str, events: &'static [u16], other: u16) -> Formula {
+    Formula::new(name, Measure::Per(other), events, &[1.0])
 }
 
 pub(super) const fn bandwidth(name: &'static str, events: &'static [u16], bytes: &'static [f64]) -> Formula {

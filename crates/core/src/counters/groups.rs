@@ -5,7 +5,7 @@
 
 use npuprof_format::chip::EventSet;
 
-use super::formula::{Formula, Pipe, bandwidth, busy, count, operations, share, share_of, volume};
+use super::formula::{Formula, Pipe, bandwidth, busy, count, operations, per, share, share_of, volume};
 
 /// A name in `sample.json` and its formulas. A name comes twice where collectors choose other events for it.
 type Group = (&'static str, &'static [Formula]);
@@ -164,7 +164,7 @@ const SAMPLED: &[Group] = &[
 
 /// The same metrics from other events.
 mod wide {
-    use super::{Formula, Group, bandwidth, count, share, share_of};
+    use super::{Formula, Group, bandwidth, count, per, share, share_of};
 
     const VEC: Formula = super::VEC.of(&[0x501]);
     const MAC: Formula = super::MAC.of(&[0x301]);
@@ -217,7 +217,7 @@ mod wide {
             "ResourceConflictRatio",
             &[
                 share("vec_bank_cflt_ratio", &[0x540, 0x556]).vector(),
-                share_of("vec_resc_cflt_ratio", &[0x528], 0x502).vector(),
+                per("vec_resc_cflt_ratio", &[0x528], 0x502).vector(),
             ],
         ),
         (

@@ -1,5 +1,7 @@
 //! The formulas of a metric group, bound to the events that a capture counted.
 
+use std::collections::BTreeSet;
+
 use super::formula::{CoreKind, Formula, Measure, Pipe};
 use super::groups;
 use crate::{Code, Reader, Site};
@@ -40,7 +42,7 @@ pub struct Metric {
     pub only_on: Option<CoreKind>,
     /// The slot and the weight of each event. One that was not counted has the slot [`SLOTS`].
     terms: Vec<(usize, f64)>,
-    /// The slot of the event that it is a share of.
+    /// The slot of the event that it is divided by.
     whole: usize,
 }
 
@@ -99,9 +101,8 @@ impl Meter {
 
 fn bind_group(reader: &Reader, site: &Site, is_sampled: bool, group: &str, events: &[u16]) -> Option<Vec<Metric>> {
     let missing = |table: &[Formula]| {
-        let whole = |formula: &Formula| if let Measure::ShareOf(event) = formula.measure { Some(event) } else { None };
-        let needed = table.iter().flat_map(|formula| formula.events.iter().copied().chain(whole(formula)));
-        needed.filter(|event| !events.contains(event)).collect::<std::collections::BTreeSet<_>>()
+        let needed = table.iter().flat_map(|formula| formula.events.iter().copied().chain(formula.measure.divisor()));
+        needed.filter(|event| !events.contains(event)).collect::<BTreeSet<_>>()
     };
     let options = site.folder.path.join("sample.json");
     let Some(table) = groups::tables(site.chip.events, is_sampled, group).min_by_key(|table| missing(table).len())
@@ -125,7 +126,7 @@ impl Metric {
             measure: formula.measure,
             only_on: formula.only_on,
             terms: formula.events.iter().zip(weights).map(|(&event, &weight)| (slot(event), weight)).collect(),
-            whole: if let Measure::ShareOf(event) = formula.measure { slot(event) } else { 0 },
+            whole: formula.measure.divisor().map_or(0, slot),
         }
     }
 
@@ -167,6 +168,7 @@ impl<'a> Reading<'a> {
         match metric.measure {
             Measure::Busy(_) | Measure::Share => share(sum, self.cycles),
             Measure::ShareOf(_) => share(sum, self.counts[metric.whole]),
+            Measure::Per(_) => ratio(sum, self.counts[metric.whole]),
             Measure::Bandwidth if self.meter.mhz == 0.0 => f64::NAN,
             Measure::Bandwidth => ratio(sum, self.cycles) * self.meter.mhz * 1e6 / GIB,
             Measure::Volume if sum < 0.0 => f64::NAN,
