@@ -1,7 +1,7 @@
 //! The marks and ranges with which a program annotates itself.
 
 use npuprof_format::host::{Additional, Header, level};
-use npuprof_format::{U16, U32, U64, layouts};
+use npuprof_format::marker::{MARK_TAG, Stamp};
 use zerocopy::FromZeros;
 
 use crate::{Capture, Span, TaskId, TaskKind, Time};
@@ -19,24 +19,6 @@ pub struct Marker {
     pub span: Span,
 }
 
-layouts! {
-    struct Stamp {
-        family: U16,
-        part: U16,
-        reserved: [u8; 8],
-        process: U32,
-        thread: U32,
-        category: U32,
-        event: U32,
-        payload: [u8; 12],
-        ticks: [U64; 2],
-        id: U64,
-        domain: U64,
-        message_type: U32,
-        message: [u8; 156],
-    }
-}
-
 impl Marker {
     pub fn new(id: u64, message: &str, span: Span) -> Self {
         Self { id, message: message.into(), domain: "default".into(), span }
@@ -50,12 +32,13 @@ impl Capture {
         self.reach(marker.span.end);
         for (part, text) in marker.message.as_bytes().chunks(PART_BYTES).enumerate() {
             let mut stamp = Stamp {
-                family: 1.into(),
+                family: Stamp::MSTX.into(),
                 part: (part as u16).into(),
                 process: self.setup.pid.into(),
                 thread: self.thread.into(),
                 event: if marker.span.duration() == 0 { 0 } else { 2 }.into(),
-                ticks: [marker.span.start, marker.span.end].map(|time| self.host_ticks(time).into()),
+                start_ticks: self.host_ticks(marker.span.start).into(),
+                end_ticks: self.host_ticks(marker.span.end).into(),
                 id: marker.id.into(),
                 domain: self.hash(&marker.domain).into(),
                 ..Stamp::new_zeroed()
@@ -77,6 +60,6 @@ impl Capture {
     /// The device runs the `task` of the marker `id`. In a graph it does so on each replay.
     pub fn pass_marker(&mut self, id: u64, task: TaskId, time: Time) {
         self.run(task, TaskKind::TRACE_POINT, Span::new(time - 20, 20));
-        self.trace_point(task, u32::MAX, id, 11, time);
+        self.trace_point(task, u32::MAX, id, MARK_TAG, time);
     }
 }

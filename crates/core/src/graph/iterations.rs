@@ -38,8 +38,7 @@ pub struct Iteration {
     pub collectives: Vec<Stretch>,
     /// The runs of GetNext.
     pub fetches: Vec<Stretch>,
-    /// A [`Selection`](super::Selection) left it out.
-    pub is_hidden: bool,
+    pub(super) is_hidden: bool,
 }
 
 impl Iteration {
@@ -101,12 +100,13 @@ impl Iterations {
         &self.0
     }
 
-    pub fn of(&self, model: u32) -> impl Iterator<Item = &Iteration> {
-        self.0.iter().filter(move |iteration| iteration.model == model)
+    /// Those that a [`Selection`](super::Selection) has not left out.
+    pub fn shown(&self) -> impl Iterator<Item = &Iteration> {
+        self.0.iter().filter(|iteration| !iteration.is_hidden)
     }
 
-    pub fn find(&self, model: u32, id: u32) -> Option<&Iteration> {
-        self.of(model).find(|iteration| iteration.id == id)
+    pub fn of(&self, model: u32) -> impl Iterator<Item = &Iteration> {
+        self.0.iter().filter(move |iteration| iteration.model == model)
     }
 
     pub fn models(&self) -> BTreeSet<u32> {

@@ -1,9 +1,11 @@
 //! Narrows an export to some iterations of one model.
 
+use std::ops::RangeInclusive;
+
 use npuprof_base::intervals::{Interval, Intervals};
 
-use super::{Iterations, ranges};
-use crate::{Device, Host, LoadError, NO_ID, Reader, Site, Task};
+use super::{Iteration, Iterations, ranges};
+use crate::{Device, Host, Launch, LoadError, NO_ID, Reader, Site, Task};
 
 /// The iterations to export.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -24,22 +26,19 @@ impl Selection {
             remedy,
         })?;
         host.graph.selected = (model != NO_ID).then(|| host.graph.model_names.get(&model).copied().unwrap_or_default());
-        let mut host_time = Vec::new();
         for (device, site) in devices.iter_mut().zip(&reader.session.devices) {
             for iteration in &mut device.graph.iterations.0 {
                 iteration.is_hidden = iteration.model != model || !ids.contains(&iteration.id);
             }
-            host_time.extend(narrow(device, site, model));
+            narrow(reader, site, device, model);
         }
-        let host_time: Intervals = host_time.into_iter().collect();
-        host.retain_shown(|call, _| {
-            host_time.within(Interval { start: call.start - 1, end: call.end + 1 }).next().is_some()
-        });
+        let windows: Vec<_> = devices.iter().filter_map(|device| host_time(&device.graph.iterations)).collect();
+        host.retain_shown(|call, _| windows.iter().any(|window| call.start <= window.end && window.start <= call.end));
         Ok(())
     }
 
     /// The model and its iterations, or else what is wrong and what there is to choose from.
-    pub fn resolve(&self, devices: &[&Iterations]) -> Result<(u32, std::ops::RangeInclusive<u32>), (String, String)> {
+    pub fn resolve(&self, devices: &[&Iterations]) -> Result<(u32, RangeInclusive<u32>), (String, String)> {
         let Some(busiest) = Iterations::busiest_model(devices.iter().copied()) else {
             let remedy = "leave out --model-id and --iteration-id; only graphs and marked steps have iterations";
             return Err(("there are no iterations".into(), remedy.into()));
@@ -62,25 +61,34 @@ impl Selection {
     }
 }
 
-/// Keeps what ran in the iterations that are not hidden, and returns the time in which the host worked on them.
-fn narrow(device: &mut Device, site: &Site, model: u32) -> Option<Interval> {
-    let Device { graph, tasks, launches, .. } = device;
-    let shown = || graph.iterations.all().iter().filter(|iteration| !iteration.is_hidden);
-    let start = shown().map(|iteration| iteration.span.start).min();
-    let span = start.zip(shown().next_back()).map(|(start, last)| Interval { start, end: last.span.end });
-    let holds = |time| span.is_some_and(|span| span.start <= time && time <= span.end);
-    // As in the vendor's export, a task that outlasts the iterations is theirs only where the older scheduler logs it.
+/// Keeps what ran within the iterations that are not hidden.
+fn narrow(reader: &Reader, site: &Site, device: &mut Device, model: u32) {
+    let Device { graph, tasks, launches, counters, .. } = device;
+    let spans: Intervals = graph.iterations.shown().map(|iteration| iteration.span).collect();
+    let around = |time| spans.get(spans.partition_point(|span| span.end < time)).filter(|span| span.start <= time);
+    // The task that logs an iteration's end outlasts it. The vendor counts it in only with the older scheduler.
+    let closing = (!site.chip.has_stars()).then(|| reader.strings.intern("PROFILER_TRACE_EX"));
     let is_kept = |task: &Task| {
-        let owner = launches[task.launch as usize].model;
-        holds(task.start)
-            && (holds(task.end) || !site.chip.has_stars())
-            && (owner == model || owner.max(model) == NO_ID)
+        let launch = &launches[task.launch as usize];
+        let may_outlast = closing.is_some() && launch.host_type == closing;
+        around(task.start).is_some_and(|span| task.end <= span.end || may_outlast) && launch.may_serve(model)
     };
+    counters.retain_tasks(&tasks.iter().map(is_kept).collect::<Vec<_>>());
     tasks.retain(is_kept);
-    graph.ai_cpu.kernels.retain(|kernel| holds(kernel.span.start) && holds(kernel.span.end));
-    // The host prepares an iteration once the one before has ended.
-    let span = span?;
-    let earlier =
-        graph.iterations.all().iter().rfind(|other| other.is_step() == (model == NO_ID) && other.span.end < span.start);
-    Some(Interval { start: earlier.map_or(0, |other| other.span.end), end: span.end })
+    graph.ai_cpu.kernels.retain(|kernel| around(kernel.span.start).is_some_and(|span| kernel.span.end <= span.end));
+}
+
+/// When the host worked on the iterations that are not hidden: it prepares the first once the one before has ended.
+fn host_time(iterations: &Iterations) -> Option<Interval> {
+    let (first, last) = (iterations.shown().next()?, iterations.shown().last()?);
+    let is_earlier = |other: &&Iteration| other.is_step() == first.is_step() && other.span.end < first.span.start;
+    let start = iterations.all().iter().rfind(is_earlier).map_or(0, |earlier| earlier.span.end);
+    Some(Interval { start, end: last.span.end })
+}
+
+impl Launch {
+    /// Whether a run of it during an iteration of `model` is part of that, and not of another graph's beside it.
+    pub fn may_serve(&self, model: u32) -> bool {
+        self.model == model || self.model == NO_ID || model == NO_ID
+    }
 }

@@ -44,7 +44,7 @@ fn thread(model: u32) -> u32 {
 }
 
 pub fn lane<'a>(device: &'a Device, site: &Site) -> Lane<'a> {
-    let shown: Vec<_> = device.graph.iterations.all().iter().filter(|iteration| !iteration.is_hidden).collect();
+    let shown: Vec<_> = device.graph.iterations.shown().collect();
     let models: BTreeSet<_> = shown.iter().map(|iteration| iteration.model).collect();
     let threads = models.into_iter().map(|model| (thread(model).into(), format!("Step Trace(Model ID:{model})")));
     let lane = Lane { repeats_process: true, ..Lane::new(FILE, hardware_process(site)) };
