@@ -61,8 +61,9 @@ fn write(documents: &[Document], folder: &Path, progress: &Progress) -> Result<P
     Ok(if let [(name, _)] = documents { folder.join(name) } else { folder })
 }
 
-fn round(value: f64, decimals: i32) -> f64 {
-    (value * 10f64.powi(decimals)).round() / 10f64.powi(decimals)
+/// By way of text, because scaling the value first can tip one that lies just under a half.
+fn round(value: f64, decimals: usize) -> f64 {
+    format!("{value:.decimals$}").parse().unwrap_or(value)
 }
 
 /// 0 where there is no whole.

@@ -105,6 +105,13 @@ impl Iterations {
         self.0.iter().filter(|iteration| !iteration.is_hidden)
     }
 
+    /// The first of those that had not ended at `time`.
+    pub fn shown_at(&self, time: Nanos) -> Option<&Iteration> {
+        self.0[self.0.partition_point(|iteration| iteration.span.end < time)..]
+            .iter()
+            .find(|iteration| !iteration.is_hidden)
+    }
+
     pub fn of(&self, model: u32) -> impl Iterator<Item = &Iteration> {
         self.0.iter().filter(move |iteration| iteration.model == model)
     }
