@@ -15,12 +15,24 @@ impl std::str::FromStr for Compat {
     }
 }
 
+/// Each column's name now, and in CANN 8.
+const CANN_8: [(&str, &str); 5] = [
+    ("Block Num", "Block Dim"),
+    ("Mix Block Num", "Mix Block Dim"),
+    ("blockNum", "blockDim"),
+    ("mixBlockNum", "mixBlockDim"),
+    // CANN 8 has no column for the shape of a SIMT kernel's blocks, and uses its name for their number.
+    ("blockDim", "simtBlockDim"),
+];
+
 impl Compat {
-    /// Renames the columns of a text file or a database table.
+    /// Renames the columns of a text file or a database table. Apply it once.
     pub fn apply(self, table: &mut Table) {
-        const RENAMED: [(&str, &str); 2] = [("Block Num", "Block Dim"), ("Mix Block Num", "Mix Block Dim")];
+        let renamed = match self {
+            Self::Cann8 => &CANN_8,
+        };
         for column in &mut table.columns {
-            if let Some((_, then)) = RENAMED.iter().find(|(now, _)| *now == column.name) {
+            if let Some((_, then)) = renamed.iter().find(|(now, _)| *now == column.name) {
                 column.name = (*then).into();
             }
         }

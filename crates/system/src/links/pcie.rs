@@ -77,7 +77,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
         .iter()
         .max_by_key(|sample| sample.time)
         .copied()
-        .filter(|_| origin.site.chip.has_stars() && origin.site.chip.task_ids_wrap());
+        .filter(|_| origin.site.chip.pcie_accumulates);
     samples.retain(|sample| sample.is_measured);
     origin.skip(STREAM, "nothing measured", all - samples.len());
     views.summary(|| summary(origin, total.as_ref().map_or(&samples, std::slice::from_ref)));

@@ -47,7 +47,7 @@ fn read(origin: Origin) -> Vec<Sample> {
     counts.sort_by_key(|(time, _)| *time);
 
     let (per_beat, mut before) =
-        (if origin.site.chip.has_stars() { 16.0 } else { 32.0 } / MEGABYTE, origin.after_start(0));
+        (f64::from(origin.site.chip.ddr_bytes_per_beat) / MEGABYTE, origin.after_start(0));
     let sample = |counts: &[(Nanos, &Raw)]| {
         let (time, mut beats) = (counts[0].0, [0.0; 2]);
         counts.iter().for_each(|(_, raw)| beats[usize::from(raw.event.get() != 0)] += f64::from(raw.beats.get()));
