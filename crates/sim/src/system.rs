@@ -32,7 +32,12 @@ impl Load {
 
 impl Default for Load {
     fn default() -> Self {
-        Self { memory_rates: [6400 << 20, 1600 << 20], link_rates: [1000 << 20, 250 << 20], used_bytes: 2 << 30, busy_percent: 50 }
+        Self {
+            memory_rates: [6400 << 20, 1600 << 20],
+            link_rates: [1000 << 20, 250 << 20],
+            used_bytes: 2 << 30,
+            busy_percent: 50,
+        }
     }
 }
 

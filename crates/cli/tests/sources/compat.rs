@@ -9,7 +9,8 @@ fn the_flag_and_the_variable_give_the_same_numbers_under_the_old_names() {
     let dir = tempfile::tempdir().unwrap();
     let capture = Job { kernels: 20, ..Job::default() }.write(dir.path()).unwrap().remove(0).path;
     let blocks = |exported: &Exported, columns: [&str; 2], sql: &str| {
-        let summary: Vec<_> = exported.csv("op_summary").iter().map(|row| columns.map(|name| row[name].clone())).collect();
+        let summary: Vec<_> =
+            exported.csv("op_summary").iter().map(|row| columns.map(|name| row[name].clone())).collect();
         (summary, exported.select(&format!("SELECT {sql} FROM COMPUTE_TASK_INFO")))
     };
     let current = blocks(&export(&capture), ["Block Num", "Mix Block Num"], "blockNum, mixBlockNum, blockDim");

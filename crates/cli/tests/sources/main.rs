@@ -6,3 +6,5 @@ mod support;
 mod graph;
 mod markers;
 mod query;
+mod compat;
+mod system;

@@ -93,7 +93,9 @@ impl Sampler<'_> {
         let (accesses, hits) = (self.in_period(self.load.memory_rates[0]) / 4096, 100 * self.load.busy_percent);
         let of_mode = [(0x02, hits), (0x13, 0), (0x20, 6000), (0x22, 0), (0x34, 4000), (0x36, 0)];
         let nanos = self.capture.setup.clocks.epoch(self.time) as u64;
-        for (event, count) in [(0, accesses), (1, 0)].into_iter().chain(of_mode.map(|(event, count)| (event + is_write, count))) {
+        for (event, count) in
+            [(0, accesses), (1, 0)].into_iter().chain(of_mode.map(|(event, count)| (event + is_write, count)))
+        {
             match self.has_layout_2() {
                 true => self.record("llc.data", &[pair(0, count), pair(event, 0), nanos]),
                 false => self.record("llc.data", &[micros, count, pair(event, 0)]),
@@ -106,15 +108,36 @@ impl Sampler<'_> {
         if self.is_one_of(&HAVE_PCIE) {
             self.switch_on("interconnection_profiling pcieProfiling");
             let [sent, received] = [sent, received].map(|rate| (rate / 1_000_000) as u32);
-            let gauges = [sent, sent, sent, 1500, received, received, received].map(|mean| [mean / 2, mean * 2, mean].map(U32::new));
+            let gauges = [sent, sent, sent, 1500, received, received, received]
+                .map(|mean| [mean / 2, mean * 2, mean].map(U32::new));
             self.record("pcie.data", &[self.uptime() as u64]);
             self.capture.append_device("pcie.data", &U32::new(self.capture.device().into()));
             self.capture.append_device("pcie.data", &gauges);
         }
         if self.is_one_of(&HAVE_NIC) {
             self.port("nic");
-            let rates = [0, 0, sent, received, 0, 0, sent / Load::PACKET_BYTES, received / Load::PACKET_BYTES, 0, 0, 0, 0, 0, sent, received];
-            let line = format!("{} {}\n", self.capture.setup.clocks.host_uptime + self.time, row(rates.map(|rate| self.so_far(rate))));
+            let rates = [
+                0,
+                0,
+                sent,
+                received,
+                0,
+                0,
+                sent / Load::PACKET_BYTES,
+                received / Load::PACKET_BYTES,
+                0,
+                0,
+                0,
+                0,
+                0,
+                sent,
+                received,
+            ];
+            let line = format!(
+                "{} {}\n",
+                self.capture.setup.clocks.host_uptime + self.time,
+                row(rates.map(|rate| self.so_far(rate)))
+            );
             self.capture.append_device("netdev_stats.data", line.as_str());
         }
         if self.is_one_of(&HAVE_HCCS_AND_ROCE) {
@@ -136,8 +159,13 @@ impl Sampler<'_> {
             let packets = self.so_far(rate / Load::PACKET_BYTES);
             row([rate / Load::PACKET_BYTES, rate, packets, self.so_far(rate), packets / 100, packets / 200])
         });
-        let names = ["rx", "tx"].map(|way| "WPacket/s WByte/s WPackets WBytes WErrors WDropped".replace('W', way)).join(" ");
-        self.line(&format!("{name}.data"), &format!("bandwidth {names} funcId"), &format!("100000 {received} {sent} 0"));
+        let names =
+            ["rx", "tx"].map(|way| "WPacket/s WByte/s WPackets WBytes WErrors WDropped".replace('W', way)).join(" ");
+        self.line(
+            &format!("{name}.data"),
+            &format!("bandwidth {names} funcId"),
+            &format!("100000 {received} {sent} 0"),
+        );
     }
 
     /// The video decoder and the CPUs, which run one instruction in two cycles.
@@ -153,7 +181,9 @@ impl Sampler<'_> {
         let (cycles, seconds) = (self.in_period(percent * 10_000_000), self.uptime() as f64 / 1e9);
         for (cpu, function) in [(0, "tsdaemon::Poll()"), (2, "aicpu::Run(void*, int)")] {
             for (event, count) in [("r11", cycles), ("r8", cycles / 2)] {
-                let stack = format!("\t ffff8a00 {function}+0x1c (/usr/lib64/libsim.so)\n\t ffff8b00 main+0x8 (/usr/bin/sim)\n");
+                let stack = format!(
+                    "\t ffff8a00 {function}+0x1c (/usr/lib64/libsim.so)\n\t ffff8b00 main+0x8 (/usr/bin/sim)\n"
+                );
                 let text = format!("sim 21/21 [{cpu:03}] {seconds:.6}: {count:10} {event}: \n{stack}\n");
                 self.capture.append_device("ai_ctrl_cpu.data", text.as_str());
             }
@@ -169,7 +199,8 @@ impl Sampler<'_> {
         self.capture.set("ts_cpu_profiling_events", "0x11,0x8");
         let (address, ticks) = (0x1_0040, self.capture.device_ticks(self.time));
         let (stack, address, unused) = if self.is_one_of(&[4]) { (10, pair(0, address), 6) } else { (21, address, 10) };
-        let fields = [&[0xABAB_ABAB][..], &vec![0; stack], &[address, ticks, 0x11, cycles, 0x8, cycles / 2], &vec![0; unused]];
+        let fields =
+            [&[0xABAB_ABAB][..], &vec![0; stack], &[address, ticks, 0x11, cycles, 0x8, cycles / 2], &vec![0; unused]];
         self.record("tscpu.data", &fields.concat());
     }
 }

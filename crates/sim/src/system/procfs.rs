@@ -30,11 +30,15 @@ impl Sampler<'_> {
         let (busy, idle) = (self.busy_ticks(), self.so_far(HERTZ) - self.busy_ticks());
         let [all, one] = [2, 1].map(|cpus| row([cpus * busy, 0, 0, cpus * idle, 0, 0, 0, 0, 0, 0]));
         let sizes = [("MemTotal", MEMORY), ("MemFree", MEMORY - self.load.used_bytes / 1024)];
-        let sizes = sizes.into_iter().chain(["Buffers", "Cached", "Shmem", "CommitLimit", "Committed_AS"].map(|key| (key, 1024)));
+        let sizes = sizes
+            .into_iter()
+            .chain(["Buffers", "Cached", "Shmem", "CommitLimit", "Committed_AS"].map(|key| (key, 1024)));
         let memory: String = sizes.map(|(key, size)| format!("{key}: {size} kB\n")).collect();
         let (pid, name) = (self.capture.setup.pid, "ProcessName:simulated");
         let (switches, [cpu_file, memory_file], nanos) = match on_host {
-            true => ("hostAllPidCpuProfiling hostAllPidMemProfiling", ["host_sys_cpu", "host_sys_mem"], self.host_uptime()),
+            true => {
+                ("hostAllPidCpuProfiling hostAllPidMemProfiling", ["host_sys_cpu", "host_sys_mem"], self.host_uptime())
+            }
             false => ("sys_profiling pid_profiling", ["SystemCpuUsage", "Memory"], self.uptime()),
         };
         self.switch_on(switches);
@@ -46,7 +50,11 @@ impl Sampler<'_> {
         ] {
             let (stem, index) = (file + ".data", self.time / self.period - 1);
             let frame = format!("TimeStamp:{nanos}\nIndex:{index}\nDataLen:{}\n{text}\n", text.len());
-            if on_host { self.capture.append_host(&stem, frame.as_str()) } else { self.capture.append_device(&stem, frame.as_str()) }
+            if on_host {
+                self.capture.append_host(&stem, frame.as_str())
+            } else {
+                self.capture.append_device(&stem, frame.as_str())
+            }
         }
     }
 }

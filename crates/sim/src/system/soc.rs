@@ -32,7 +32,10 @@ impl Sampler<'_> {
                 self.scheduler_record(25, die + 2, [0, 0, 0, received, 0, pair(0, sent)]);
             }
         } else {
-            self.record("qos.data", &[0, 0, self.capture.device_ticks(self.time), pair(classes[0], classes[1]), 0, 0, 0, 0]);
+            self.record(
+                "qos.data",
+                &[0, 0, self.capture.device_ticks(self.time), pair(classes[0], classes[1]), 0, 0, 0, 0],
+            );
             self.scheduler_record(28, 0, [0, 0, level | 1 << 3, 0, 0, 0]);
             for link in [0b100010, 0b111111] {
                 self.scheduler_record(27, link, [0, 0, sent, received, 0, 0]);

@@ -73,11 +73,7 @@ impl Sample {
 fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
     let mut samples = origin.reader.records(origin.site, STREAM, |raw| Some(Sample::new(origin, raw)));
     let all = samples.len();
-    let total = samples
-        .iter()
-        .max_by_key(|sample| sample.time)
-        .copied()
-        .filter(|_| origin.site.chip.pcie_accumulates);
+    let total = samples.iter().max_by_key(|sample| sample.time).copied().filter(|_| origin.site.chip.pcie_accumulates);
     samples.retain(|sample| sample.is_measured);
     origin.skip(STREAM, "nothing measured", all - samples.len());
     views.summary(|| summary(origin, total.as_ref().map_or(&samples, std::slice::from_ref)));

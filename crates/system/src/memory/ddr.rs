@@ -46,8 +46,7 @@ fn read(origin: Origin) -> Vec<Sample> {
     origin.skip(STREAM, "part of a total", records.len() - counts.len());
     counts.sort_by_key(|(time, _)| *time);
 
-    let (per_beat, mut before) =
-        (f64::from(origin.site.chip.ddr_bytes_per_beat) / MEGABYTE, origin.after_start(0));
+    let (per_beat, mut before) = (f64::from(origin.site.chip.ddr_bytes_per_beat) / MEGABYTE, origin.after_start(0));
     let sample = |counts: &[(Nanos, &Raw)]| {
         let (time, mut beats) = (counts[0].0, [0.0; 2]);
         counts.iter().for_each(|(_, raw)| beats[usize::from(raw.event.get() != 0)] += f64::from(raw.beats.get()));

@@ -1,7 +1,9 @@
 //! Each source of the device gives back the load that it sampled.
 
 use npuprof_sim::system::{Load, operator_memory, sample_device, sample_step};
-use npuprof_sim::{ASCEND_310B, ASCEND_310P, ASCEND_910A, ASCEND_910B, ASCEND_950, HARDWARE, Hardware, Job, MS, SECOND};
+use npuprof_sim::{
+    ASCEND_310B, ASCEND_310P, ASCEND_910A, ASCEND_910B, ASCEND_950, HARDWARE, Hardware, Job, MS, SECOND,
+};
 use tempfile::TempDir;
 
 use super::{SAMPLES, exported, time_of};
@@ -23,8 +25,16 @@ fn every_chip_has_memory_and_cpu_samples_and_no_finding() {
         out.has_summary("process_cpu_usage", "PID|Name|CPU(%)", &["4242|simulated|25"]);
         out.has_summary("process_mem", "Size(pages)|Resident(pages)|Shared(pages)", &["1048576|524288|131072"]);
         out.has_summary("sys_mem", "Memory Free(kB)|Huge Pages Free(pages)", &["14680064|2"]);
-        out.has_summary("ai_cpu_top_function", "Function|Module|Cycles", &["aicpu::Run(void*, int)|/usr/lib64/libsim.so|50000000"]);
-        out.has_summary("ctrl_cpu_pmu_events", "Event|Name|Count", &["0x11|Cpu_cycles|50000000", "0x8|Inst_retired|25000000"]);
+        out.has_summary(
+            "ai_cpu_top_function",
+            "Function|Module|Cycles",
+            &["aicpu::Run(void*, int)|/usr/lib64/libsim.so|50000000"],
+        );
+        out.has_summary(
+            "ctrl_cpu_pmu_events",
+            "Event|Name|Count",
+            &["0x11|Cpu_cycles|50000000", "0x8|Inst_retired|25000000"],
+        );
         if hardware.platform != ASCEND_950.platform {
             out.has_summary("ts_cpu_top_function", "Function|Cycles|Cycles(%)", &["0x10040|50000000|100"]);
             out.has_summary("ts_cpu_pmu_events", "Event|Count", &["0x11|50000000", "0x8|25000000"]);
@@ -142,5 +152,8 @@ fn a_job_has_memory_traffic_while_its_kernels_run() {
     let dir = tempfile::tempdir().unwrap();
     let ranks = Job::default().stream(dir.path(), |capture, step| sample_step(capture, &step)).unwrap();
     let out = export(&ranks[0].path);
-    out.has_rows("SELECT max(bandwidth) > 0, max(timestampNs) < (SELECT endTimeNs FROM SESSION_TIME_INFO) FROM HBM", &["1|1"]);
+    out.has_rows(
+        "SELECT max(bandwidth) > 0, max(timestampNs) < (SELECT endTimeNs FROM SESSION_TIME_INFO) FROM HBM",
+        &["1|1"],
+    );
 }

@@ -79,22 +79,27 @@ fn a_line_that_a_killed_collector_left_unfinished_is_not_used() {
 
 #[test]
 fn extreme_values_in_any_place_never_panic() {
-    for (hardware, stride, binary, text) in [(ASCEND_910B, 7, 0xFF, "18446744073709551615"), (ASCEND_950, 11, 0x7F, "0")] {
+    for (hardware, stride, binary, text) in
+        [(ASCEND_910B, 7, 0xFF, "18446744073709551615"), (ASCEND_950, 11, 0x7F, "0")]
+    {
         let dir = written(hardware, |capture| {
             capture.setup.slice_bytes = 1 << 20;
             sample_device(capture, Load::default(), SAMPLES);
             sample_host(capture, Load::default(), SAMPLES);
         });
-        let files = ["host", "device_3"].into_iter().flat_map(|folder| fs::read_dir(dir.path().join(folder).join("data")).unwrap());
+        let files = ["host", "device_3"]
+            .into_iter()
+            .flat_map(|folder| fs::read_dir(dir.path().join(folder).join("data")).unwrap());
         for path in files.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "slice_0") {
             let mut bytes = fs::read(&path).unwrap();
             if bytes.contains(&0) {
                 bytes.chunks_mut(8).step_by(stride).for_each(|field| field.fill(binary));
             } else {
                 let old = String::from_utf8(bytes).unwrap();
-                let words = old.split(' ').enumerate().map(|(index, word)| {
-                    if index % stride == 1 && word.parse::<u64>().is_ok() { text } else { word }
-                });
+                let words = old
+                    .split(' ')
+                    .enumerate()
+                    .map(|(index, word)| if index % stride == 1 && word.parse::<u64>().is_ok() { text } else { word });
                 bytes = words.collect::<Vec<_>>().join(" ").into();
             }
             fs::write(&path, bytes).unwrap();

@@ -59,7 +59,10 @@ impl Exported {
     fn has_counter(&self, lane: &str, name: &str, series: &str, expected: f64) {
         let events = self.events(lane, "C");
         let values = events.iter().filter(|event| event["name"] == name).filter_map(|event| event["args"].get(series));
-        assert_rows(values.map(|value| vec![value.to_string()]).next_back().into_iter().collect(), &[&expected.to_string()]);
+        assert_rows(
+            values.map(|value| vec![value.to_string()]).next_back().into_iter().collect(),
+            &[&expected.to_string()],
+        );
     }
 }
 
