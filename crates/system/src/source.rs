@@ -25,12 +25,12 @@ pub struct Source {
     /// What the health report calls its outputs.
     pub output: &'static str,
     pub streams: Streams,
-    /// The keys of `sample.json` that switch it on in a device's folder and in the host's.
     pub switches: Switches,
     /// Called for each folder that has its streams.
     pub add: for<'a> fn(Origin<'a>, &mut Views<'a>) -> Outcome,
 }
 
+/// The key of `sample.json` that switches a source on, in a device's folder or in the host's.
 pub enum Switches {
     /// It comes with other sources, on the chips that have it.
     None,

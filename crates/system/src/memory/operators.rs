@@ -104,7 +104,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
         let table =
             origin.summary("memory_record", "Component,Timestamp(us),Total Allocated(KB),Total Reserved(KB),Device");
         table.each(events.clone(), move |event, rows| {
-            rows.cells(cells![origin.label(), "GE", Value::Stamp(event.time)]);
+            rows.cells(cells![event.device, "GE", Value::Stamp(event.time)]);
             rows.row(&[kilobytes(event.allocated), kilobytes(event.reserved), device(event)]);
         })
     });
@@ -127,7 +127,7 @@ fn allocation_summary<'a>(origin: Origin<'a>, events: &[MemoryEvent]) -> Table<'
         Allocation Total Reserved(KB),Release Total Allocated(KB),Release Total Reserved(KB),Device";
     origin.summary("operator_memory", columns).each(allocations(events), move |Allocation { made, released }, rows| {
         let end = released.unwrap_or(MemoryEvent { allocated: 0, reserved: 0, ..*made });
-        rows.cells(cells![origin.label(), made.operator, kilobytes(made.size.unsigned_abs())]);
+        rows.cells(cells![made.device, made.operator, kilobytes(made.size.unsigned_abs())]);
         rows.cells(&[Value::Stamp(made.time), Value::Micros(end.time - made.time)]);
         rows.cells(&[made.allocated, made.reserved, end.allocated, end.reserved].map(kilobytes));
         rows.row(&[device(made)]);

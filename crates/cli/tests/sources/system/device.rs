@@ -142,7 +142,7 @@ fn an_allocation_is_paired_with_the_release_of_its_operator_and_address() {
     });
     let columns = "Name|Size(KB)|Duration(us)|Allocation Total Allocated(KB)|Release Total Allocated(KB)|Device";
     out.has_summary("operator_memory", columns, &["MatMul|2|4000|2|0.5|NPU:3", "Add|0.5|0|2.5|0|NPU:3"]);
-    out.has_summary("memory_record", "Component|Total Allocated(KB)", &["GE|2", "GE|2.5", "GE|0.5"]);
+    out.has_summary("memory_record", "Device_id|Total Allocated(KB)", &["3|2", "3|2.5", "3|0.5"]);
     let events = "SELECT value, size, addr, deviceId FROM NPU_OP_MEM JOIN STRING_IDS ON id = type ORDER BY timestampNs";
     out.has_rows(events, &["allocate|2048|4096|3", "allocate|512|8192|3", "release|2048|4096|3"]);
 }
