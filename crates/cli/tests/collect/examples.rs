@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::records::{markers, messages};
-use crate::sandbox::{Sandbox, name, project, succeed, text};
+use crate::sandbox::{Sandbox, project, succeed, text};
 use crate::support::{Exported, Row, export, npuprof};
 
 /// Builds `build/train` with its Makefile.
@@ -22,8 +22,8 @@ fn column(rows: &[Row], name: &str) -> Vec<f64> {
 #[track_caller]
 fn check_training(sandbox: &Sandbox, capture: &Path) {
     let listing = npuprof("query DIR", capture).exits(0).stdout;
-    let model = listing.lines().find(|line| line.contains(name(capture))).expect(&listing);
-    assert!(model.split_whitespace().any(|field| field == "5"), "{listing}");
+    let model = listing.lines().find(|line| line.contains("device_0")).expect(&listing);
+    assert_eq!(model.split('\t').map(str::trim).collect::<Vec<_>>()[4..6], ["1", "5"], "{listing}");
     let exported = export(capture);
     let operators = exported.csv("op_summary");
     assert_eq!(column(&operators, "Task Duration(us)"), [80.0, 900.0, 400.0, 500.0, 1200.0, 150.0].repeat(5));

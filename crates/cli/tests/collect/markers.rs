@@ -49,9 +49,12 @@ fn marks_and_ranges_keep_their_domain_thread_and_time() {
     ];
     assert_eq!(summary(&markers), expected);
     assert!(markers.iter().all(|marker| marker.thread == marker.process));
-    let end =
-        read_json(&sandbox.capture().join("host/end_info"))["clockMonotonicRaw"].as_str().unwrap().parse().unwrap();
-    assert!(markers[3].end - markers[3].start >= 19_000_000 && markers[3].end <= end, "{markers:?}");
+    let [start, end] = ["start", "end"].map(|edge| {
+        let info = read_json(&sandbox.capture().join(format!("host/{edge}_info")));
+        info["clockMonotonicRaw"].as_str().unwrap().parse().unwrap()
+    });
+    assert!(markers[0].start >= start && markers[3].end <= end, "{start} {end} {markers:?}");
+    assert!(markers[3].end - markers[3].start >= 19_000_000);
 
     let exported = Exported(sandbox.capture());
     assert_eq!(exported.csv("msprof_tx")[2]["domain"], "模型");

@@ -129,7 +129,7 @@ fn device_info(driver: &Driver, id: u32) -> Value {
     })
 }
 
-pub(super) fn start_info() -> String {
+pub(crate) fn start_info() -> String {
     boundary("Begin", "End")
 }
 

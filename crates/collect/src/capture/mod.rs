@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use directory::{Directory, Losses};
 pub use metadata::Identity;
+pub(crate) use metadata::start_info;
 pub use stream::Stream;
 
 use crate::clock::WallTime;

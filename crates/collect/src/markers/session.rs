@@ -13,7 +13,7 @@ use super::{
     Assembler, DEFAULT_DOMAIN, DICTIONARY_FILE, DomainFilter, MarkerReport, RECORDS_FILE, Sink, dictionary_line,
     filter, hash,
 };
-use crate::capture::{Directory, Stream};
+use crate::capture::{self, Directory, Stream};
 use crate::clock::{self, Instant, TickConverter};
 use crate::config::Config;
 use crate::pool::{Consumer, Pool, State};
@@ -58,6 +58,7 @@ pub struct MarkerSession {
     variable: String,
     config: Config,
     began: Option<Instant>,
+    start_info: String,
     writer: Option<JoinHandle<MarkerReport>>,
 }
 
@@ -72,7 +73,7 @@ impl MarkerSession {
         pool.set_state(State::Recording);
         let keys = filter::KEYS.map(|key| (key, config.text(key)));
         let variable = serde_json::Value::from_iter(keys.into_iter().chain([("pool", address.as_str())])).to_string();
-        Ok(Self { pool, variable, config: config.clone(), began, writer: None })
+        Ok(Self { pool, variable, config: config.clone(), began, start_info: capture::start_info(), writer: None })
     }
 
     /// The variables to give the application. `library` is the path of `libnpuprof.so`.
@@ -85,6 +86,8 @@ impl MarkerSession {
         if self.writer.is_some() {
             return Err(io::Error::other("the markers are already being written"));
         }
+        // The capture is younger than the application's first markers, and readers drop what precedes its start.
+        host.add_metadata("start_info", &self.start_info);
         let (pool, converter, filter) =
             (self.pool, self.began.map(TickConverter::new), DomainFilter::new(&self.config));
         self.writer = Some(threads::spawn("npuprof-markers", move || write(pool, converter, filter, &host))?);
