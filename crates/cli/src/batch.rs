@@ -13,6 +13,8 @@ use npuprof_export::batch::{Budget, Job, Work};
 use npuprof_export::compat::Compat;
 use npuprof_export::{Error, Outcome, memory};
 use npuprof_format::layout::find_folders;
+use npuprof_handover::{Cut, Moment};
+use npuprof_insight::Ids;
 
 use crate::{exit, terminal};
 
@@ -78,9 +80,22 @@ pub struct BatchArgs {
     /// Keep running until Ctrl-C, and take each new capture as soon as it is complete
     #[arg(long)]
     pub watch: bool,
+    /// Keep only these steps of the timeline, such as 3 or 2-5
+    #[arg(long, value_name = "LIST")]
+    pub steps: Option<Ids>,
+    /// Keep the timeline from this time on: since the start, such as 1.5s or 200ms, or a start time from a table
+    #[arg(long, value_name = "TIME")]
+    pub from: Option<Moment>,
+    /// Keep the timeline up to this time
+    #[arg(long, value_name = "TIME")]
+    pub to: Option<Moment>,
 }
 
 impl BatchArgs {
+    pub fn cut(&self) -> Cut {
+        Cut { steps: self.steps.clone(), from: self.from, to: self.to }
+    }
+
     /// Works through the folders at or under `root`, and returns the exit code.
     pub fn run(&self, work: &impl Work, root: &Path) -> anyhow::Result<u8> {
         let progress = terminal::interruptible();

@@ -41,3 +41,9 @@ pub fn of_statuses(statuses: &[Status], allow_partial: bool) -> u8 {
         PARTIAL
     }
 }
+
+/// The code for a job of several parts, from theirs.
+pub fn of_parts(codes: &[u8]) -> u8 {
+    let worst = codes.iter().copied().max().unwrap_or(DONE);
+    if worst == FAILED && codes.contains(&DONE) { PARTIAL } else { worst }
+}

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use npuprof_base::Progress;
+use npuprof_base::intervals::Interval;
 use npuprof_format::layout::find_folders;
 
 use crate::memory::{self, Spill};
@@ -33,6 +34,8 @@ pub struct Job {
     pub output: PathBuf,
     /// An earlier export that is complete and unchanged may stand.
     pub may_skip: bool,
+    /// The part of the timeline to write, if not all.
+    pub window: Option<Interval>,
 }
 
 /// The export of one kind of folder.
@@ -64,7 +67,7 @@ impl Job {
     pub fn new(root: &Path, input: PathBuf, out: Option<&Path>, force: bool) -> Self {
         let below = input.strip_prefix(root).unwrap_or(Path::new(""));
         let output = out.map_or_else(|| input.clone(), |out| out.join(below).components().collect());
-        Self { output, may_skip: !force && input != root, input }
+        Self { output, may_skip: !force && input != root, window: None, input }
     }
 }
 

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use npuprof_base::Progress;
+use npuprof_base::intervals::Interval;
 use npuprof_core::health::{Report, Status};
 use npuprof_core::{LoadOptions, Profile, graph};
 use npuprof_format::layout::{self, Capture};
@@ -54,7 +55,7 @@ impl Work for Export {
 
     fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
         let capture = Capture::open(&job.input)?;
-        let folders: Vec<_> = capture.folders().map(|folder| folder.path.clone()).collect();
+        let folders = Self::raw_data(&job.input);
         let fingerprint = fingerprint(&folders, self);
         let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
         health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
@@ -63,8 +64,8 @@ impl Work for Export {
             Some(outcome) => outcome,
             None => {
                 let delivery = Delivery::begin(&job.output, &health_files, progress)?;
-                let health = self.write(capture, &delivery)?;
-                delivery.finish(health, fingerprint, self.iterations.is_none())?
+                let health = self.write(capture, job.window, &delivery)?;
+                delivery.finish(health, fingerprint, self.iterations.is_none() && job.window.is_none())?
             }
         };
         // Where the raw data is gone or damaged, those folders may hold all that is left of it.
@@ -76,7 +77,14 @@ impl Work for Export {
 }
 
 impl Export {
-    fn write(&self, capture: Capture, delivery: &Delivery) -> Result<Report, Error> {
+    /// The folders of a capture that hold what the collector wrote.
+    pub fn raw_data(capture: &Path) -> Vec<PathBuf> {
+        let folders =
+            Capture::open(capture).into_iter().flat_map(|capture| capture.host.into_iter().chain(capture.devices));
+        folders.map(|folder| folder.path).collect()
+    }
+
+    fn write(&self, capture: Capture, window: Option<Interval>, delivery: &Delivery) -> Result<Report, Error> {
         let options = LoadOptions { iterations: self.iterations, root: None, progress: delivery.progress.clone() };
         let profile = Profile::read(capture, &options)?;
         let wanted = Wanted { summaries: self.csv || self.json, timeline: self.timeline, database: self.database };
@@ -85,6 +93,7 @@ impl Export {
             views.summaries.iter_mut().chain(&mut views.database).for_each(|table| compat.apply(table));
         }
         views.lanes.retain(|lane| self.lanes.as_ref().is_none_or(|switches| switches.is_on(lane.switch)));
+        window.inspect(|&window| views.lanes.iter_mut().for_each(|lane| lane.cut(window)));
         if self.timeline && self.lanes.is_some() && views.lanes.is_empty() {
             profile.health.absent("timeline", "--reports switches off every lane that has data");
         }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use npuprof_base::Progress;
+use npuprof_base::intervals::Interval;
 use npuprof_core::health::Report;
 use npuprof_export::batch::{Job, Work};
 use npuprof_export::compat::Compat;
@@ -72,12 +73,13 @@ impl Work for Analysis {
             return Ok(earlier);
         }
         let delivery = Delivery::begin(&job.output, &[HEALTH], progress)?;
-        let health = self.write(&TorchProfile::load(&job.input, Detail::All, progress)?, &delivery)?;
-        Ok(delivery.finish(health, fingerprint, true)?)
+        let health = self.write(&TorchProfile::load(&job.input, Detail::All, progress)?, job.window, &delivery)?;
+        Ok(delivery.finish(health, fingerprint, job.window.is_none())?)
     }
 }
 
-fn raw_data(profile: &Path) -> Vec<PathBuf> {
+/// The files and folders of a profile that hold what the profiler wrote.
+pub fn raw_data(profile: &Path) -> Vec<PathBuf> {
     let captures = folder::captures(profile).into_iter().flat_map(|path| Capture::open(&path));
     let sites = captures.flat_map(|capture| capture.host.into_iter().chain(capture.devices)).map(|site| site.path);
     sites
@@ -87,10 +89,11 @@ fn raw_data(profile: &Path) -> Vec<PathBuf> {
 }
 
 impl Analysis {
-    fn write(&self, torch: &TorchProfile, delivery: &Delivery) -> Result<Report, WriteError> {
+    fn write(&self, torch: &TorchProfile, window: Option<Interval>, delivery: &Delivery) -> Result<Report, WriteError> {
         let is_text = self.export_type.map_or(!torch.settings.database_only, |kind| kind == ExportType::Text);
         let wanted = Wanted { summaries: is_text, timeline: is_text, database: true };
         let mut views = torch.views(wanted);
+        window.inspect(|&window| views.lanes.iter_mut().for_each(|lane| lane.cut(window)));
         if let Some(compat) = self.compat {
             views.summaries.iter_mut().chain(&mut views.database).for_each(|table| compat.apply(table));
         }

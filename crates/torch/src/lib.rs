@@ -14,7 +14,7 @@ mod settings;
 mod steps;
 mod views;
 
-pub use analysis::{Analysis, ExportType, check};
+pub use analysis::{Analysis, ExportType, check, raw_data};
 pub use folder::{default_root, find_profiles, is_profile};
 pub use links::Link;
 pub use profile::{Detail, TorchProfile};

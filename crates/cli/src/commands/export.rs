@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use npuprof_core::graph::Selection;
 use npuprof_export::batch::Job;
 use npuprof_export::{Export, LaneSwitches};
+use npuprof_handover::{Cutting, Parquet, Perfetto};
 
 use crate::batch::BatchArgs;
 use crate::{exit, terminal};
@@ -14,6 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   npuprof export ./PROF_0001                    Tables, timeline and database
   npuprof export ./run -o ./out --format csv    Only the tables of every capture under ./run
+  npuprof export ./run --format perfetto --steps 3-4
   npuprof export timeline -dir ./PROF_0001 --model-id 1 --iteration-id 2
   npuprof --export=on --output=./PROF_0001 --type=db";
 
@@ -66,6 +68,10 @@ enum Format {
     Timeline,
     /// The SQLite database
     Db,
+    /// One native Perfetto trace with all ranks, in perfetto/
+    Perfetto,
+    /// The tables and the views of `npuprof sql`, in parquet/
+    Parquet,
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
@@ -100,7 +106,27 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         compat: args.batch.compat,
         clear: args.clear.as_deref() == Some("on"),
     };
-    args.batch.run(&export, root)
+    let (batch, cut, mut codes) = (&args.batch, args.batch.cut(), Vec::new());
+    let works = [csv || json || timeline || database, has(Format::Parquet), has(Format::Perfetto)];
+    if batch.watch && (has(Format::Perfetto) || works[0] && works[1]) {
+        return Err(exit::usage("--watch takes either parquet or the vendor's formats, and not perfetto"));
+    }
+    if selects && (works[1] || works[2]) {
+        return Err(exit::usage(
+            "--model-id and --iteration-id are for the vendor's formats; cut a trace with --steps",
+        ));
+    }
+    let goes_on = |codes: &[u8]| !codes.contains(&exit::INTERRUPTED);
+    if works[0] {
+        codes.push(batch.run(&Cutting(&export, &cut), root)?);
+    }
+    if works[1] && goes_on(&codes) {
+        codes.push(batch.run(&Parquet::under(root, batch.compat), root)?);
+    }
+    if works[2] && goes_on(&codes) {
+        codes.push(batch.run(&Perfetto { cut, lanes: export.lanes }, root)?);
+    }
+    Ok(exit::of_parts(&codes))
 }
 
 /// Exports captures in place as text with the database, or as the database alone, and returns the exit code.

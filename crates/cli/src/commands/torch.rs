@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use npuprof_handover::Cutting;
 use npuprof_torch::{Analysis, ExportType};
 
 use crate::batch::BatchArgs;
@@ -29,5 +30,5 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let export_type = args.kind.map(|kind| if kind == "db" { ExportType::Database } else { ExportType::Text });
     let root = args.dir.unwrap_or_else(npuprof_torch::default_root);
-    args.batch.run(&Analysis { export_type, compat: args.batch.compat }, &root)
+    args.batch.run(&Cutting(&Analysis { export_type, compat: args.batch.compat }, &args.batch.cut()), &root)
 }

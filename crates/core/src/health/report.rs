@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -79,7 +80,6 @@ impl Report {
                 last.cause += &format!(", and {left_out} more of this kind follow");
             }
         }
-        findings.sort();
         let mut sources = BTreeMap::<String, SourceCount>::new();
         for (source, streams) in &state.read {
             let (bytes, records) = streams.values().fold((0, 0), |sum, stream| (sum.0 + stream.0, sum.1 + stream.1));
@@ -88,6 +88,26 @@ impl Report {
             let used = records - skipped.values().sum::<u64>();
             sources.insert(source.clone(), SourceCount { bytes, records, used, skipped });
         }
+        let absent = state.absent.iter().map(|(output, why)| Absence { output: output.clone(), why: why.clone() });
+        Self::judged(sources, findings, absent.collect())
+    }
+
+    /// One report for several folders, each with its path below the common one.
+    pub fn merged<'a>(reports: impl IntoIterator<Item = (&'a Path, Self)>) -> Self {
+        let (mut sources, mut findings, mut absent) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for (folder, report) in reports {
+            let below = |name: &str| folder.join(name).to_string_lossy().into_owned();
+            sources.extend(report.sources.into_iter().map(|(source, count)| (below(&source), count)));
+            findings
+                .extend(report.findings.into_iter().map(|finding| Finding { file: below(&finding.file), ..finding }));
+            absent
+                .extend(report.absent.into_iter().map(|absence| Absence { output: below(&absence.output), ..absence }));
+        }
+        Self::judged(sources, findings, absent)
+    }
+
+    fn judged(sources: BTreeMap<String, SourceCount>, mut findings: Vec<Finding>, absent: Vec<Absence>) -> Self {
+        findings.sort();
         let explains_others = |source: &str| source.ends_with("_dic") || source.ends_with("expand_stream_spec");
         let usable = sources.iter().any(|(source, count)| count.used > 0 && !explains_others(source));
         let status = match findings.first() {
@@ -95,8 +115,7 @@ impl Report {
             Some(worst) if worst.severity == Severity::Loss => Status::Partial,
             _ => Status::Complete,
         };
-        let absent = state.absent.iter().map(|(output, why)| Absence { output: output.clone(), why: why.clone() });
-        Self { schema_version: SCHEMA_VERSION, status, sources, findings, absent: absent.collect() }
+        Self { schema_version: SCHEMA_VERSION, status, sources, findings, absent }
     }
 
     pub fn losses(&self) -> impl Iterator<Item = &Finding> {

@@ -1,0 +1,97 @@
+//! `--format perfetto`: one trace with every rank.
+
+use std::path::Path;
+
+use npuprof_base::Progress;
+use npuprof_core::health::{Report, Status};
+use npuprof_core::{Code, Health};
+use npuprof_export::batch::{Job, Work};
+use npuprof_export::{Delivery, Error, Export, LaneSwitches, Outcome};
+use npuprof_insight::{Input, Rank};
+use npuprof_perfetto::Trace;
+use npuprof_sink::Wanted;
+use npuprof_torch::Detail;
+
+use crate::Cut;
+
+const TRACE: &str = "perfetto/timeline.pftrace";
+const HEALTH: &str = "perfetto/capture_health.json";
+
+const RANK_LEFT_OUT: Code =
+    Code::loss("rank-left-out", "the other ranks were used; `npuprof check` on this one tells more");
+
+/// Its one job is the folder that the user gave, whatever lies under it.
+pub struct Perfetto {
+    pub cut: Cut,
+    pub lanes: Option<LaneSwitches>,
+}
+
+impl Work for Perfetto {
+    const NOUN: &str = Export::NOUN;
+    const HOW_TO_FIND: &str = Export::HOW_TO_FIND;
+
+    fn is_input(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn is_finished(&self, _: &Path) -> bool {
+        true
+    }
+
+    /// Ranks are loaded one after another. Laying out a trace takes about as much memory again.
+    fn bytes(&self, path: &Path) -> u64 {
+        2 * Input::find(path).unwrap_or_default().iter().map(Input::bytes).max().unwrap_or(0)
+    }
+
+    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+        let inputs = Input::find(&job.input)?;
+        let delivery = Delivery::begin(&job.output, &[HEALTH], progress)?;
+        let (mut trace, mut reports, mut failures) = (None, Vec::new(), Vec::new());
+        for input in &inputs {
+            let prefix = if inputs.len() > 1 { format!("rank {}: ", input.rank) } else { String::new() };
+            match self.add(input, &prefix, &mut trace, &delivery) {
+                Ok(report) => reports.push((input.path.strip_prefix(&job.input).unwrap_or(&input.path), report)),
+                Err(error) if matches!(error, Error::Write(_)) || progress.is_cancelled() => return Err(error),
+                Err(error) => failures.push((input, error)),
+            }
+        }
+        if reports.is_empty() {
+            return Err(failures.remove(0).1);
+        }
+        let own = Health::new(&job.input);
+        for (input, error) in failures {
+            own.find(&RANK_LEFT_OUT, &input.path, error.to_string().lines().next().unwrap_or_default());
+        }
+        for (path, _) in reports.iter().filter(|(_, report)| report.status == Status::Unusable) {
+            own.find(&RANK_LEFT_OUT, path, "it has no usable record");
+        }
+        reports.push((Path::new(""), own.report()));
+        Ok(delivery.finish(Report::merged(reports), String::new(), true)?)
+    }
+}
+
+impl Perfetto {
+    /// The file is created by the first rank that has something to show.
+    fn add(
+        &self,
+        input: &Input,
+        prefix: &str,
+        trace: &mut Option<Trace>,
+        delivery: &Delivery,
+    ) -> Result<Report, Error> {
+        let rank = Rank::load(input, Detail::All, &delivery.progress)?;
+        let (profile, window) = (rank.profile(), self.cut.window(&rank)?);
+        let mut lanes = crate::views(&rank, Wanted { timeline: true, ..Wanted::default() }).lanes;
+        lanes.retain(|lane| self.lanes.as_ref().is_none_or(|switches| switches.is_on(lane.switch)));
+        window.inspect(|&window| lanes.iter_mut().for_each(|lane| lane.cut(window)));
+        if profile.health.has_data() {
+            let failed = |cause| delivery.staging.error(TRACE, cause);
+            let trace = match trace {
+                Some(trace) => trace,
+                None => trace.insert(Trace::new(delivery.staging.create(TRACE).map_err(failed)?)),
+            };
+            trace.add(prefix, &lanes, &profile.strings, &delivery.progress).map_err(failed)?;
+        }
+        Ok(profile.health.report())
+    }
+}
