@@ -58,10 +58,14 @@ impl<'a> OpRows<'a> {
     }
 
     pub fn columns(&self) -> Vec<String> {
-        let all = "Device_id,Model ID,Task ID,Stream ID,Op Name,OP Type,OP State,Task Type,Task Start Time(us),\
-            Task Duration(us),Task Wait Time(us),Block Num,Mix Block Num,HF32 Eligible,Input Shapes,Input Data Types,\
-            Input Formats,Output Shapes,Output Data Types,Output Formats,Context ID";
-        let own = all.split(',').filter(|name| self.has_contexts || !matches!(*name, "Mix Block Num" | "Context ID"));
+        let all = "Device_id,Model Name,Model ID,Task ID,Stream ID,Infer ID,Op Name,OP Type,OP State,Task Type,\
+            Task Start Time(us),Task Duration(us),Task Wait Time(us),Block Num,Mix Block Num,HF32 Eligible,Input Shapes,\
+            Input Data Types,Input Formats,Output Shapes,Output Data Types,Output Formats,Context ID";
+        let own = all.split(',').filter(|name| match *name {
+            "Mix Block Num" | "Context ID" => self.has_contexts,
+            "Model Name" | "Infer ID" => self.profile.host.graph.selected.is_some(),
+            _ => true,
+        });
         own.map(String::from).chain(self.counters.names()).collect()
     }
 
@@ -83,6 +87,15 @@ impl<'a> OpRows<'a> {
         OpRow { device: &self.profile.devices[usize::from(place)], ran, start, end, wait }
     }
 
+    /// The iterations of one graph have its name and the iteration's id too.
+    fn ids(&self, row: &OpRow, [model, task, stream]: [Value; 3], rows: &mut dyn Rows) {
+        let Some(graph) = self.profile.host.graph.selected else {
+            return rows.cells(cells![row.device.id, model, task, stream]);
+        };
+        let iteration = row.device.graph.iterations.shown_at(row.start).map(|iteration| iteration.id);
+        rows.cells(cells![row.device.id, graph, model, task, stream, Value::or_na(iteration)]);
+    }
+
     /// Adds a cell for each column, and leaves the row open.
     pub fn cells(&self, row: &OpRow, rows: &mut dyn Rows) {
         let device = row.device;
@@ -90,30 +103,14 @@ impl<'a> OpRows<'a> {
             Ran::Task(index) => {
                 let launch = device.launch(&device.tasks[index as usize]);
                 let op = self.profile.operator(launch).copied().unwrap_or_default();
-                rows.cells(cells![
-                    device.id,
-                    launch.model,
-                    launch.key.task,
-                    launch.key.stream,
-                    op.name,
-                    op.op_type,
-                    op.state,
-                    op.core_name
-                ]);
+                self.ids(row, [launch.model, launch.key.task, launch.key.stream].map(Value::from), rows);
+                rows.cells(cells![op.name, op.op_type, op.state, op.core_name]);
                 (op, launch.key.context, Some(index as usize))
             }
             Ran::Collective(index) => {
                 let (collective, core) = (&device.comm.collectives[index as usize], Value::Word("COMMUNICATION"));
-                rows.cells(cells![
-                    device.id,
-                    collective.model,
-                    Value::NA,
-                    Value::NA,
-                    collective.name,
-                    collective.op_type,
-                    Value::NA,
-                    core
-                ]);
+                self.ids(row, [collective.model.into(), Value::NA, Value::NA], rows);
+                rows.cells(cells![collective.name, collective.op_type, Value::NA, core]);
                 (Operator::default(), NO_ID, None)
             }
         };
