@@ -52,7 +52,7 @@ impl RankData {
         let analyser = Analyser::new(profile, device);
         Self {
             rank,
-            speeds: Speeds(npuprof_format::comm::link_speeds(site.chip)),
+            speeds: Speeds(site.chip.link_speeds),
             duration: window.or(whole).unwrap_or_default().duration(),
             group_size: collectives.iter().map(|collective| collective.ranks).max().unwrap_or(0),
             collectives: collectives.iter().map(|one| (analyser.analyse(one), one.is_point_to_point)).collect(),

@@ -57,6 +57,8 @@ pub(crate) struct Analyser<'a> {
     device: &'a Device,
     copies: [Option<Sym>; 2],
     wait: Option<Sym>,
+    /// Links are listed plane by plane as the vendor lists them: by start under STARS, and else by submission.
+    lists_by_start: bool,
 }
 
 /// What a piece of a plane did.
@@ -68,7 +70,14 @@ enum Step<'a> {
 impl<'a> Analyser<'a> {
     pub fn new(profile: &'a Profile, device: &'a Device) -> Self {
         let find = |name| profile.strings.find(name);
-        Self { profile, device, copies: ["Memcpy", "Reduce_Inline"].map(find), wait: find("Notify_Wait") }
+        let lists_by_start = profile.session.device(device.id).is_some_and(|site| site.chip.has_stars());
+        Self {
+            profile,
+            device,
+            copies: ["Memcpy", "Reduce_Inline"].map(find),
+            wait: find("Notify_Wait"),
+            lists_by_start,
+        }
     }
 
     pub fn analyse(&self, collective: &Collective) -> Analysis {
@@ -76,7 +85,7 @@ impl<'a> Analyser<'a> {
         let (name, group) = (strings[collective.name].into(), strings[collective.group.hash].into());
         let mut analysis = Analysis { name, group, ..Analysis::default() };
         let mut planes: Vec<_> = comm.planes(collective).collect();
-        planes.sort_by_key(|plane| plane[0].task);
+        planes.sort_by_key(|plane| if self.lists_by_start { plane[0].task } else { self.task(&plane[0]).launch });
         let first_master =
             |plane: &&[Transfer]| plane.iter().find(|transfer| transfer.is_master).map(|first| first.task);
         if let Some(master) = planes.iter().copied().min_by_key(|plane| first_master(plane).unwrap_or(u32::MAX)) {

@@ -63,7 +63,7 @@ pub struct Link {
     pub destination: u32,
     pub transport: Transport,
     pub volume: Volume,
-    /// How many of its collective's planes began before the one that first used it.
+    /// How many of its collective's planes come before the one that first used it.
     pub(crate) plane_order: u32,
 }
 

@@ -84,7 +84,7 @@ impl Profile {
             selection.apply(&reader, &mut host, &mut devices)?;
         }
         (&session.devices, &mut devices).into_par_iter().for_each(|(site, device)| {
-            device.comm = comm::Communication::read(&reader, site, &host, device);
+            comm::add(&reader, site, &host, device);
         });
         devices.iter_mut().fold(0, |earlier, device| {
             device.earlier_launches = earlier;

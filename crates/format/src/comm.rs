@@ -225,12 +225,3 @@ impl CcuChannels {
 
 impl Record for CcuMission {}
 impl Record for CcuChannels {}
-
-/// The nominal GB/s of each kind of link between devices, where it is known.
-pub fn link_speeds(chip: &crate::chip::Chip) -> &'static [(&'static str, f64)] {
-    match chip.platform {
-        1 => &[("HCCS", 18.0), ("PCIE", 20.0), ("RDMA", 12.5)],
-        5 => &[("HCCS", 28.0), ("RDMA", 25.0)],
-        _ => &[],
-    }
-}

@@ -46,13 +46,33 @@ pub struct Collective {
 
 impl Transfer {
     /// Its kind as a task of its own, and its type as a context.
-    fn kinds(&self) -> (TaskKind, u8) {
+    pub(crate) fn kinds(&self) -> (TaskKind, u8) {
         match self.name {
             "Notify_Wait" => (TaskKind::NOTIFY_WAIT, 3),
             "Notify_Record" => (TaskKind::NOTIFY_RECORD, 4),
             "RDMASend" => (TaskKind::RDMA_SEND, 5),
             _ => (TaskKind::MEMCPY, 8),
         }
+    }
+}
+
+impl Link {
+    /// The transfers by which a rank exchanges `bytes` with its neighbour over this link, in `on_wire` nanoseconds.
+    /// Each is a name, a link, its bytes and the time that they take.
+    pub(crate) fn exchange(self, bytes: u64, on_wire: Time) -> Vec<(&'static str, Self, u64, Time)> {
+        let (copy, hear) = (("Memcpy", Self::OnChip, bytes, Self::local_time(bytes)), ("Notify_Wait", self, 0, 0));
+        if self == Self::Roce {
+            let (tell, arrives) = (("RDMASend", self, 4, 0), ("Notify_Wait", self, 0, on_wire));
+            vec![copy, tell, hear, ("RDMASend", self, bytes, 0), tell, arrives, tell, hear, copy]
+        } else {
+            let tell = ("Notify_Record", self, 0, 0);
+            vec![copy, tell, hear, ("Reduce_Inline", self, bytes, on_wire), tell, hear, copy]
+        }
+    }
+
+    /// How long a copy on the chip takes.
+    pub(crate) fn local_time(bytes: u64) -> Time {
+        bytes as Time / 300
     }
 }
 
@@ -67,24 +87,39 @@ impl Collective {
 impl Capture {
     /// Launches and runs a collective, and returns the task of each transfer. With contexts they all share one.
     pub fn collective(&mut self, collective: &Collective) -> Vec<TaskId> {
-        let (name, launch) = (self.hash(collective.name), collective.launch);
-        self.call_with_item(level::NODE, "launch", launch, name);
-        let node = NodeInfo { name: name.into(), core: 9.into(), op_type: name.into(), ..NodeInfo::new_zeroed() };
-        self.report("aging.compact.node_basic_info", level::NODE, launch.end, &node);
-        let info = CollectiveInfo {
-            flags: 0,
-            data_type: FP16,
-            algorithm: self.hash("RING-RING").into(),
-            count: collective.elements.into(),
-            group: self.hash(&collective.group).into(),
-        };
-        self.report("aging.compact.hccl_op_info", level::NODE, launch.end - 100, &info);
-        let inside = Span { start: launch.start + 200, end: launch.end - 200 };
+        let inside = self.announce(collective);
         if self.setup.hardware.contexts {
             self.as_contexts(collective, inside)
         } else {
             self.as_tasks(collective, inside.start)
         }
+    }
+
+    /// Reports the launch, and returns the time within it for submitting tasks.
+    pub(crate) fn announce(&mut self, collective: &Collective) -> Span {
+        let (name, launch) = (self.hash(collective.name), collective.launch);
+        self.call_with_item(level::NODE, "launch", launch, name);
+        let node = NodeInfo { name: name.into(), core: 9.into(), op_type: name.into(), ..NodeInfo::new_zeroed() };
+        let info = self.collective_info(collective);
+        if self.describes_launches() {
+            self.report("aging.compact.node_basic_info", level::NODE, launch.end, &node);
+        }
+        self.report("aging.compact.hccl_op_info", level::NODE, launch.end - 100, &info);
+        Span { start: launch.start + 200, end: launch.end - 200 }
+    }
+
+    pub(crate) fn collective_info(&mut self, collective: &Collective) -> CollectiveInfo {
+        CollectiveInfo {
+            flags: 0,
+            data_type: FP16,
+            algorithm: self.hash("RING-RING").into(),
+            count: collective.elements.into(),
+            group: self.hash(&collective.group).into(),
+        }
+    }
+
+    fn describes_launches(&self) -> bool {
+        self.sample.get("profLevel").is_none_or(|level| level != "l0")
     }
 
     fn as_contexts(&mut self, collective: &Collective, call: Span) -> Vec<TaskId> {
@@ -100,7 +135,7 @@ impl Capture {
         vec![id; count]
     }
 
-    fn as_tasks(&mut self, collective: &Collective, start: Time) -> Vec<TaskId> {
+    pub(crate) fn as_tasks(&mut self, collective: &Collective, start: Time) -> Vec<TaskId> {
         let submit = |(start, transfer): (Time, &Transfer)| {
             let name = self.hash(transfer.name);
             self.call_with_item(level::HCCL, "master", Span::new(start, 200), name);
@@ -111,9 +146,16 @@ impl Capture {
     }
 
     fn describe_transfer(&mut self, collective: &Collective, transfer: &Transfer, context: u32, time: Time) {
+        if self.describes_launches() {
+            let info = TransferInfo { context: context.into(), ..self.transfer_info(collective, transfer) };
+            self.report("aging.additional.hccl_info", level::HCCL, time, &info);
+        }
+    }
+
+    pub(crate) fn transfer_info(&mut self, collective: &Collective, transfer: &Transfer) -> TransferInfo {
         let (reduces, carries) = (transfer.name == "Reduce_Inline", transfer.bytes > 4);
         let peer = transfer.peer.unwrap_or(NONE);
-        let info = TransferInfo {
+        TransferInfo {
             name: self.hash(transfer.name).into(),
             tag: self.hash(collective.name).into(),
             group: self.hash(&collective.group).into(),
@@ -121,7 +163,6 @@ impl Capture {
             remote_rank: peer.into(),
             ranks: collective.ranks.into(),
             workflow: 1.into(),
-            context: context.into(),
             notify: if carries { u64::MAX } else { u64::from(peer & 0xFFFF) << 32 | 0x10 }.into(),
             role: u32::from(transfer.name != "Notify_Wait").into(),
             estimated_micros: (0.6 + transfer.bytes as f64 / 19_300.0).into(),
@@ -132,7 +173,6 @@ impl Capture {
             transport: u32::from(transfer.link == Link::Roce).into(),
             rdma: if transfer.name == "RDMASend" { carries.into() } else { NONE }.into(),
             ..TransferInfo::new_zeroed()
-        };
-        self.report("aging.additional.hccl_info", level::HCCL, time, &info);
+        }
     }
 }

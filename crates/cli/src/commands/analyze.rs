@@ -5,6 +5,7 @@ use std::path::Path;
 use clap::ValueEnum;
 use npuprof_base::Progress;
 use npuprof_comm_analysis::{Analysis, analyse, tables, write_communication, write_matrix};
+use npuprof_core::health::Status;
 use npuprof_core::{LoadOptions, Profile};
 use npuprof_export::batch::{Job, Work};
 use npuprof_export::{Delivery, Error, Export, Outcome, fingerprint};
@@ -96,6 +97,9 @@ impl Work for Analyze {
                 delivery.finish(profile.health.report(), fingerprint, true)?
             }
         };
+        if self.clear && outcome.health.status == Status::Complete {
+            npuprof_export::clear(&folders)?;
+        }
         Ok(outcome)
     }
 }

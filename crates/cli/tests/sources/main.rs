@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod comm;
 mod graph;
 mod markers;
 mod query;

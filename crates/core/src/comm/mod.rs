@@ -115,8 +115,18 @@ struct Draft {
     transfers: Vec<Transfer>,
 }
 
+/// Finds a device's collectives, and gives their tasks the streams that its log may not tell.
+pub(crate) fn add(reader: &Reader, site: &Site, host: &Host, device: &mut Device) {
+    device.comm = Communication::read(reader, site, host, device);
+    if !site.chip.task_ids_wrap() {
+        for transfer in &device.comm.transfers {
+            device.launches[device.tasks[transfer.task as usize].launch as usize].key.stream = transfer.stream.into();
+        }
+    }
+}
+
 impl Communication {
-    pub(crate) fn read(reader: &Reader, site: &Site, host: &Host, device: &Device) -> Self {
+    fn read(reader: &Reader, site: &Site, host: &Host, device: &Device) -> Self {
         let names = host.operators.iter().filter(|operator| operator.communicates).map(|operator| operator.name);
         let mut comm = Self {
             details: host.comm.details.clone(),

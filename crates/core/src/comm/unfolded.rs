@@ -16,7 +16,7 @@ use crate::{Device, Host, Operator, Reader, Site, Task};
 /// It sets a group up and moves no data.
 const INITIALISER: &str = "hcomAicpuInit";
 /// The task by which a fused operator's master stream waits for the AI Core.
-const CONDITION: DeviceType = DeviceType::Stars(20);
+const CONDITIONS: [DeviceType; 2] = [DeviceType::Stars(20), DeviceType::ShortStars(20)];
 /// So many other threads' collectives may begin between a collective's launch and that of its kernel.
 const MAX_THREADS: usize = 64;
 
@@ -242,7 +242,7 @@ fn nearest<R>(records: &[R], key: impl Fn(&R) -> (TaskName, Nanos), name: TaskNa
 impl Streams {
     /// Tells a transfer whether it is on the master stream, and gives it the plane of its stream.
     fn place(&mut self, sources: &Sources, transfer: Transfer, kernel: &Kernel, parent: Option<usize>) -> Transfer {
-        let leads = kernel.first == Some(transfer.task) || sources.task(&transfer).device_type == CONDITION;
+        let leads = kernel.first == Some(transfer.task) || CONDITIONS.contains(&sources.task(&transfer).device_type);
         if leads {
             self.master = Some(transfer.stream);
         }

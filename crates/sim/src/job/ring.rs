@@ -36,16 +36,7 @@ pub(super) fn all_reduce(processes: &mut [Process], elements: u64) {
 fn transfers(process: &mut Process, ranks: u32, bytes: u64, mut now: Time, last: Time) -> Vec<Transfer> {
     let (rank, peer) = (process.step.rank, (process.step.rank + 1) % ranks);
     let link = if rank / RANKS_PER_HOST == peer / RANKS_PER_HOST { Link::Hccs } else { Link::Roce };
-    let (local, on_wire) = (bytes as Time / 300, bytes as Time / 20);
-    // Each is a name, a link, its bytes and the time that they take.
-    let (copy, hear) = (("Memcpy", Link::OnChip, bytes, local), ("Notify_Wait", link, 0, 0));
-    let plan = if link == Link::Hccs {
-        let tell = ("Notify_Record", link, 0, 0);
-        vec![copy, tell, hear, ("Reduce_Inline", link, bytes, on_wire), tell, hear, copy]
-    } else {
-        let (tell, arrives) = (("RDMASend", link, 4, 0), ("Notify_Wait", link, 0, on_wire));
-        vec![copy, tell, hear, ("RDMASend", link, bytes, 0), tell, arrives, tell, hear, copy]
-    };
+    let (local, plan) = (Link::local_time(bytes), link.exchange(bytes, bytes as Time / 20));
     let everyone_ready = last + process.about(local + 2 * US, 0.01);
     let run = |(name, link, bytes, nanos)| {
         let begins = if name == "Notify_Wait" { now.max(everyone_ready) } else { now };

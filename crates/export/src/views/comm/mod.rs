@@ -30,15 +30,15 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
 /// The arguments of an event.
 type Arguments<'a> = [(Value<'a>, Value<'a>)];
 
-/// Arguments as the `args` column of a database has them: a JSON object in `STRING_IDS`.
+/// Arguments as the `args` column of a database has them: a JSON array of keys and values in turn.
 fn arguments_text(profile: &Profile, arguments: &Arguments, text: &mut Vec<u8>) -> Sym {
     text.clear();
     for (key, value) in arguments {
-        text.push(if text.is_empty() { b'{' } else { b',' });
+        text.push(if text.is_empty() { b'[' } else { b',' });
         json::value(text, key, &profile.strings);
-        text.push(b':');
+        text.push(b',');
         json::value(text, value, &profile.strings);
     }
-    text.push(b'}');
+    text.push(b']');
     profile.strings.intern(&String::from_utf8_lossy(text))
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use npuprof_core::comm::{Transfer, codes};
-use npuprof_core::{Device, Profile, Sym};
+use npuprof_core::{Device, NO_ID, Profile, Sym};
 use npuprof_sink::{Table, Value, Views, cells};
 
 use crate::views::Spread;
@@ -76,7 +76,7 @@ fn transfer_table(device: &Device, first_id: usize) -> Table<'_> {
     table.each(&device.comm.transfers, move |transfer: &Transfer, rows| {
         let (collective, detail) = (device.comm.collective(transfer), device.comm.detail(transfer));
         let (task, plane) = (device.global_id(device.tasks[transfer.task as usize].launch), detail.plane);
-        rows.cells(cells![collective.name, task, detail.name, plane.map_or(-1, i64::from), collective.group.name]);
+        rows.cells(cells![collective.name, task, detail.name, plane.unwrap_or(NO_ID), collective.group.name]);
         // An id keeps all 64 bits as a signed number, which a float would not.
         rows.cells(cells![detail.notify.cast_signed(), detail.rdma, detail.local_rank, detail.remote_rank]);
         let size = if plane.is_some() { Value::Uint(detail.bytes) } else { Value::Int(-1) };
