@@ -16,7 +16,7 @@ pub fn answer(job: &Job, question: &Question) -> Result<Document, Error> {
     })?;
     let (silent, loaded): (Vec<_>, Vec<_>) = loaded.into_iter().partition(|(_, data)| data.is_empty());
     let (ids, ranks): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
-    let remedy = "collect with --hccl=on --task-time=l1, and choose an iteration that communicates";
+    let remedy = "collect with --task-time=l1, and choose an iteration that communicates";
     let Some(&first) = ids.first() else {
         return Err(job.error("no collective's transfers were recorded there", remedy));
     };

@@ -263,7 +263,7 @@ fn a_question_about_what_was_not_collected_names_the_option() {
         (2, "ArithmeticUtilization"),
         (3, "--aicpu=on"),
         (4, "parallel_strategy"),
-        (6, "--hccl=on"),
+        (6, "--task-time=l1"),
         (8, "--host-sys-usage"),
     ];
     for (data_type, option) in options {

@@ -81,7 +81,7 @@ impl Iterations {
         let unfinished = steps.len() + models.values().map(Tracker::unfinished).sum::<usize>();
         reader.skip(site, SOURCE, "iteration with no end", unfinished as u64);
         for (model, tracker) in models {
-            if tracker.lost > 0 {
+            if tracker.lost > 0 && !tracker.finished.is_empty() {
                 reader.find(&NO_END, site, SOURCE, format!("{} iterations of model {model} have no end", tracker.lost));
             }
             all.extend(tracker.finished);

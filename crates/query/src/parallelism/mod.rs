@@ -68,7 +68,7 @@ pub fn advice(job: &Job) -> Result<Document, Error> {
     };
     let totals: Vec<_> = measure(job, &ranks, scope)?.into_iter().filter_map(total).collect();
     if totals.is_empty() {
-        return Err(job.error("no iteration has a collective", "collect with --hccl=on, over a whole iteration"));
+        return Err(job.error("no iteration has a collective", "collect with --task-time=l1, over a whole iteration"));
     }
     let document = json!({ "parallel_mode": describe(parallelism).0, "suggestion": advice::of(parallelism, &totals) });
     Ok((scope.file("cluster_parallel_suggestion", Which::All), document))

@@ -29,9 +29,7 @@ fn explain_absences(profile: &Profile) {
     let ran_graph = devices.iter().flat_map(|device| &device.launches).any(|launch| launch.model != NO_ID);
     if devices.iter().all(|device| device.graph.iterations.all().is_empty()) {
         let why = match ran_graph {
-            true => {
-                "the device logged no whole iteration; collect with --training-trace=on, over a whole call of the graph"
-            }
+            true => "the device logged no whole iteration; collect a whole call of a graph that the graph engine runs",
             false => "the application ran no graph and marked no steps",
         };
         health.absent("step_trace", why);
