@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::advice::{self, Speeds};
 use crate::collective::{Analyser, described};
 use crate::critical_path::{self, Activity};
-use crate::{Analysis, Channel, Link, TOTAL};
+use crate::{Analysis, Channel, Link, Links, TOTAL};
 
 const MAX_CRITICAL: usize = 5;
 /// A rank is slow if it keeps the others waiting for this share of the iteration.
@@ -174,25 +174,12 @@ pub fn matrix(ranks: &[RankData], critical_path_of: Option<u32>) -> Value {
     for Shared { name, parts, .. } in gather(ranks, critical_path_of) {
         let mut links: Vec<_> = parts.iter().flat_map(|(_, analysis)| analysis.links.0.iter().copied()).collect();
         links.sort_by_key(|link| link.plane_order);
-        let links = merged(links);
+        let Links(links) = links.into_iter().collect();
         entries.push(matrix_entry(name, &links, speeds));
         all.extend(links);
     }
-    entries.push(matrix_entry(TOTAL, &merged(all), speeds));
+    entries.push(matrix_entry(TOTAL, &Links::from_iter(all).0, speeds));
     entries.into()
-}
-
-/// One link for each pair of ranks, in order of first appearance.
-fn merged(links: Vec<Link>) -> Vec<Link> {
-    let (mut merged, mut places) = (Vec::<Link>::new(), FxHashMap::default());
-    for link in links {
-        let place = *places.entry((link.source, link.destination)).or_insert(merged.len());
-        match merged.get_mut(place) {
-            Some(known) => known.volume.add(&link.volume),
-            None => merged.push(link),
-        }
-    }
-    merged
 }
 
 fn matrix_entry(name: &str, links: &[Link], speeds: Speeds) -> Value {

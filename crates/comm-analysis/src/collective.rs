@@ -43,11 +43,13 @@ pub(crate) fn described(device: &Device) -> Vec<&Collective> {
 impl Analysis {
     pub fn total<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut total = Self { name: TOTAL.into(), ..Self::default() };
-        for part in parts {
+        let add = |part: &'a Self| {
             total.times.add(&part.times);
-            total.traffic.add(&part.traffic);
-            part.links.0.iter().for_each(|link| total.links.add(link));
-        }
+            total.traffic.append(&part.traffic);
+            part.links.0.iter().copied()
+        };
+        total.links = parts.into_iter().flat_map(add).collect();
+        total.traffic.settle();
         total
     }
 }
@@ -92,7 +94,8 @@ impl<'a> Analyser<'a> {
             analysis.times = Times { start: collective.start, ..self.times(master) };
         }
         planes.into_iter().zip(0..).for_each(|(plane, order)| self.add_moves(&mut analysis, plane, order));
-        analysis.links.0.shrink_to_fit();
+        analysis.links = analysis.links.0.into_iter().collect();
+        analysis.traffic.settle();
         analysis
     }
 
@@ -152,7 +155,7 @@ impl<'a> Analyser<'a> {
             let source = detail.local_rank;
             let destination = if detail.remote_rank == NO_ID { source } else { detail.remote_rank };
             if source != NO_ID {
-                analysis.links.add(&Link { source, destination, transport, volume, plane_order });
+                analysis.links.0.push(Link { source, destination, transport, volume, plane_order });
             }
         }
     }

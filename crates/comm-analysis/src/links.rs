@@ -1,6 +1,7 @@
 //! The matrix: what went from each rank to each other.
 
 use npuprof_core::comm::codes::{Number, link};
+use rustc_hash::FxHashMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::{Channel, Volume};
@@ -71,16 +72,22 @@ pub struct Link {
 #[derive(Clone, Debug, Default)]
 pub struct Links(pub Vec<Link>);
 
-impl Links {
-    /// One rank has few peers, so a search is quick.
-    pub(crate) fn add(&mut self, link: &Link) {
-        match self.0.iter_mut().find(|known| (known.source, known.destination) == (link.source, link.destination)) {
-            Some(known) => {
-                known.transport = link.transport;
-                known.volume.add(&link.volume);
+/// One link for each pair of ranks, with the sum of what went over it.
+impl FromIterator<Link> for Links {
+    fn from_iter<I: IntoIterator<Item = Link>>(links: I) -> Self {
+        let (mut merged, mut places) = (Vec::<Link>::new(), FxHashMap::default());
+        for link in links {
+            let place = *places.entry((link.source, link.destination)).or_insert(merged.len());
+            match merged.get_mut(place) {
+                Some(known) => {
+                    known.transport = link.transport;
+                    known.volume.add(&link.volume);
+                }
+                None => merged.push(link),
             }
-            None => self.0.push(*link),
         }
+        merged.shrink_to_fit();
+        Self(merged)
     }
 }
 

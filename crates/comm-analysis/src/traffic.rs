@@ -104,18 +104,17 @@ pub struct Load {
 }
 
 impl Load {
-    fn add_size(&mut self, size: Size) {
-        match self.sizes.binary_search_by_key(&size.bytes, |known| known.bytes) {
-            Ok(place) => {
-                self.sizes[place].count += size.count;
-                self.sizes[place].time += size.time;
+    /// Leaves one entry for each size.
+    fn settle(&mut self) {
+        self.sizes.sort_by_key(|size| size.bytes);
+        self.sizes.dedup_by(|next, kept| {
+            let is_same = next.bytes == kept.bytes;
+            if is_same {
+                (kept.count, kept.time) = (kept.count + next.count, kept.time + next.time);
             }
-            Err(place) => {
-                // Most collectives have one or two sizes, and there may be millions of collectives.
-                self.sizes.reserve_exact(usize::from(self.sizes.is_empty()));
-                self.sizes.insert(place, size);
-            }
-        }
+            is_same
+        });
+        self.sizes.shrink_to_fit();
     }
 }
 
@@ -131,8 +130,9 @@ impl Index<Channel> for Traffic {
 }
 
 impl Traffic {
+    /// [`Self::settle`] must follow this and [`Self::append`].
     pub(crate) fn add_packet(&mut self, channel: Channel, packet: Volume) {
-        self.0[channel as usize].add_size(Size { bytes: packet.bytes, count: 1, time: packet.time });
+        self.0[channel as usize].sizes.push(Size { bytes: packet.bytes, count: 1, time: packet.time });
         if channel != Channel::Sdma {
             self.0[channel as usize].volume.add(&packet);
         }
@@ -141,11 +141,15 @@ impl Traffic {
         }
     }
 
-    pub fn add(&mut self, other: &Self) {
+    pub(crate) fn append(&mut self, other: &Self) {
         for (load, other) in self.0.iter_mut().zip(&other.0) {
             load.volume.add(&other.volume);
-            other.sizes.iter().for_each(|&size| load.add_size(size));
+            load.sizes.extend(&other.sizes);
         }
+    }
+
+    pub(crate) fn settle(&mut self) {
+        self.0.iter_mut().for_each(Load::settle);
     }
 }
 
