@@ -1,6 +1,5 @@
 //! The memory bandwidth of each class of traffic: from the scheduler on chips with dies, and else in `qos`.
 
-use npuprof_core::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, cells};
@@ -46,19 +45,16 @@ impl Sample {
     }
 }
 
-fn read(origin: Origin) -> Result<(&'static str, Vec<(Nanos, Sample)>), &'static str> {
-    let Origin { reader, site } = origin;
-    if site.folder.has(OWN_STREAM) {
-        let sample = |raw: &Raw| Some((site.clock.time(raw.ticks.get()), Sample::new(None, &raw.rates)));
-        return Ok((OWN_STREAM, reader.records(site, OWN_STREAM, sample)));
-    }
-    Ok((super::STREAM, super::read(origin, TYPE, |raw| Sample::new(Some(raw.part()), &raw.body::<DieBody>().rates))?))
-}
-
 fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
-    let (stream, samples) = read(origin)?;
-    let samples = origin.captured(stream, samples, |(time, _)| *time)?;
-    let classes = origin.site.sample.text("qosEvents").ok_or("sample.json has no qosEvents to name its numbers")?;
+    let Origin { reader, site } = origin;
+    let samples = if site.folder.has(OWN_STREAM) {
+        let sample = |raw: &Raw| Some((site.clock.time(raw.ticks.get()), Sample::new(None, &raw.rates)));
+        origin.captured(OWN_STREAM, reader.records(site, OWN_STREAM, sample), |(time, _)| *time)?
+    } else {
+        let sample = |raw: &super::Raw| Sample::new(Some(raw.part()), &raw.body::<DieBody>().rates);
+        super::captured(origin, super::read(origin, TYPE, sample)?)?
+    };
+    let classes = site.sample.text("qosEvents").ok_or("sample.json has no qosEvents to name its numbers")?;
     let classes: Vec<_> = classes.split(',').take(10).map(|class| origin.intern(&format!("QoS {class}"))).collect();
     views.lane(|| {
         let (samples, classes) = (samples.clone(), classes.clone());
