@@ -8,7 +8,7 @@ use std::str::FromStr;
 use npuprof_base::intervals::{Interval, Intervals};
 use npuprof_base::{LATEST, Nanos, Sym};
 use npuprof_core::comm::Collective;
-use npuprof_core::{Device, NO_ID, Profile, Task, graph};
+use npuprof_core::{Device, NO_ID, Profile, graph};
 use npuprof_export::Error;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -36,10 +36,6 @@ impl FromStr for Ids {
 }
 
 impl Ids {
-    pub fn all() -> Self {
-        Self(vec![(0, u64::MAX)])
-    }
-
     pub fn contains(&self, id: u64) -> bool {
         self.0.iter().any(|&(first, last)| (first..=last).contains(&id))
     }
@@ -109,10 +105,10 @@ impl<'a> Scope<'a> {
         self.streams.is_none()
     }
 
-    /// The selected tasks, each with its place among the device's.
-    pub fn tasks(&self) -> impl Iterator<Item = (usize, &'a Task)> {
-        let all = self.device.tasks.iter().enumerate();
-        all.filter(|(_, task)| self.holds(task.start, self.device.launch(task).key.stream))
+    /// Leaves out all that lies outside a window.
+    pub fn narrow(&mut self, window: Interval) {
+        let narrowed = self.windows.as_ref().map(|windows| windows.within(window).collect());
+        self.windows = narrowed.or_else(|| Some([window].into_iter().collect()));
     }
 
     pub fn collectives(&self) -> impl Iterator<Item = &'a Collective> {

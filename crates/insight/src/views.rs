@@ -24,7 +24,7 @@ pub struct View {
     fill: for<'a> fn(Table<'a>, &'a Rank) -> Table<'a>,
 }
 
-pub const VIEWS: [View; 5] = [
+pub static VIEWS: [View; 5] = [
     View {
         name: "kernels",
         columns: "rank INTEGER, device INTEGER, stream INTEGER, step INTEGER, name TEXT, type TEXT, core TEXT, \
@@ -72,9 +72,15 @@ impl View {
     pub fn table<'a>(&self, rank: &'a Rank) -> Table<'a> {
         (self.fill)(self.empty(), rank)
     }
+
+    /// Its name and those of its columns, for a message.
+    pub fn outline(&self) -> String {
+        let columns: Vec<_> = self.empty().columns.into_iter().map(|column| column.name).collect();
+        format!("{}: {}", self.name, columns.join(", "))
+    }
 }
 
-fn known(text: Sym) -> Option<Sym> {
+pub(crate) fn known(text: Sym) -> Option<Sym> {
     (text != Sym::NA).then_some(text)
 }
 

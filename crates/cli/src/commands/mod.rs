@@ -5,16 +5,25 @@ mod bundle;
 mod check;
 pub mod collect;
 mod demo;
+mod diff;
 pub mod export;
 mod install;
 mod query;
+mod ranks;
+mod report;
 mod shim;
+mod sql;
+mod top;
 mod torch;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Export(export::Args),
     Torch(torch::Args),
+    Top(top::Args),
+    Diff(diff::Args),
+    Sql(sql::Args),
+    Report(report::Args),
     Check(check::Args),
     Import(check::ImportArgs),
     Query(query::Args),
@@ -30,6 +39,10 @@ impl Command {
         match self {
             Self::Export(args) => export::run(args),
             Self::Torch(args) => torch::run(args),
+            Self::Top(args) => top::run(args),
+            Self::Diff(args) => diff::run(args),
+            Self::Sql(args) => sql::run(args),
+            Self::Report(args) => report::run(args),
             Self::Check(args) => check::run(args),
             Self::Import(args) => check::import(args),
             Self::Query(args) => query::run(args),

@@ -1,0 +1,55 @@
+//! `npuprof sql`.
+
+use std::path::PathBuf;
+
+use npuprof_insight::views::VIEWS;
+use npuprof_insight::{Database, Detail, Ids, Selection, SqlError};
+
+use super::ranks::{FormatArgs, LoadArgs};
+use crate::exit;
+
+const EXAMPLES: &str = "\
+Examples:
+  npuprof sql ./profiles \"SELECT type, count(*), sum(duration_ns) FROM kernels GROUP BY 1 ORDER BY 3 DESC\"
+  npuprof sql ./profiles \"SELECT * FROM steps WHERE idle_ns > computing_ns\" --csv";
+
+/// Query kernels, api_calls, markers, collectives and steps with SQLite's SQL, across ranks
+#[derive(clap::Args)]
+#[command(after_help = help())]
+pub struct Args {
+    /// A capture, or any folder above some
+    #[arg(value_name = "DIR")]
+    dir: PathBuf,
+    /// One SELECT statement
+    #[arg(value_name = "QUERY")]
+    query: String,
+    /// Read only these ranks, such as 3 or 0,4-7
+    #[arg(long, value_name = "LIST")]
+    rank: Option<Ids>,
+    #[command(flatten)]
+    output: FormatArgs,
+    #[command(flatten)]
+    load: LoadArgs,
+}
+
+fn help() -> String {
+    let views: String = VIEWS.iter().map(|view| format!("  {}\n", view.outline())).collect();
+    format!("Views, with times in nanoseconds:\n{views}\n{EXAMPLES}")
+}
+
+pub fn run(args: Args) -> anyhow::Result<u8> {
+    let database = Database::new(&args.query)
+        .map_err(|error| if matches!(error, SqlError::Query { .. }) { exit::usage(error) } else { error.into() })?;
+    let inputs = Selection { ranks: args.rank, ..Selection::default() }.find(&args.dir)?;
+    let code = args.load.each(&inputs, Detail::Steps, |place, rank| Ok(database.add(place, rank)?))?;
+    let mut answered = Ok(());
+    args.output.print_rows(|records| match database.answer(records) {
+        Err(SqlError::Write(error)) => Err(error),
+        other => {
+            answered = other;
+            Ok(())
+        }
+    })?;
+    answered?;
+    Ok(code)
+}
