@@ -6,16 +6,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
 use npuprof_base::Progress;
-use npuprof_sim::{Capture, Job, Step, torch};
+use npuprof_export::batch;
+use npuprof_sim::{Capture, Job, Step, system, torch};
+use npuprof_torch::Analysis;
 
 use super::export;
+use crate::batch::BatchArgs;
 use crate::{exit, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
   npuprof demo ./demo
   npuprof demo ./large --kernels 1000000
-  npuprof demo ./cluster --ranks 8";
+  npuprof demo ./cluster --ranks 8
+  npuprof demo ./profiles --torch";
 
 /// Of raw data and outputs together, rounded down.
 const BYTES_PER_KERNEL: u64 = 3000;
@@ -36,11 +40,14 @@ pub struct Args {
     /// Ranks of a cluster, each with a capture of its own
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=4096))]
     ranks: u32,
+    /// A PyTorch profile, which has the framework's records around the capture
+    #[arg(long)]
+    torch: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let Args { dir, kernels, seed, ranks } = args;
-    let job = Job { kernels, seed, ranks, layers: 28, ..Job::default() };
+    let Args { dir, kernels, seed, ranks, torch } = args;
+    let job = Job { kernels, seed, ranks, layers: 28, in_torch_folder: torch, step_marks: !torch, ..Job::default() };
     let progress = terminal::interruptible();
     let folders = match simulate(&job, &dir, &progress) {
         Err(_) if progress.is_cancelled() => return Ok(exit::INTERRUPTED),
@@ -52,7 +59,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         "Simulated {kernels} kernels of a transformer{each}, as an {chip} would record them. No NPU ran them: the times \
          are made up.\n"
     ))?;
-    let code = export::captures(&folders, false, false);
+    let code = if torch { analyse(folders, &progress) } else { export::captures(&folders, false, false) };
     if code == exit::DONE {
         terminal::print(
             "\nOpen the timeline in ui.perfetto.dev or MindStudio Insight, and the tables in a spreadsheet.",
@@ -61,13 +68,22 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     Ok(code)
 }
 
+fn analyse(profiles: Vec<PathBuf>, progress: &Progress) -> u8 {
+    let job = |profile: PathBuf| batch::Job::new(&profile, profile.clone(), None, true);
+    let jobs: Vec<_> = profiles.into_iter().map(job).collect();
+    BatchArgs::default().run_jobs(&Analysis::default(), &jobs, progress)
+}
+
 /// Writes the job out of sight, moves its folders into `dir` once they are whole, and returns them.
 fn simulate(job: &Job, dir: &Path, progress: &Progress) -> anyhow::Result<Vec<PathBuf>> {
     let cannot_write = || format!("{}: cannot write; give a folder of your own that has room", dir.display());
     fs::create_dir_all(dir).with_context(cannot_write)?;
     ensure_room(job, dir)?;
     let hidden = tempfile::tempdir_in(dir).with_context(cannot_write)?;
-    let each_step = |capture: &mut Capture, _: Step| capture.keep_error(progress.check());
+    let each_step = |capture: &mut Capture, step: Step| {
+        system::sample_step(capture, &step);
+        capture.keep_error(progress.check());
+    };
     let write = || {
         if job.in_torch_folder {
             torch::stream(job, hidden.path(), each_step)?;
