@@ -5,6 +5,7 @@
 mod batch;
 mod commands;
 mod exit;
+mod manual;
 mod spelling;
 mod terminal;
 
@@ -59,10 +60,13 @@ pub fn run(args: Vec<OsString>) -> u8 {
     outcome.unwrap_or_else(|error| exit::report(&error))
 }
 
+/// The command line, with the options of a collection in its help. Those take a while to lay out.
+fn with_full_help() -> clap::Command {
+    Cli::command().after_help(format!("{}\n{EXAMPLES}", npuprof_launch::Request::help()))
+}
+
 fn run_command(line: Vec<OsString>) -> anyhow::Result<u8> {
-    let mut cli = Cli::command().no_binary_name(true).bin_name("npuprof");
-    if line.first().is_none_or(|word| word == "help" || word.as_encoded_bytes().starts_with(b"-")) {
-        cli = cli.after_help(format!("{}\n{EXAMPLES}", npuprof_launch::Request::help()));
-    }
-    Cli::from_arg_matches(&cli.try_get_matches_from(line)?)?.command.run()
+    let wants_help = line.first().is_none_or(|word| word == "help" || word.as_encoded_bytes().starts_with(b"-"));
+    let cli = if wants_help { with_full_help() } else { Cli::command() };
+    Cli::from_arg_matches(&cli.no_binary_name(true).bin_name("npuprof").try_get_matches_from(line)?)?.command.run()
 }
