@@ -4,8 +4,9 @@
 mod support;
 
 mod comm;
+mod compat;
+mod counters;
 mod graph;
 mod markers;
 mod query;
-mod compat;
 mod system;

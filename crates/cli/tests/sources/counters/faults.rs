@@ -42,7 +42,8 @@ fn a_record_can_say_that_it_wrapped_and_a_helping_block_can_be_lost() {
 
 #[test]
 fn records_without_a_time_are_matched_from_the_end_once_the_oldest_are_gone() {
-    let (mut scene, operator) = (Scene::with(Setup { slice_bytes: 4 * RECORD_BYTES, ..Setup::on(ASCEND_910A) }), matmul(1));
+    let (mut scene, operator) =
+        (Scene::with(Setup { slice_bytes: 4 * RECORD_BYTES, ..Setup::on(ASCEND_910A) }), matmul(1));
     scene.capture.select_counters(ASCEND_910A.pipe_metrics);
     let (id, first) = scene.run(&operator);
     scene.capture.count(&operator, id, first, &counts(1000, &[]), &counts(0, &[]));

@@ -19,10 +19,10 @@ fn frequency_and_voltage_begin_at_the_last_level_before_the_collection() {
     scene.capture.power_info(PowerChanges::FREQUENCY, &[(-9 * MS, 800), (MS, 0), (MS + 100 * US, 1650)]);
     scene.capture.power_info(PowerChanges::CORE_VOLTAGE, &[(-9 * MS, 830), (MS, 870)]);
     let done = scene.export();
-    assert_eq!(done.out.select("SELECT DISTINCT freq FROM AICORE_FREQ WHERE dieId = -1").concat().last().unwrap(), "1650");
-    let before = format!("SELECT freq FROM AICORE_FREQ WHERE timestampNs <= {} ORDER BY timestampNs DESC LIMIT 1", Clocks::default().epoch(MS));
-    assert_eq!(done.out.select(&before), [["800"]]);
-    let voltages: Vec<_> = done.out.events("Voltage Info", "C").iter().map(|event| event["args"]["mV"].clone()).collect();
+    // The nominal frequency comes first, and the last level is repeated at the end.
+    assert_eq!(done.out.select("SELECT freq FROM AICORE_FREQ").concat(), ["1800", "800", "1650", "1650"]);
+    let voltages: Vec<_> =
+        done.out.events("Voltage Info", "C").iter().map(|event| event["args"]["mV"].clone()).collect();
     assert_eq!(voltages, [830, 870, 870]);
     assert_eq!(done.out.codes(), ["counter-impossible"]);
 }
