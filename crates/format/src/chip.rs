@@ -56,6 +56,8 @@ pub struct Chip {
     /// The rate of the device's tick counter, for a capture that has lost its `info.json`.
     pub tick_mhz: f64,
     pub events: EventSet,
+    /// The metrics of its groups that this chip does not support.
+    pub unsupported_metrics: &'static [&'static str],
     /// Where both kinds of core are sampled into one file, those with higher ids are vector cores.
     pub last_cube_core: u8,
     pub frequency_log: FrequencyLog,
@@ -75,6 +77,7 @@ const ASCEND_910A: Chip = Chip {
     firmware_runs_ai_cpu: true,
     tick_mhz: 100.0,
     events: EventSet::Unified,
+    unsupported_metrics: &[],
     last_cube_core: u8::MAX,
     frequency_log: FrequencyLog::None,
     cache_events: CacheEvents { requests: &[0x59], hits: &[0x5b], victims: &[0x5c] },
@@ -111,6 +114,19 @@ const ASCEND_310B: Chip = Chip {
     name: "Ascend310B",
     tick_mhz: 48.0,
     events: EventSet::Unified,
+    unsupported_metrics: &[
+        "vec",
+        "ub_read_bw",
+        "ub_write_bw",
+        "l0c_write_bw",
+        "vec_fp32_ratio",
+        "vec_fp16_ratio",
+        "vec_int32_ratio",
+        "vec_misc_ratio",
+        "vec_bankgroup_cflt_ratio",
+        "vec_bank_cflt_ratio",
+        "vec_resc_cflt_ratio",
+    ],
     last_cube_core: 0,
     link_speeds: &[],
     pcie_accumulates: false,

@@ -76,11 +76,13 @@ pub(super) struct Formula {
     pub weights: &'static [f64],
     /// Where the kinds of core are apart, the only one that has this unit.
     pub only_on: Option<CoreKind>,
+    /// Text files have it too, and not only the database.
+    pub is_listed: bool,
 }
 
 impl Formula {
     pub const fn new(name: &'static str, measure: Measure, events: &'static [u16], weights: &'static [f64]) -> Self {
-        Self { name, measure, events, weights, only_on: None }
+        Self { name, measure, events, weights, only_on: None, is_listed: true }
     }
 
     pub const fn cube(self) -> Self {
@@ -89,6 +91,10 @@ impl Formula {
 
     pub const fn vector(self) -> Self {
         Self { only_on: Some(CoreKind::Vector), ..self }
+    }
+
+    pub const fn unlisted(self) -> Self {
+        Self { is_listed: false, ..self }
     }
 
     pub const fn named(self, name: &'static str) -> Self {

@@ -66,6 +66,8 @@ const VECTOR_READ: Formula = bandwidth("ub_read_bw_vector", &[0x43], &[32.0]).ve
 const VECTOR_WRITE: Formula = bandwidth("ub_write_bw_vector", &[0x44], &[32.0]).vector();
 const SCALAR_READ: Formula = bandwidth("ub_read_bw_scalar", &[0x37], &[16.0]);
 const SCALAR_WRITE: Formula = bandwidth("ub_write_bw_scalar", &[0x38], &[16.0]);
+const MTE_READ: Formula = bandwidth("ub_read_bw_mte", &[0x3d], &[16.0]).unlisted();
+const MTE_WRITE: Formula = bandwidth("ub_write_bw_mte", &[0x3e], &[16.0]).unlisted();
 const TWO_PORT_VECTOR_READ: Formula = VECTOR_READ.of(&[0x17f, 0x180]);
 
 const MAIN_READS: Formula = volume("read_main_memory_datas", &[0x50d, 0x50e], &[128.0]);
@@ -146,8 +148,18 @@ const UNIFIED_SAMPLED: &[Group] = &[("Memory", &[UB_READ, UB_WRITE, L1_READ, L1_
 const SAMPLED_VECTOR_WRITE: Formula = VECTOR_WRITE.weighing(&[16.0]);
 const SAMPLED: &[Group] = &[
     ("Memory", &[UB_READ, UB_WRITE, L1_READ, L1_WRITE, L2_READ, L2_WRITE, MAIN_READ, MAIN_WRITE]),
-    ("MemoryUB", &[VECTOR_READ, SAMPLED_VECTOR_WRITE, SCALAR_READ, SCALAR_WRITE]),
-    ("MemoryUB", &[TWO_PORT_VECTOR_READ, SAMPLED_VECTOR_WRITE.of(&[0x191]), SCALAR_READ, SCALAR_WRITE]),
+    ("MemoryUB", &[VECTOR_READ, SAMPLED_VECTOR_WRITE, SCALAR_READ, SCALAR_WRITE, MTE_READ, MTE_WRITE]),
+    (
+        "MemoryUB",
+        &[
+            TWO_PORT_VECTOR_READ,
+            SAMPLED_VECTOR_WRITE.of(&[0x191]),
+            SCALAR_READ,
+            SCALAR_WRITE,
+            MTE_READ.of(&[0x1a5]),
+            MTE_WRITE.of(&[0x1a6]),
+        ],
+    ),
     (
         "MemoryAccess",
         &[
@@ -237,6 +249,17 @@ mod wide {
         ("PipeUtilization", &[VEC, MAC, SCALAR, MTE1, MTE2, MTE3, ICACHE, FIXPIPE]),
         ("Memory", &[SAMPLED_UB_READ, SAMPLED_UB_WRITE, L1_READ, L1_WRITE, MAIN_READ, MAIN_WRITE]),
         ("Memory", &[SAMPLED_UB_READ, SAMPLED_UB_WRITE, L1_READ, L1_WRITE, NEWER_MAIN_READ, NEWER_MAIN_WRITE]),
-        ("MemoryUB", &[FIXPIPE_WRITE, VECTOR_READ, VECTOR_WRITE.weighing(&[16.0]), SCALAR_READ, SCALAR_WRITE]),
+        (
+            "MemoryUB",
+            &[
+                FIXPIPE_WRITE,
+                VECTOR_READ,
+                VECTOR_WRITE.weighing(&[16.0]),
+                SCALAR_READ,
+                SCALAR_WRITE,
+                super::MTE_READ.of(&[0x204]),
+                super::MTE_WRITE.of(&[0x206]),
+            ],
+        ),
     ];
 }

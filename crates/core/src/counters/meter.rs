@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use npuprof_format::chip::Chip;
+
 use super::formula::{CoreKind, Formula, Measure, Pipe};
 use super::groups;
 use crate::{Code, Reader, Site};
@@ -40,6 +42,10 @@ pub struct Metric {
     pub measure: Measure,
     /// Where the kinds of core are apart, the only one that has this unit.
     pub only_on: Option<CoreKind>,
+    /// Text files have it too, and not only the database.
+    pub is_listed: bool,
+    /// If the chip does not support it, its value means nothing.
+    pub is_supported: bool,
     /// The slot and the weight of each event. One that was not counted has the slot [`SLOTS`].
     terms: Vec<(usize, f64)>,
     /// The slot of the event that it is divided by.
@@ -93,10 +99,6 @@ impl Meter {
             }
         })
     }
-
-    pub fn pipe(&self, pipe: Pipe) -> Option<&Metric> {
-        self.metrics.iter().find(|metric| metric.measure == Measure::Busy(pipe))
-    }
 }
 
 fn bind_group(reader: &Reader, site: &Site, is_sampled: bool, group: &str, events: &[u16]) -> Option<Vec<Metric>> {
@@ -114,24 +116,34 @@ fn bind_group(reader: &Reader, site: &Site, is_sampled: bool, group: &str, event
     if !names.is_empty() {
         reader.health.find(&EVENTS_MISSING, &options, format!("{group} lacks the events {}", names.join(", ")));
     }
-    Some(table.iter().map(|formula| Metric::bind(formula, events)).collect())
+    Some(table.iter().map(|formula| Metric::bind(site.chip, formula, events)).collect())
 }
 
 impl Metric {
-    fn bind(formula: &Formula, events: &[u16]) -> Self {
+    fn bind(chip: &Chip, formula: &Formula, events: &[u16]) -> Self {
         let slot = |wanted: u16| events.iter().position(|&event| event == wanted).unwrap_or(SLOTS);
         let weights = formula.weights.iter().chain(formula.weights.last().into_iter().cycle());
         Self {
             name: formula.name.into(),
             measure: formula.measure,
             only_on: formula.only_on,
+            is_listed: formula.is_listed,
+            is_supported: !chip.unsupported_metrics.contains(&formula.name),
             terms: formula.events.iter().zip(weights).map(|(&event, &weight)| (slot(event), weight)).collect(),
             whole: formula.measure.divisor().map_or(0, slot),
         }
     }
 
     fn raw((slot, event): (usize, &u16)) -> Self {
-        Self { name: format!("r{event:x}"), measure: Measure::Count, only_on: None, terms: vec![(slot, 1.0)], whole: 0 }
+        Self {
+            name: format!("r{event:x}"),
+            measure: Measure::Count,
+            only_on: None,
+            is_listed: true,
+            is_supported: true,
+            terms: vec![(slot, 1.0)],
+            whole: 0,
+        }
     }
 
     fn was_counted(&self) -> bool {
@@ -188,7 +200,7 @@ impl<'a> Reading<'a> {
     pub fn pipes(&self) -> impl Iterator<Item = (Pipe, f64)> + use<'a> {
         let reading = *self;
         let pipe = move |metric: &Metric| match metric.measure {
-            Measure::Busy(pipe) => Some((pipe, reading.value(metric))),
+            Measure::Busy(pipe) if metric.is_supported => Some((pipe, reading.value(metric))),
             _ => None,
         };
         self.meter.metrics.iter().filter_map(pipe).filter(|(_, share)| share.is_finite())

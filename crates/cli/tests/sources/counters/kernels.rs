@@ -54,6 +54,7 @@ fn each_group_gives_its_metrics() {
             arithmetic,
             "mac_fp16_ratio=0.08 vec_fp16_ratio=0.09 cube_fops=180224000.0 vector_fops=1536000.0",
         ),
+        (ASCEND_310B, arithmetic, "mac_fp16_ratio=0.08 vec_fp16_ratio=N/A"),
         (ASCEND_310P, arithmetic, "vector_fops=1360000.0"),
         (ASCEND_310P, ("Memory", "0x15,0x16,0x31,0x32,0xf,0x10,0x12,0x13"), "l1_write_bw(GB/s)=12.875"),
         (ASCEND_310B, ("MemoryUB", "0x37,0x38,0x1a5,0x1a6,0x17f,0x180,0x191"), "ub_read_bw_vector(GB/s)=2.608"),

@@ -1,7 +1,7 @@
 //! The counters of each kernel: its columns in `op_summary`, and `TASK_PMU_INFO`.
 
 use npuprof_core::counters::{CoreKind, Measure, Meter, Metric, Pipe, Reading};
-use npuprof_core::{Device, Profile, Site, Sym};
+use npuprof_core::{Device, Profile, Site, Sym, Task};
 use npuprof_sink::{Rows, Table, Value, Views};
 
 use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title};
@@ -35,6 +35,13 @@ impl Field {
             Self::Cycles => reading.cycles,
             Self::BusyTime(place) => metrics.get(place).map_or(f64::NAN, |pipe| reading.busy_micros(pipe)),
             Self::Value(place) => metrics.get(place).map_or(f64::NAN, |metric| reading.value(metric)),
+        }
+    }
+
+    fn is_supported(self, meter: &Meter) -> bool {
+        match self {
+            Self::Time | Self::Cycles => true,
+            Self::BusyTime(place) | Self::Value(place) => meter.metrics[place].is_supported,
         }
     }
 
@@ -76,8 +83,8 @@ fn by_side(device: &Device, task: usize, sides: usize) -> Option<[Option<Reading
 #[derive(Default)]
 pub struct OpColumns {
     names: Vec<String>,
-    /// The fields of each side.
-    sides: Vec<Vec<Field>>,
+    /// The fields of each side, with `None` for one that the chip does not support.
+    sides: Vec<Vec<Option<Field>>>,
     memory_bound: Option<MemoryBound>,
     /// The place of the cube's pipe, if there is a `cube_utilization`.
     cube_pipe: Option<usize>,
@@ -106,10 +113,10 @@ impl OpColumns {
         for (meter, prefix) in sides(site, meters) {
             let fields = Field::all(meter, |metric| !is_split || metric.only_on.is_none_or(|kind| kind == meter.kind));
             columns.names.extend(fields.iter().map(|field| field.title(meter, prefix)));
-            columns.sides.push(fields);
+            columns.sides.push(fields.into_iter().map(|field| field.is_supported(meter).then_some(field)).collect());
         }
         let metrics = &meters[0].metrics;
-        columns.memory_bound = MemoryBound::among(metrics).filter(|_| !is_split);
+        columns.memory_bound = MemoryBound::among(metrics.iter()).filter(|_| !is_split);
         columns.cube_pipe = metrics.iter().position(|metric| metric.name == Pipe::Mac.name());
         columns.names.extend(columns.memory_bound.map(|_| MemoryBound::TITLE.into()));
         columns.names.extend(columns.cube_pipe.map(|_| "cube_utilization(%)".into()));
@@ -129,17 +136,22 @@ impl OpColumns {
             && let Some((_, tick_rate)) = self.devices.iter().find(|(id, _)| *id == device.id)
             && let Some(readings) = by_side(device, task, self.sides.len())
         {
-            // A task lasts whole ticks, which undoes the rounding of its two ends.
-            let ticks = (device.tasks[task].duration() as f64 * tick_rate).round();
-            self.fill(cells, &readings, ticks / tick_rate / 1000.0);
+            self.fill(cells, &readings, self.task_micros(&device.tasks[task], *tick_rate));
         }
         rows.cells(cells);
+    }
+
+    /// A task lasts whole ticks. With split cores, the vendor then divides by whole nanoseconds.
+    fn task_micros(&self, task: &Task, tick_rate: f64) -> f64 {
+        let nanos = (task.duration() as f64 * tick_rate).round() / tick_rate;
+        (if self.sides.len() > 1 { (nanos + 1e-6).floor() } else { nanos }) / 1000.0
     }
 
     fn fill(&self, cells: &mut [Value], readings: &[Option<Reading>; 2], task_micros: f64) {
         let mut cells = cells.iter_mut();
         for (fields, reading) in self.sides.iter().zip(readings) {
             for (&field, cell) in fields.iter().zip(&mut cells) {
+                let Some(field) = field else { continue };
                 let value = reading.as_ref().map_or(0.0, |reading| field.of(reading));
                 let is_count = field == Field::Cycles && value.is_finite();
                 *cell = if is_count { Value::Uint(value as u64) } else { Value::Rounded(value, DECIMALS) };

@@ -66,8 +66,8 @@ struct MemoryBound([usize; 3]);
 impl MemoryBound {
     const TITLE: &str = "memory_bound";
 
-    fn among(metrics: &[Metric]) -> Option<Self> {
-        let place = |pipe| metrics.iter().position(|metric| metric.measure == Measure::Busy(pipe));
+    fn among<'a>(metrics: impl Iterator<Item = &'a Metric> + Clone) -> Option<Self> {
+        let place = |pipe| metrics.clone().position(|metric| metric.measure == Measure::Busy(pipe));
         Some(Self([place(Pipe::Mte2)?, place(Pipe::Mac)?, place(Pipe::Vector)?]))
     }
 

@@ -22,15 +22,15 @@ pub(super) fn add<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site, 
 
 /// A row for each core, and one for their average.
 fn summary(device: u16, sampled: &Sampled) -> Table<'_> {
-    let metrics = &sampled.meter.metrics;
-    let memory_bound = MemoryBound::among(metrics);
+    let metrics: Vec<_> = sampled.meter.metrics.iter().filter(|metric| metric.is_listed).collect();
+    let memory_bound = MemoryBound::among(metrics.iter().copied());
     let mut cores: Vec<(_, Vec<_>)> = Vec::new();
     for (id, total) in sampled.totals() {
         cores.push((Value::Numbered("Core", id.into()), metrics.iter().map(|metric| total.value(metric)).collect()));
     }
     let average = |place: usize| mean(cores.iter().map(|(_, values)| as_printed(values[place])));
     cores.push((Value::Word("Average"), (0..metrics.len()).map(average).collect()));
-    let titles = metrics.iter().map(metric_title).chain(memory_bound.map(|_| MemoryBound::TITLE.into()));
+    let titles = metrics.iter().copied().map(metric_title).chain(memory_bound.map(|_| MemoryBound::TITLE.into()));
     let table = Table::new(
         SUMMARIES[sampled.meter.kind as usize],
         ["Device_id".into(), "Core ID".into()].into_iter().chain(titles),
@@ -38,7 +38,9 @@ fn summary(device: u16, sampled: &Sampled) -> Table<'_> {
     table.each(cores, move |(core, values), rows| {
         rows.cells(cells![device, *core]);
         let bound = memory_bound.map(|bound| bound.of_shares(|place| values[place]));
-        values.iter().copied().chain(bound).for_each(|value| rows.cells(&[Value::Rounded(value, DECIMALS)]));
+        let shown =
+            metrics.iter().zip(values).map(|(metric, &value)| if metric.is_supported { value } else { f64::NAN });
+        shown.chain(bound).for_each(|value| rows.cells(&[Value::Rounded(value, DECIMALS)]));
         rows.end_row();
     })
 }
