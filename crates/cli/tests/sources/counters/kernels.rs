@@ -4,6 +4,7 @@ use npuprof_format::counters::soc_unit;
 use npuprof_sim::{ASCEND_310B, ASCEND_310P, ASCEND_910A, ASCEND_910B, ASCEND_950, Core, MS, Operator, SECOND, Span};
 
 use super::{STREAM, Scene, assert_cells, counts, matmul};
+use crate::support::export;
 
 #[test]
 fn blocks_run_in_waves_and_each_kind_of_core_has_its_columns() {
@@ -131,4 +132,17 @@ fn one_file_has_the_cache_the_tlb_and_page_faults() {
         assert_eq!([&tlb["TLB Hit Rate"], &tlb["TLB Miss Rate"]], ["0.9", "0.1"]);
         assert_eq!([&faults["Page Fault Num"], &faults["Op Name"]], ["3", "MatMul"]);
     }
+}
+
+#[test]
+fn the_vector_cores_of_a_unified_chip_share_its_columns() {
+    let mut scene = Scene::counting_pipes(ASCEND_310P);
+    // 8 blocks of 20 us need two waves on 7 vector cores, and would need one on its 8 cube cores.
+    scene.count(&Operator::new("Add", Core::Vector).blocks(8), counts(8 * 20 * 1080, &[8 * 5 * 1080]));
+    let path = scene.capture.finish().unwrap();
+    for ending in ["", ".done"] {
+        let file = |source| path.join(format!("device_0/data/{source}.data.0.slice_0{ending}"));
+        std::fs::rename(file("aicore"), file("aiVectorCore")).unwrap();
+    }
+    assert_cells(&export(&path).csv("op_summary")[0], "aicore_time(us)=40.0 vec_ratio=0.25 cube_utilization(%)=0.0");
 }

@@ -1,7 +1,7 @@
 //! The counters of each kernel: its columns in `op_summary`, and `TASK_PMU_INFO`.
 
 use npuprof_core::counters::{CoreKind, Measure, Meter, Metric, Pipe, Reading};
-use npuprof_core::{Device, Profile, Site, Sym, Task};
+use npuprof_core::{Device, Profile, Site, Sym};
 use npuprof_sink::{Rows, Table, Value, Views};
 
 use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title};
@@ -136,15 +136,11 @@ impl OpColumns {
             && let Some((_, tick_rate)) = self.devices.iter().find(|(id, _)| *id == device.id)
             && let Some(readings) = by_side(device, task, self.sides.len())
         {
-            self.fill(cells, &readings, self.task_micros(&device.tasks[task], *tick_rate));
+            // A task lasts whole ticks, which undoes the rounding of its two ends.
+            let ticks = (device.tasks[task].duration() as f64 * tick_rate).round();
+            self.fill(cells, &readings, ticks / tick_rate / 1000.0);
         }
         rows.cells(cells);
-    }
-
-    /// A task lasts whole ticks. With split cores, the vendor then divides by whole nanoseconds.
-    fn task_micros(&self, task: &Task, tick_rate: f64) -> f64 {
-        let nanos = (task.duration() as f64 * tick_rate).round() / tick_rate;
-        (if self.sides.len() > 1 { (nanos + 1e-6).floor() } else { nanos }) / 1000.0
     }
 
     fn fill(&self, cells: &mut [Value], readings: &[Option<Reading>; 2], task_micros: f64) {
