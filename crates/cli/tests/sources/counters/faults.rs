@@ -6,7 +6,7 @@ use npuprof_sim::{ASCEND_910A, ASCEND_910B, Core, MS, Operator, Setup, Span};
 use super::{Scene, assert_cells, counts, matmul};
 use crate::support::{Exported, export, npuprof};
 
-const COLUMNS: &str = "op_summary's counter columns";
+const COLUMNS: &str = "counter columns in op_summary";
 const RECORD_BYTES: usize = 128;
 
 #[test]

@@ -5,7 +5,7 @@ use npuprof_core::{Device, Profile, Site};
 
 use super::samples::SUMMARIES;
 
-const COLUMNS: &str = "op_summary's counter columns";
+const COLUMNS: &str = "counter columns in op_summary";
 
 pub(super) fn explain(profile: &Profile) {
     let Some(site) = profile.session.devices.first() else { return };

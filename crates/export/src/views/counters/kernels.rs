@@ -101,7 +101,7 @@ impl OpColumns {
                 columns.devices.extend(other.devices);
             } else {
                 let why = "it counted other events than the first device; they are in TASK_PMU_INFO";
-                profile.health.absent(&format!("op_summary's counter columns for device {}", other.devices[0].0), why);
+                profile.health.absent(&format!("counter columns in op_summary for device {}", other.devices[0].0), why);
             }
         }
         columns
