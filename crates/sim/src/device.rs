@@ -10,6 +10,8 @@ use crate::{Capture, Operator, Span, TaskId, TaskKind, Time};
 
 /// A task outlasts its contexts by this much on either side.
 pub(crate) const CONTEXT_MARGIN: Time = 400;
+/// Short records give the AI CPU's usual type to vector kernels.
+const SHORT_AI_CPU: u8 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edge {
@@ -45,6 +47,8 @@ impl Capture {
                 self.append_device_at("stars_soc.data", time, &record);
             }
             TaskLog::Stars32 => {
+                let header =
+                    if kind == TaskKind::AI_CPU { StarsHeader::new(edge as u8, 0, SHORT_AI_CPU) } else { header };
                 let record = ShortStarsLog { header, task: id.task.into(), ticks, rest: [0; 16] };
                 self.append_device_at("stars_soc.data", time, &record);
             }

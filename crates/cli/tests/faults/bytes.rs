@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use npuprof_sim::system::{self, Load};
 use npuprof_sim::{ASCEND_910A, ASCEND_950, Job, Setup};
 
-use crate::export::Export;
+use crate::export::{Export, sorted};
 use crate::inputs::{Input, TASK_LOG, contents, put};
 
 /// The size of a record of the task log. Each kernel has two.
@@ -15,7 +16,6 @@ fn log_slice(number: usize) -> String {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn slices_past_9_with_records_split_between_them_are_joined() {
     let (input, _) = Input::of(&Job { kernels: 60, slice_bytes: Some(333), ..Job::default() });
     assert!(input.path.join(log_slice(20)).exists());
@@ -97,24 +97,39 @@ fn seven_bytes_cut_from_the_task_log_cost_one_kernel() {
     assert_eq!(export.kernels(), input.kernels[..9]);
 }
 
-#[test]
-#[ignore = "waits for a fix"]
-fn a_zero_filled_tail_is_reported_in_every_file_and_adds_no_rows() {
-    let job = Job { kernels: 30, ranks: 2, ..Job::default() };
-    let (sound, _) = Input::of(&job);
-    let files: Vec<_> = contents(&sound.path).into_keys().filter(|name| name.ends_with(".slice_0")).collect();
-    let rows = |export: &Export| ["task_time", "l2_cache", "msprof_tx"].map(|table| export.table(table));
-    let truth = rows(&Export::of(&sound.path));
-    let (input, _) = Input::of(&job);
+/// Asserts that zeros at the end of every data file are reported for each, and change no table.
+fn assert_zero_tails_are_told(input: &Input) {
+    let files: Vec<_> = contents(&input.path).into_keys().filter(|name| name.ends_with(".slice_0")).collect();
+    let tables =
+        || sorted(contents(&input.path).into_iter().filter(|(name, _)| name.ends_with(".csv")).map(|(_, text)| text));
+    Export::of(&input.path).complete(&[]);
+    let truth = tables();
     files.iter().for_each(|file| input.rewrite(file, |bytes| bytes.extend([0; 4096])));
     let export = Export::of(&input.path);
-    assert_eq!(export.kernels(), input.kernels);
-    assert_eq!(rows(&export), truth);
     let health = export.health();
-    let findings = health["findings"].as_array().unwrap();
-    let unreported =
-        |file: &&String| !findings.iter().any(|found| found["file"] == **file && found["severity"] == "loss");
-    assert_eq!(files.iter().filter(unreported).collect::<Vec<_>>(), [""; 0]);
+    let is_told = |file: &String| {
+        let findings = health["findings"].as_array().unwrap();
+        findings.iter().any(|found| found["file"] == *file && (found["code"] == "zeros" || found["code"] == "garbage"))
+    };
+    assert_eq!(files.iter().filter(|file| !is_told(file)).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(export.kernels(), input.kernels);
+    assert!(tables() == truth);
+}
+
+#[test]
+#[ignore = "waits for a fix"]
+fn zero_filled_tails_of_a_job_are_reported_and_add_no_rows() {
+    assert_zero_tails_are_told(&Input::of(&Job { kernels: 30, ranks: 2, ..Job::default() }).0);
+}
+
+#[test]
+#[ignore = "waits for a fix"]
+fn zero_filled_tails_of_system_samples_are_reported_and_add_no_rows() {
+    assert_zero_tails_are_told(&Input::scripted(Setup::default(), |script| {
+        script.kernel(0);
+        system::sample_device(&mut script.capture, Load::default(), 3);
+        system::sample_host(&mut script.capture, Load::default(), 3);
+    }));
 }
 
 #[test]

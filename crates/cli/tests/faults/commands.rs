@@ -17,31 +17,44 @@ fn run(line: &str, folder: &Path) -> Export {
     Export::ended(npuprof(line, folder), folder)
 }
 
-/// The outputs in a folder, by their names without the time of the export.
-fn outputs(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let files =
-        contents(folder).into_iter().filter(|(name, _)| !name.starts_with("host") && !name.starts_with("device"));
-    files.map(|(name, bytes)| (name.replace(|letter: char| letter.is_ascii_digit(), ""), bytes)).collect()
+/// Exports to a new folder. The time of the export is taken out of the files' names, and out of the files that list them.
+fn outputs(input: &Input, options: &[&str], code: i32) -> BTreeMap<String, Vec<u8>> {
+    let out = TempDir::new().unwrap();
+    let export = Export::with(&input.path, &[options, &["-o", out.path().to_str().unwrap()]].concat()).at(out.path());
+    assert_eq!(export.code, code, "{export:#?}");
+    let database = export.files("msprof", "db").remove(0);
+    let time = database.file_stem().unwrap().to_str().unwrap().trim_start_matches("msprof");
+    let timeless = |(name, bytes): (String, Vec<u8>)| match name.contains(time) {
+        true => (name.replace(time, ""), bytes),
+        false => (name, String::from_utf8(bytes).unwrap().replace(time, "").into()),
+    };
+    contents(out.path()).into_iter().map(timeless).collect()
+}
+
+#[track_caller]
+fn assert_same(these: &BTreeMap<String, Vec<u8>>, those: &BTreeMap<String, Vec<u8>>) {
+    assert!(these.len() >= 7 && these.keys().eq(those.keys()), "{:?}", these.keys());
+    assert_eq!(these.keys().find(|&name| these[name] != those[name]), None);
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn outputs_have_the_same_bytes_at_any_number_of_threads() {
     // Large enough for several threads to be started.
     let (input, _) = Input::of(&Job { kernels: 2500, ranks: 2, ..Job::default() });
     input.edit(TASK_LOG, |bytes| (1..30).for_each(|place| bytes[place * 6400 + 2] = 0));
-    let [one, many] = ["1", "7"].map(|threads| {
-        let out = TempDir::new().unwrap();
-        assert_eq!(Export::with(&input.path, &["-j", threads, "-o", out.path().to_str().unwrap()]).code, 3);
-        outputs(out.path())
-    });
-    assert!(one.len() >= 8 && one.keys().eq(many.keys()), "{:?}", one.keys());
-    // The README lists the files by their full names.
-    assert_eq!(one.keys().find(|&name| one[name] != many[name] && !name.ends_with("README.txt")), None);
+    let [one, many] = ["1", "7"].map(|threads| outputs(&input, &["-j", threads], 3));
+    assert_same(&one, &many);
 }
 
 #[test]
-#[ignore = "waits for a fix"]
+fn outputs_have_the_same_bytes_when_a_memory_limit_moves_arrays_to_disk() {
+    // Only arrays of a megabyte or more are moved.
+    let (input, _) = Input::of(&Job { kernels: 20_000, counters: false, l2_cache: false, ..Job::default() });
+    let [free, limited] = ["1T", "1M"].map(|limit| outputs(&input, &["--memory-limit", limit, "--format=csv,db"], 0));
+    assert_same(&free, &limited);
+}
+
+#[test]
 fn each_spelling_writes_the_outputs_that_it_names() {
     let lines = [
         ("export DIR", "op_summary.csv msprof.json msprof.db"),
@@ -88,7 +101,6 @@ fn a_table_as_json_has_the_rows_of_the_csv() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn query_prints_the_eight_fields_in_every_spelling() {
     let (input, _) = Input::of(&Job { kernels: 5, ranks: 2, ..Job::default() });
     let fields = "Job Info,Device ID,Dir Name,Collection Time,Model ID,Iteration Number,Top Time Iteration,Rank ID";

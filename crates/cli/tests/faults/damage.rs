@@ -116,7 +116,6 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    #[ignore = "waits for a fix"]
     fn evident_damage_is_made_good_or_reported(chip: Index, damage in damage(evident())) {
         let (input, files) = target(chip, false);
         let done = damage.apply(&input, &files);
@@ -128,7 +127,6 @@ proptest! {
     }
 
     #[test]
-    #[ignore = "waits for a fix"]
     fn any_damage_is_survived(
         chip: Index,
         with_done in prop::bool::weighted(0.2),

@@ -14,7 +14,6 @@ fn demo(folder: &Path, options: &str) -> Export {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn says_that_it_is_simulated_and_exports_every_rank() {
     let folder = TempDir::new().unwrap();
     let run = demo(&folder.path().join("new/demo"), "--kernels 50 --ranks 2");

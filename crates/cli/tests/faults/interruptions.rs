@@ -28,7 +28,6 @@ fn end_of(export: Child, capture: &Path) -> Export {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn running_out_of_space_leaves_the_earlier_outputs_as_they_were() {
     let (input, _) = Input::of(&Job::default());
     Export::of(&input.path).complete(&[]);
@@ -71,7 +70,6 @@ fn ctrl_c_leaves_nothing_behind() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_killed_export_leaves_nothing_in_sight_and_the_next_one_tidies_up() {
     let (input, _) = interrupted(Signal::KILL);
     assert_eq!(names_beside_raw_data(&input.path).iter().find(|name| !name.starts_with('.')), None);
@@ -80,7 +78,6 @@ fn a_killed_export_leaves_nothing_in_sight_and_the_next_one_tidies_up() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn exports_of_one_capture_at_once_all_succeed_and_leave_one_set_of_outputs() {
     let (input, _) = Input::of(&Job::default());
     let exports = [(); 3].map(|()| start_export(&input.path)).map(|child| end_of(child, &input.path));
@@ -90,7 +87,6 @@ fn exports_of_one_capture_at_once_all_succeed_and_leave_one_set_of_outputs() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_closed_pipe_on_stdout_is_no_error_and_costs_no_output() {
     let input = Input::plain(3);
     for words in ["check", "check --json", "query", "query --json", "export --help", "export"] {

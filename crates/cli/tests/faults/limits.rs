@@ -24,7 +24,6 @@ fn stretch(path: &Path, bytes: u64) -> File {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_data_file_of_more_than_10_gib_is_read_to_its_end() {
     const FAR: u64 = 11 << 30;
     let input = Input::plain(10);
@@ -49,7 +48,6 @@ fn metadata_that_is_huge_or_nested_deep_or_a_pipe_is_refused_and_replaced() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_dictionary_that_is_larger_than_memory_is_a_loss() {
     for bytes in [300 << 20, 8 << 30] {
         let (input, file) = (Input::plain(2), "host/data/unaging.additional.hash_dic.slice_0");

@@ -14,6 +14,7 @@ mod limits;
 mod metadata;
 mod tasks;
 mod texts;
+mod torch;
 mod transport;
 mod truth;
 mod values;

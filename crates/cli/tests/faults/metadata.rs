@@ -39,7 +39,6 @@ fn a_cpu_frequency_that_was_lost_is_estimated() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn another_folder_stands_in_for_a_missing_or_corrupt_file() {
     let files =
         ["info.json", "sample.json", "start_info", "end_info", "host_start.log"].map(|name| format!("host/{name}"));
@@ -78,7 +77,6 @@ fn without_the_device_s_clock_durations_hold_and_the_doubt_is_told() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_clock_file_that_is_cut_inside_a_number_is_not_believed() {
     let input = Input::plain(3);
     input.edit("device_0/dev_start.log.0", |bytes| bytes.truncate(bytes.len() - 4));

@@ -75,13 +75,11 @@ fn without_a_dictionary_times_are_kept_and_the_loss_is_told() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn messages_keep_their_commas_quotes_and_line_breaks() {
     assert_messages(&Export::of(&with_markers(&AWKWARD).path).complete(&[]), &AWKWARD);
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_long_message_is_joined_although_its_records_part_inside_a_character() {
     let messages = ["推理".repeat(100), "x".repeat(155), "y".repeat(156), format!("{}🙂 end", "z".repeat(153))];
     let messages = messages.each_ref().map(String::as_str);
@@ -89,7 +87,6 @@ fn a_long_message_is_joined_although_its_records_part_inside_a_character() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_message_that_was_cut_inside_a_character_is_still_text() {
     let input = with_markers(&[&"推".repeat(60)]);
     input.rewrite("host/data/aging.additional.msproftx.slice_0", |bytes| bytes.truncate(256));
@@ -100,7 +97,6 @@ fn a_message_that_was_cut_inside_a_character_is_still_text() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_marker_id_that_a_graph_replays_gives_one_range_for_each_replay() {
     let replays = [1, 2, 3].map(|replay| Span::new(launch_in(replay).end, replay * 100 * US));
     let input = Input::scripted(Setup::default(), |script| {

@@ -30,13 +30,11 @@ fn assert_text_may_change(change: impl Fn(&str) -> String) {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn text_files_may_end_their_lines_in_crlf() {
     assert_text_may_change(|text| text.replace('\n', "\r\n"));
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn text_files_may_begin_with_a_byte_order_mark() {
     assert_text_may_change(|text| format!("\u{feff}{text}"));
 }
@@ -51,7 +49,6 @@ fn a_binary_file_whose_line_ends_were_converted_is_not_called_complete() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn empty_files_and_done_files_may_be_lost() {
     let input = small_job();
     put(&input.path.join("device_0/data/aicpu.data.0.slice_0.done"), "filesize:0\n");
@@ -64,7 +61,6 @@ fn empty_files_and_done_files_may_be_lost() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn what_macos_adds_to_an_archive_is_ignored() {
     let input = small_job();
     let shadow = input.folder.path().join("__MACOSX").join(input.path.file_name().unwrap());
@@ -92,7 +88,6 @@ fn a_capture_may_have_any_name() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_renamed_device_folder_keeps_its_kernels() {
     let input = Input::plain(3);
     fs::rename(input.path.join("device_0"), input.path.join("device_4")).unwrap();

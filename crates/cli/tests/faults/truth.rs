@@ -13,7 +13,6 @@ fn number(row: &Row, column: &str) -> f64 {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn kernels_are_those_that_ran_on_every_chip() {
     // Two of the chips' counters cannot express the job's times exactly.
     let chips = [(Job::default().hardware, 0), (ASCEND_910A, 0), (ASCEND_950, 0), (ASCEND_310P, 27), (ASCEND_310B, 21)];
@@ -30,7 +29,6 @@ fn kernels_are_those_that_ran_on_every_chip() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn op_summary_has_each_kernel_s_operator_and_counters() {
     let (input, rank) = Input::of(&Job::default());
     let rows = Export::of(&input.path).table("op_summary");
@@ -119,7 +117,6 @@ fn time_in_which_kernels_overlap_counts_once_as_computing() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn copies_frequencies_and_cache_counts_are_shown() {
     let (input, rank) = Input::of(&Job::default());
     let export = Export::of(&input.path);
@@ -136,7 +133,6 @@ fn copies_frequencies_and_cache_counts_are_shown() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn each_rank_of_a_cluster_has_its_own_kernels_and_collectives() {
     let folder = tempfile::tempdir().unwrap();
     let ranks = Job { ranks: 3, kernels: 40, ..Job::default() }.write(folder.path()).unwrap();

@@ -8,7 +8,6 @@ use crate::inputs::{Input, launch_in, run_in};
 use crate::support::{command, nanos};
 
 #[test]
-#[ignore = "waits for a fix"]
 fn communication_values_above_the_largest_signed_integer_are_not_negative() {
     const HUGE: u64 = (1 << 63) + 5;
     let input = Input::scripted(Setup::default(), |script| {
@@ -44,7 +43,6 @@ fn communication_values_above_the_largest_signed_integer_are_not_negative() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn level_1_without_counters_keeps_the_shape_columns() {
     let (input, _) = Input::of(&Job { counters: false, kernels: 20, ..Job::default() });
     let export = Export::of(&input.path).complete(&[]);
