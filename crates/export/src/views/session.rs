@@ -27,14 +27,18 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
         let end = session.end.unwrap_or_else(|| profile.last_event());
         table.rows(1, move |_, rows| rows.row(cells![session.start, end]))
     });
+    // A capture with no device has a row that says so.
+    let no_device = usize::from(session.devices.is_empty());
     views.table(|| {
-        let table = Table::typed("NPU_INFO", "id INTEGER, name TEXT");
+        let table = Table::typed("NPU_INFO", "id INTEGER, name TEXT")
+            .rows(no_device, |_, rows| rows.row(cells![-1, "UNKNOWN"]));
         table.each(&session.devices, |site, rows| {
             rows.row(cells![site.id(), if site.chip_is_known { site.chip.name } else { "UNKNOWN" }])
         })
     });
     views.table(|| {
-        let table = Table::typed("RANK_DEVICE_MAP", "rankId INTEGER, deviceId INTEGER");
+        let table = Table::typed("RANK_DEVICE_MAP", "rankId INTEGER, deviceId INTEGER")
+            .rows(no_device, |_, rows| rows.row(cells![-1, -1]));
         table.each(&session.devices, |site, rows| rows.row(cells![-1, site.id()]))
     });
     views.table(|| {

@@ -15,7 +15,7 @@ use self::string_ids::StringIds;
 use crate::Table;
 use crate::chunks::in_order;
 
-/// Writes the tables, and `STRING_IDS` if they refer to it. No string may be interned meanwhile.
+/// Writes the tables, and `STRING_IDS` with the strings that they refer to. No string may be interned meanwhile.
 pub fn write(tables: &[Table], strings: &Strings, progress: &Progress, file: File) -> io::Result<()> {
     let (database, ids) = (Database::new(file), StringIds::new(strings));
     // One table after another gives the same page numbers at any thread count.
@@ -23,10 +23,7 @@ pub fn write(tables: &[Table], strings: &Strings, progress: &Progress, file: Fil
     for table in written {
         write_table(&database, table, &ids, progress)?;
     }
-    let used = ids.table();
-    if used.has_rows() {
-        write_table(&database, &used, &ids, progress)?;
-    }
+    write_table(&database, &ids.table(), &ids, progress)?;
     database.finish()
 }
 
