@@ -15,7 +15,6 @@ fn arguments_reach_the_application_untouched() {
 }
 
 #[test]
-#[ignore = "the exporter does not read host samples or markers yet"]
 fn a_laptop_is_told_once_and_gets_an_export() {
     let sandbox = Sandbox::new();
     let run = sandbox.run_line("--aic-metrics=Memory sleep 0.1").exits(0).says("no effect here: --aic-metrics");
@@ -72,7 +71,6 @@ fn a_bad_command_or_folder_is_told_from_a_failed_run() {
 }
 
 #[test]
-#[ignore = "the exporter does not read host samples or markers yet"]
 fn type_db_exports_a_database() {
     let sandbox = Sandbox::new();
     sandbox.run_line("--type=db sleep 0.1").exits(0);

@@ -56,8 +56,8 @@ fn the_whole_procedure_ends_in_one_archive() {
     let manifest = unpack(&sandbox);
     assert_eq!(manifest["schema_version"], 1);
     assert_eq!(column(&manifest, "steps", "name"), json!(["atc", "inference", "profiler", "report"]));
-    let codes = column(&manifest, "steps", "exit_code");
-    assert_eq!([&codes[0], &codes[1]], [0, 0]);
+    assert_eq!(column(&manifest, "steps", "exit_code"), json!([0, 0, 0, 0]));
+    assert_eq!(manifest["missing"], json!([]));
     assert_eq!(manifest["versions"]["cann"], "9.1.0");
     assert_eq!(manifest["environment"], json!({"ASCEND_GLOBAL_LOG_LEVEL": "2", "ASCEND_HOME_PATH": "cann"}));
     assert_eq!((&manifest["fusion"]["passes_matched"], &manifest["fusion"]["passes_applied"]), (&json!(2), &json!(1)));
@@ -69,6 +69,7 @@ fn the_whole_procedure_ends_in_one_archive() {
     assert_eq!(sandbox.read("b/logs/inference.log"), "logging=1/1\n");
     assert!(sandbox.read("b/logs/profiler.log").contains("logging=/\n"));
     assert_eq!(sandbox.read("b/atc/fusion_result.json"), sandbox.read("fusion_result.json"));
+    assert!(sandbox.read("b/report.html").contains("</html>"));
     let first = "a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e";
     assert!(
         manifest["files"].as_array().unwrap().contains(&json!({"path": "models/net.data", "size": 5, "sha256": first}))
@@ -133,7 +134,7 @@ fn a_profile_folder_gives_its_captures_and_no_secrets() {
 
     sandbox.run(&["bundle", "--profile", "job", "-o", "b.tar.gz"]).exits(0).prints("links are not followed");
     let manifest = unpack(&sandbox);
-    assert!(files_in(&manifest, "export/").iter().any(|path| path.contains("capture_health")));
+    assert!(files_in(&manifest, "export/").iter().any(|path| path.contains("host_mem_usage")));
     assert!(sandbox.list(&capture, "mindstudio").is_empty());
     for path in files_in(&manifest, "") {
         let bytes = fs::read(sandbox.path(&format!("b/{path}"))).unwrap();

@@ -153,9 +153,7 @@ impl Running {
     pub fn finish(self) -> Ran {
         let output = self.0.wait_with_output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        // The exporter does not read host samples or markers yet.
-        let is_unread = output.status.code() == Some(1) && stderr.contains("it has no usable record");
-        Ran { code: if is_unread { 0 } else { output.status.code().unwrap_or(-1) }, stdout, stderr }
+        Ran { code: output.status.code().unwrap_or(-1), stdout, stderr }
     }
 }
 

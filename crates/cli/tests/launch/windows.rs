@@ -81,7 +81,6 @@ fn dynamic_records_between_start_and_stop() {
 }
 
 #[test]
-#[ignore = "the exporter does not read host samples or markers yet"]
 fn markers_are_exported() {
     let sandbox = Sandbox::new();
     sandbox.run_line(&format!("--msproftx=on {} default io", program("mark"))).exits(0);
