@@ -1,6 +1,6 @@
 //! Task ids that repeat, and task logs that do not come in tidy pairs.
 
-use npuprof_sim::{ASCEND_910A, ASCEND_910B, Edge, Setup, Span, TaskId, TaskKind, US};
+use npuprof_sim::{ASCEND_910A, ASCEND_910B, Core, Edge, Operator, Setup, Span, TaskId, TaskKind, US};
 
 use crate::export::Export;
 use crate::inputs::{Input, STREAM, Script, launch_in, operator, run_in};
@@ -125,4 +125,15 @@ fn a_kernel_stamped_before_its_launch_keeps_its_name() {
         });
         assert_eq!(Export::of(&input.path).complete(notes).kernels(), input.kernels);
     }
+}
+
+#[test]
+#[ignore = "waits for a fix"]
+fn a_mixed_kernel_whose_context_record_is_lost_is_the_same_in_every_output() {
+    let input = Input::scripted(Setup::default(), |script| {
+        let id = script.capture.kernel(&Operator::new("Attention", Core::MixedCube), STREAM, launch_in(0), run_in(0));
+        script.expect("Attention", id, run_in(0));
+    });
+    input.remove("host/data/aging.additional.context_id_info.slice_0");
+    assert_eq!(Export::of(&input.path).kernels(), input.kernels);
 }
