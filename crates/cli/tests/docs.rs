@@ -1,0 +1,58 @@
+//! The manual names what the code has.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn texts_under(path: &Path) -> Vec<String> {
+    let inside = entries(path).into_iter().flat_map(|entry| texts_under(&entry));
+    inside.chain(fs::read_to_string(path)).collect()
+}
+
+#[test]
+fn the_health_page_has_exactly_the_codes_that_exist() {
+    let sources: String =
+        entries(&root().join("crates")).iter().flat_map(|path| texts_under(&path.join("src"))).collect();
+    let page = fs::read_to_string(root().join("docs/health.md")).unwrap();
+    for (declaration, heading) in [("Code::loss(", "## Losses"), ("Code::note(", "## Notes")] {
+        let declared: BTreeSet<_> =
+            sources.split(declaration).skip(1).filter_map(|rest| rest.split('"').nth(1)).collect();
+        let section = page.split(heading).nth(1).unwrap().split("\n## ").next().unwrap();
+        let first_cells = section.lines().filter_map(|line| line.split('|').nth(1));
+        let listed: BTreeSet<_> = first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+        assert_eq!(declared, listed);
+    }
+}
+
+#[test]
+fn links_lead_to_files_and_headings_that_exist() {
+    let pages = [entries(&root()), entries(&root().join("docs"))].concat();
+    for page in pages.iter().filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
+        let text = fs::read_to_string(page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let slug = |heading: &str| {
+                heading
+                    .trim()
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+            };
+            let has_anchor = |text: String| {
+                text.lines().any(|line| line.starts_with('#') && slug(line.trim_start_matches('#')) == anchor)
+            };
+            let is_there = target.exists() && (anchor.is_empty() || fs::read_to_string(&target).is_ok_and(has_anchor));
+            assert!(is_there, "{} links to {link}", page.display());
+        }
+    }
+}
