@@ -276,6 +276,12 @@ impl Record for CacheCounters {}
 impl Record for SocCounters {}
 impl Record for WideSocCounters {}
 impl Record for PowerChanges {}
-impl Record for TraceWord {}
-impl Record for VectorPeriod {}
-impl Record for CubePeriod {}
+impl Record for TraceWord {
+    const MAY_BE_BLANK: bool = true;
+}
+impl Record for VectorPeriod {
+    const MAY_BE_BLANK: bool = true;
+}
+impl Record for CubePeriod {
+    const MAY_BE_BLANK: bool = true;
+}

@@ -3,8 +3,11 @@
 use npuprof_base::Nanos;
 
 #[inline]
-pub fn integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+pub fn integer(out: &mut Vec<u8>, value: impl itoa::Integer + TryInto<u8>) {
+    match value.try_into() {
+        Ok(digit @ 0..10) => out.push(b'0' + digit),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+    }
 }
 
 #[inline]
@@ -47,6 +50,11 @@ pub fn rounded(out: &mut Vec<u8>, value: f64, decimals: u8) {
     }
     if value < 0.0 {
         out.push(b'-');
+    }
+    // Dividing by a constant is several times faster, and nearly every value has three decimals.
+    if decimals == 3 {
+        micros(out, units as Nanos);
+        return out.truncate(out.len() - usize::from(units.is_multiple_of(10)) - usize::from(units.is_multiple_of(100)));
     }
     integer(out, units / scale);
     // Adding the scale keeps the leading zeros, behind a 1 that becomes the point.

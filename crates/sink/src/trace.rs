@@ -90,8 +90,14 @@ impl<'a> Encoder<'a> {
     fn args(&mut self, args: &[(Value, Value)]) {
         self.raw(",\"args\":{");
         for (key, value) in args {
-            self.value(key);
-            self.raw(":");
+            if let Value::Word(key) = key {
+                self.raw("\"");
+                self.raw(key);
+                self.raw("\":");
+            } else {
+                self.value(key);
+                self.raw(":");
+            }
             self.value(value);
             self.raw(",");
         }

@@ -72,6 +72,7 @@ impl Leaves {
 
     /// Ends the row; columns without a value read as NULL. Rowids may have gaps, but they must ascend through the
     /// whole table, or [`Table::append`](crate::Table::append) fails.
+    #[inline]
     pub fn end_row(&mut self, rowid: i64) {
         if self.record.is_empty() {
             self.record.null();

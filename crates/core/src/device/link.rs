@@ -139,6 +139,11 @@ fn mark_split(tasks: &[Task], launches: &mut [Launch]) {
         if let [Some(whole), Some(part)] = pair.map(|index| launches.get(index as usize))
             && (whole.key.task, whole.round) == (part.key.task, part.round)
         {
+            // If the host's record of a mixed kernel's context is lost, the part still is that kernel.
+            if part.host_type.is_none() && part.key.context == 0 && whole.operator.is_some() {
+                launches[pair[1] as usize] = Launch { key: part.key, ..*whole };
+                launches[pair[0] as usize].operator = None;
+            }
             launches[pair[0] as usize].is_split = true;
         }
     }

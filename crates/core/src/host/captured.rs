@@ -11,13 +11,16 @@ use crate::{NO_ID, Reader, Site};
 
 const OPERATORS: &str = "capture_op_info";
 
+/// The ticks of a report, and its model and operator.
+type Report = (u64, (u32, Operator));
+
 /// Each list is in order of the ticks at which its entries were reported.
 #[derive(Default)]
 pub struct CapturedGraphs {
     /// By device and stream: the model that the stream then joined, or `NO_ID` if it left one.
     models: FxHashMap<(u16, u32), Vec<(u64, u32)>>,
     /// By device, stream and task.
-    operators: FxHashMap<(u16, u32, u32), Vec<(u64, (u32, Operator))>>,
+    operators: FxHashMap<(u16, u32, u32), Vec<Report>>,
 }
 
 impl CapturedGraphs {

@@ -77,15 +77,12 @@ struct Source<'a> {
 
 impl Source<'_> {
     /// Reads records that each belong to a call of their own level. Returns each chunk's state too.
-    fn read<R: Record, T: Copy + Default + Send + Sync, S: Default + Send>(
+    fn read<R: Record, T: Copy + Default + Send + Sync, S: Surplus<T> + Default + Send>(
         &self,
         source: &str,
         header: impl Fn(&R) -> &Header + Sync,
         each: impl Fn(&mut S, &Stream, &R, CallId) -> Option<Detail<T>> + Sync,
-    ) -> ByCall<T>
-    where
-        S: Surplus<T>,
-    {
+    ) -> ByCall<T> {
         let (mut details, chunks) = self.reader.decode(self.site, source, |chunk: &mut Chunk<S>, stream, record| {
             let level = if header(record).level.get() == level::HCCL { level::HCCL } else { level::NODE };
             let call = self.tree.innermost(&mut chunk.cursor, header(record), level);

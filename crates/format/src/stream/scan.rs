@@ -23,6 +23,8 @@ thread_local! {
 pub trait Record: FromBytes + KnownLayout + Immutable + Unaligned + Sized {
     /// Whether every record bears a mark, such as a magic number, by which it can be found.
     const MARKED: bool = false;
+    /// Whether a record of nothing but zeros can be meant. Otherwise it is a part of the file that was never written.
+    const MAY_BE_BLANK: bool = false;
 
     /// Whether the mark is there.
     fn is_marked(&self) -> bool {
@@ -165,7 +167,9 @@ fn read_chunk<R: Record, T, S: Default>(
     let convincing = |at| record_at::<R>(&bytes, at).is_some_and(R::is_convincing);
     let confirmed = |at| convincing(at) && (convincing(at + stride) || at + stride == bytes.len());
     // A chunk of one repeated byte, as in a file that was never filled, has no mark to search for.
-    let is_blank = R::MARKED && bytes.len() > 1 && bytes[1..] == bytes[..bytes.len() - 1];
+    let is_uniform = bytes.len() > 1 && bytes[1..] == bytes[..bytes.len() - 1];
+    let is_blank = is_uniform && (R::MARKED || !R::MAY_BE_BLANK && bytes[0] == 0);
+    let written = |at| R::MARKED || R::MAY_BE_BLANK || bytes[at..at + stride].iter().any(|&byte| byte != 0);
     let mut at = if is_blank { length } else { 0 };
     while at < length && at + stride <= bytes.len() {
         // A record that the next one begins inside of has lost bytes, and its tail is not its own.
@@ -174,7 +178,7 @@ fn read_chunk<R: Record, T, S: Default>(
             at = next;
             continue;
         }
-        if let Some(record) = record_at::<R>(&bytes, at).filter(|record| record.is_marked()) {
+        if let Some(record) = record_at::<R>(&bytes, at).filter(|record| record.is_marked() && written(at)) {
             if let Some(value) = each(&mut chunk.state, record) {
                 values[chunk.kept] = value;
                 chunk.kept += 1;

@@ -32,7 +32,7 @@ impl<'a> Encoder<'a> {
         Self { chunk, table, ids, column: 0, rowid: first_rowid, integers }
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&mut self, value: i64, kind: Kind) {
         self.integers[self.column] = value;
         if kind == Kind::Key {
@@ -43,7 +43,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn real(&mut self, value: f64, kind: Kind) {
         const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
         if value.abs() < EXACT_INTEGERS && value as i64 as f64 == value {
@@ -57,6 +57,7 @@ impl<'a> Encoder<'a> {
 }
 
 impl Rows for Encoder<'_> {
+    #[inline(always)]
     fn cells(&mut self, cells: &[Value]) {
         for (cell, column) in cells.iter().zip(&self.table.columns[self.column..]) {
             match (*cell, column.kind) {
@@ -77,6 +78,7 @@ impl Rows for Encoder<'_> {
         }
     }
 
+    #[inline(always)]
     fn end_row(&mut self) {
         for ((_, key), entries) in self.table.indexes.iter().zip(&mut self.chunk.entries) {
             let value = |place: usize| key.get(place).map_or(0, |&column| self.integers[column]);
