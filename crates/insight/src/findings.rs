@@ -7,7 +7,7 @@ use npuprof_core::graph::ranges;
 use serde::Serialize;
 
 use crate::summary::{Cause, Gap, Key, Time};
-use crate::text::units::{count, duration, percent};
+use crate::text::units::{count, counted, duration, percent};
 use crate::top::{DeviceTime, Heavy};
 use crate::waits::Waiting;
 use crate::{Top, median, share, total};
@@ -88,7 +88,9 @@ fn slow_ranks(top: &Top) -> Vec<Finding> {
 fn stalls(top: &Top) -> Vec<Finding> {
     let usual_step = median(top.steps.iter().map(|step| step.time.duration_ns));
     let mut findings = Vec::<Finding>::new();
-    for gap in top.gaps.iter().filter(|gap| matches!(gap.cause, Cause::Call | Cause::OutsideCann)) {
+    // One that no work follows is only the end of the program.
+    let delays_work = |gap: &&Gap| gap.next_kernel.is_some() || gap.step.is_some();
+    for gap in top.gaps.iter().filter(delays_work).filter(|gap| matches!(gap.cause, Cause::Call | Cause::OutsideCann)) {
         let Some(device) = top.device_of(gap) else { continue };
         let part = share(gap.duration_ns, device.time.duration_ns);
         let is_long = gap.duration_ns >= LEAST_STALL && (part >= STALL || share(gap.duration_ns, usual_step) >= 0.5);
@@ -170,8 +172,8 @@ fn exposed(top: &Top) -> Option<Finding> {
 }
 
 fn weight(group: &Heavy) -> String {
-    let (label, runs) = (group.key.label(), count(group.count));
-    format!("{label}: {} in {runs} runs, with a median of {}.", duration(group.total_ns), duration(group.p50_ns))
+    let (label, runs) = (group.key.label(), counted(group.count, "run"));
+    format!("{label}: {} in {runs}, with a median of {}.", duration(group.total_ns), duration(group.p50_ns))
 }
 
 /// A finding about some kernel types, if together they have at least the share `least`.

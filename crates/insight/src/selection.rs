@@ -97,11 +97,11 @@ impl<'a> Scope<'a> {
     }
 
     /// Whether a stream is selected.
-    pub fn has_stream(&self, stream: u32) -> bool {
+    pub(crate) fn has_stream(&self, stream: u32) -> bool {
         allows(self.streams, stream)
     }
 
-    pub fn has_all_streams(&self) -> bool {
+    pub(crate) fn has_all_streams(&self) -> bool {
         self.streams.is_none()
     }
 

@@ -7,6 +7,9 @@ use super::ranks::{FilterArgs, FormatArgs, GroupArgs, LoadArgs};
 use crate::batch::InputArgs;
 use crate::terminal;
 
+/// Each takes a search through the host's calls.
+const MAX_GAPS: usize = 1000;
+
 const EXAMPLES: &str = "\
 Examples:
   npuprof top ./profiles                       Every rank under ./profiles
@@ -31,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let (root, GroupArgs { by, limit }, usual) = (args.input.path(), args.groups, Question::default());
-    let gaps = usual.gaps.max(limit.unwrap_or(0));
+    let gaps = limit.unwrap_or(0).clamp(usual.gaps, MAX_GAPS);
     let (summary, code) =
         args.load.summarize(root, &Question { selection: args.filter.into(), by: Some(by), gaps, ..usual })?;
     summary.check(root)?;

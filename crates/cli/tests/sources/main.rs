@@ -7,6 +7,7 @@ mod comm;
 mod compat;
 mod counters;
 mod graph;
+mod insight;
 mod markers;
 mod query;
 mod system;

@@ -21,6 +21,8 @@ use crate::{Rank, Scope, Step};
 
 /// Operators that could fill half of a shorter wait are not always loaded.
 const LEAST_WAIT_FOR_OPERATORS: Nanos = 1_000_000;
+/// A task that fills a gap is looked for among this many before the gap.
+const TASKS_BEFORE: usize = 4096;
 const CALLS_PER_BLOCK: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,7 +72,7 @@ impl Wait<'_> {
 
 /// The `count` longest of `idle`, and the time in all of them for which the device was starved.
 pub(super) fn longest(rank: &Rank, scope: &Scope, idle: &[Interval], count: usize) -> (Vec<Gap>, Nanos) {
-    let mut waits = waits(scope, idle);
+    let mut waits = waits(scope.device, idle);
     let starved = waits.iter().map(|wait| wait.starved().duration()).sum();
     let longest_first = |wait: &Wait| (Reverse(wait.gap.duration()), wait.gap.start);
     if count < waits.len() {
@@ -82,14 +84,14 @@ pub(super) fn longest(rank: &Rank, scope: &Scope, idle: &[Interval], count: usiz
 }
 
 /// Tasks that start inside a gap count too: the one that replays a graph tells when the host asked for that.
-fn waits<'a>(scope: &Scope<'a>, idle: &[Interval]) -> Vec<Wait<'a>> {
-    let (device, mut first_task) = (scope.device, 0);
+fn waits<'a>(device: &'a Device, idle: &[Interval]) -> Vec<Wait<'a>> {
+    let mut first_task = 0;
     let wait = |&gap: &Interval| {
         first_task = order::partition_near(&device.tasks, first_task, |task| task.start < gap.start);
         let mut latest: Option<&Launch> = None;
         for task in &device.tasks[first_task..] {
             let launch = device.launch(task);
-            if launch.host_type.is_some() && scope.has_stream(launch.key.stream) {
+            if launch.host_type.is_some() {
                 latest = latest.filter(|latest| latest.at >= launch.at).or(Some(launch));
             }
             if task.start >= gap.end {
@@ -103,12 +105,13 @@ fn waits<'a>(scope: &Scope<'a>, idle: &[Interval]) -> Vec<Wait<'a>> {
 
 fn explain(rank: &Rank, scope: &Scope, calls: &Calls, wait: &Wait) -> Gap {
     let (profile, device, gap, starved) = (rank.profile(), scope.device, wait.gap, wait.starved());
+    let torch = rank.torch().filter(|_| starved.duration() >= LEAST_WAIT_FOR_OPERATORS);
     let (cause, behind) = match wait.launch {
         None => (Cause::Unknown, None),
         Some(_) if starved.duration() < gap.duration() / 2 => (Cause::Device, longest_task(profile, device, wait)),
         Some(launch) => match calls.filling(starved, calls.thread_of(launch)) {
             Some(call) => (Cause::Call, Some(call)),
-            None => (Cause::OutsideCann, rank.torch().and_then(|torch| operator_filling(torch, starved))),
+            None => (Cause::OutsideCann, torch.and_then(|torch| operator_filling(torch, starved))),
         },
     };
     let next_kernel = || {
@@ -138,8 +141,9 @@ fn overlap(start: Nanos, end: Nanos, window: Interval) -> Nanos {
 /// The type of the task that fills most of a gap, if one fills half.
 fn longest_task<'a>(profile: &'a Profile, device: &Device, wait: &Wait) -> Option<(&'a str, Nanos)> {
     let time = |task: &Task| overlap(task.start, task.end, wait.gap);
-    let begun = &device.tasks[..device.tasks.partition_point(|task| task.start < wait.gap.end)];
-    let task = begun.iter().filter(|task| time(task) > wait.gap.duration() / 2).min_by_key(|task| task.duration())?;
+    let near = device.tasks[wait.first_task.saturating_sub(TASKS_BEFORE)..].iter();
+    let begun = near.take_while(|task| task.start < wait.gap.end).filter(|task| !device.launch(task).is_split);
+    let task = begun.filter(|task| time(task) > wait.gap.duration() / 2).min_by_key(|task| task.duration())?;
     let reported = profile.host_type(device.launch(task));
     Some((reported.map_or(task.device_type.name(), |name| &profile.strings[name]), time(task)))
 }
@@ -147,9 +151,7 @@ fn longest_task<'a>(profile: &'a Profile, device: &Device, wait: &Wait) -> Optio
 /// The innermost of PyTorch's operators and garbage collections that fills half of a window.
 fn operator_filling(torch: &TorchProfile, window: Interval) -> Option<(&str, Nanos)> {
     let (ops, strings) = (&torch.framework.ops, &torch.profile.strings);
-    let fills = |start, end| {
-        window.duration() >= LEAST_WAIT_FOR_OPERATORS && overlap(start, end, window) > window.duration() / 2
-    };
+    let fills = |start, end| overlap(start, end, window) > window.duration() / 2;
     let operators = ops.all.iter().filter(|op| fills(op.start, op.end) && ops.kind(op).step.is_none());
     let operators = operators.map(|op| (&strings[ops.kind(op).name], op.start, op.end));
     let collections = torch.framework.collections.iter().filter(|run| fills(run.start, run.end));

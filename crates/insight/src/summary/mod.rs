@@ -94,7 +94,7 @@ impl Summary {
         if kernels.is_empty() && collectives.is_empty() {
             return Self::default();
         }
-        let (gaps, starved) = gaps::longest(rank, scope, &activity.idle, question.gaps);
+        let (gaps, starved) = gaps::longest(rank, scope, &activity.gaps, question.gaps);
         let (strings, repeat) = (&profile.strings, rank.input.repeat);
         let shared = scope.collectives().filter(|collective| !collective.is_point_to_point);
         let meetings = shared.map(|one| {

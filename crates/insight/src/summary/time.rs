@@ -60,7 +60,8 @@ pub(super) struct Activity {
     computing: Intervals,
     communicating: Intervals,
     exposed: Intervals,
-    pub idle: Intervals,
+    /// When no stream, selected or not, had work.
+    pub gaps: Intervals,
 }
 
 impl Activity {
@@ -74,12 +75,13 @@ impl Activity {
         });
         let [mut computing, mut communicating] =
             [&overlap.computing, &overlap.communicating].map(|set| shared(set, &whole));
+        let gaps = whole.without(&computing).without(&communicating);
         if !scope.has_all_streams() {
             let [kernels, collectives] = on_selected_streams(profile, scope);
             (computing, communicating) = (shared(&computing, &kernels), shared(&communicating, &collectives));
         }
-        let (exposed, idle) = (communicating.without(&computing), whole.without(&computing).without(&communicating));
-        Self { whole, cuts_steps: scope.windows.is_some(), computing, communicating, exposed, idle }
+        let exposed = communicating.without(&computing);
+        Self { whole, cuts_steps: scope.windows.is_some(), computing, communicating, exposed, gaps }
     }
 
     pub fn start(&self) -> Nanos {

@@ -74,7 +74,7 @@ impl Diff {
             cells.push(Cell::number(if before == after { after } else { format!("{before} → {after}") }));
             cells
         };
-        Grid::append(text, ",,Core,A,B,Effect,Change,Runs", changed.iter().take(rows).map(row).collect());
+        Grid::append(text, ",Name,Core,A,B,Effect,Change,Runs", changed.iter().take(rows).map(row).collect());
         more(text, changed.len(), rows);
     }
 

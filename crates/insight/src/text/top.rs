@@ -25,8 +25,10 @@ impl Top {
         let mut text = format!("{}  {}", style(printable(&root.to_string_lossy())).bold(), self.extent());
         self.breakdown(&mut text);
         findings(&mut text, "What stands out", &self.findings);
-        groups(&mut text, &format!("Heaviest kernels by {}", by.name()), &self.kernels, rows);
-        groups(&mut text, "Collectives", &self.collectives, rows);
+        let is_untyped = self.kernels.iter().all(|group| group.key.core.is_none());
+        let note = if is_untyped { "collected at level 0, so names stand in for types and shapes" } else { "" };
+        groups(&mut text, [&format!("Heaviest kernels by {}", by.name()), note], &self.kernels, rows);
+        groups(&mut text, ["Collectives", ""], &self.collectives, rows);
         self.idle_gaps(&mut text, limit.unwrap_or(GAPS));
         self.who_waits(&mut text, rows);
         text
@@ -128,9 +130,9 @@ impl Top {
     }
 }
 
-fn groups(text: &mut String, title: &str, groups: &[Heavy], rows: usize) {
+fn groups(text: &mut String, [title, note]: [&str; 2], groups: &[Heavy], rows: usize) {
     let Some(first) = groups.first() else { return };
-    heading(text, title, "");
+    heading(text, title, note);
     let row = |group: &Heavy| {
         let bound = group.bound_with_ratio().map(|(pipe, ratio)| format!("{pipe} {:.0}%", 100.0 * ratio));
         let mut cells = vec![
@@ -145,7 +147,7 @@ fn groups(text: &mut String, title: &str, groups: &[Heavy], rows: usize) {
         cells.push(Cell::text(bound.unwrap_or_default()));
         cells
     };
-    let header = ",Core,Count,Total,Share,,p50,p90,p99,Max,Bound by";
+    let header = "Name,Core,Count,Total,Share,,p50,p90,p99,Max,Bound by";
     Grid::append(text, header, groups.iter().take(rows).map(row).collect());
     more(text, groups.len(), rows);
 }
