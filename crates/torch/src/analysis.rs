@@ -15,6 +15,7 @@ use npuprof_format::torch;
 use npuprof_sink::{Views, Wanted, WriteError};
 use rayon::prelude::*;
 
+use crate::views::Collectives;
 use crate::{Detail, TorchProfile, folder};
 
 const FOLDER: &str = "ASCEND_PROFILER_OUTPUT";
@@ -92,23 +93,28 @@ impl Analysis {
     fn write(&self, torch: &TorchProfile, window: Option<Interval>, delivery: &Delivery) -> Result<Report, WriteError> {
         let is_text = self.export_type.map_or(!torch.settings.database_only, |kind| kind == ExportType::Text);
         let wanted = Wanted { summaries: is_text, timeline: is_text, database: true };
-        let mut views = torch.views(wanted);
+        let (mut views, collectives) = rayon::join(|| torch.views(wanted), || Collectives::new(torch));
         window.inspect(|&window| views.lanes.iter_mut().for_each(|lane| lane.cut(window)));
         if let Some(compat) = self.compat {
             views.summaries.iter_mut().chain(&mut views.database).for_each(|table| compat.apply(table));
         }
         if torch.profile.health.has_data() {
-            write_files(torch, &views, delivery)?;
+            write_files(torch, &views, &collectives, delivery)?;
             delivery.staging.write(&format!("{FOLDER}/analyse.done"), |_| Ok(()))?;
         }
         Ok(torch.profile.health.report())
     }
 }
 
-fn write_files(torch: &TorchProfile, views: &Views, delivery: &Delivery) -> Result<(), WriteError> {
+fn write_files(
+    torch: &TorchProfile,
+    views: &Views,
+    collectives: &Collectives,
+    delivery: &Delivery,
+) -> Result<(), WriteError> {
     type Write<'a> = Box<dyn FnOnce(&str) -> Result<(), WriteError> + Send + 'a>;
     let lanes: Vec<_> = views.lanes.iter().collect();
-    let analysis: Vec<_> = torch.step_times_table().into_iter().collect();
+    let analysis: Vec<_> = torch.step_times_table().into_iter().chain(collectives.tables()).collect();
     let (strings, mut writes) = (&torch.profile.strings, Vec::<(String, Write)>::new());
     if !lanes.is_empty() {
         writes.push(("trace_view.json".into(), Box::new(|name| delivery.trace(name, &lanes, strings))));
@@ -120,6 +126,16 @@ fn write_files(torch: &TorchProfile, views: &Views, delivery: &Delivery) -> Resu
     ));
     for table in views.summaries.iter().filter(|table| table.is_written()) {
         writes.push((format!("{}.csv", table.name), Box::new(|name| delivery.csv(name, table, strings))));
+    }
+    if views.wanted.summaries && !collectives.is_empty() {
+        writes.push((
+            "communication.json".into(),
+            Box::new(|name| delivery.staging.write(name, |file| collectives.write_times(&file, &delivery.progress))),
+        ));
+        writes.push((
+            "communication_matrix.json".into(),
+            Box::new(|name| delivery.staging.write(name, |file| collectives.write_matrix(&file, &delivery.progress))),
+        ));
     }
     if !analysis.is_empty() {
         writes.push(("analysis.db".into(), Box::new(|name| delivery.database(name, &analysis, strings))));

@@ -7,6 +7,8 @@ use npuprof_base::Progress;
 use npuprof_core::health::{Report, Severity, Status};
 use npuprof_export::Export;
 use npuprof_export::batch::Work;
+use npuprof_format::layout::find_folders;
+use npuprof_torch::Analysis;
 
 use crate::batch::{BudgetArgs, InputArgs, warn_of_losses};
 use crate::{exit, terminal};
@@ -46,17 +48,23 @@ pub struct ImportArgs {
 }
 
 impl Common {
-    /// The health of each capture that could be read, and the exit code.
-    fn check(&self) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
+    /// The health of each folder that could be read, and the exit code.
+    ///
+    /// With `whole_profiles`, a PyTorch profile is checked as one, not only the capture in it.
+    fn check(&self, whole_profiles: bool) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
         let (work, progress) = (Export::default(), Progress::default());
-        let paths = work.find(self.input.path())?;
+        let is_profile = |path: &Path| whole_profiles && npuprof_torch::is_profile(path);
+        let found = find_folders(self.input.path(), &|path| is_profile(path) || work.is_input(path))?;
+        let paths = if found.is_empty() { work.find(self.input.path())? } else { found };
+        let bytes = |path: &PathBuf| if is_profile(path) { Analysis::default().bytes(path) } else { work.bytes(path) };
         let reports = terminal::with_bar(paths.len(), &progress, |bar| {
             let check = |path: &PathBuf| {
-                let report = npuprof_export::check(path, &progress);
+                let check = if is_profile(path) { npuprof_torch::check } else { npuprof_export::check };
+                let report = check(path, &progress);
                 bar.inc(1);
                 report.inspect_err(|error| bar.suspend(|| terminal::warn(format_args!("error: {error}")))).ok()
             };
-            self.budget.budget().map(&paths, |path| work.bytes(path), check)
+            self.budget.budget().map(&paths, bytes, check)
         });
         let statuses: Vec<_> =
             reports.iter().map(|report| report.as_ref().map_or(Status::Unusable, |report| report.status)).collect();
@@ -66,7 +74,7 @@ impl Common {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let (reports, code) = args.common.check()?;
+    let (reports, code) = args.common.check(true)?;
     if !args.json {
         reports.iter().try_for_each(|(path, report)| terminal::print(describe(path, report)))?;
         return Ok(code);
@@ -83,7 +91,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 }
 
 pub fn import(args: ImportArgs) -> anyhow::Result<u8> {
-    let (reports, code) = args.common.check()?;
+    let (reports, code) = args.common.check(false)?;
     reports.iter().for_each(|(path, report)| warn_of_losses(path, report));
     if args.then_query && code != exit::FAILED {
         super::query::list(args.common.input.path())?;

@@ -11,3 +11,5 @@ mod insight;
 mod markers;
 mod query;
 mod system;
+mod shim;
+mod torch;

@@ -1,7 +1,9 @@
 //! Every table and lane of a PyTorch profile, under the names that torch_npu gives them.
 
 mod api;
+mod collectives;
 mod kernels;
+mod matrix;
 mod memory;
 mod operators;
 mod session;
@@ -11,6 +13,7 @@ mod timeline;
 use npuprof_sink::{Table, Views, Wanted};
 use rayon::prelude::*;
 
+pub(crate) use self::collectives::Collectives;
 use crate::{Level, TorchProfile};
 
 /// The capture's summaries that are passed on: their names there and here, and the least level for each.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
+use npuprof_export::views::comm::Layout;
 use npuprof_export::views::{Ran, hardware_process, stream_thread};
 use npuprof_sink::{Event, Events, Lane, Phase, Process, Thread, Value, Views, args};
 
@@ -137,11 +138,13 @@ fn garbage_collection(torch: &TorchProfile) -> Lane<'_> {
 fn arrow_ends<'a>(torch: &'a TorchProfile, links: &'a [Link]) -> Lane<'a> {
     let (profile, device) = (&torch.profile, links[0].device(&torch.profile));
     let site = &profile.session.devices[usize::from(links[0].device)];
-    Lane::new(SWITCH, hardware_process(site)).each(links, move |link: &Link, events| {
+    let collectives = Layout::of(profile, device);
+    let process = if is_task(&links[0]) { hardware_process(site) } else { collectives.process.clone() };
+    Lane::new(SWITCH, process).each(links, move |link: &Link, events| {
         let thread = match link.ran {
             _ if link.op.is_none() => return,
-            Ran::Task(index) => stream_thread(profile, device.launch(&device.tasks[index as usize]).key.stream),
-            Ran::Collective(_) => return,
+            Ran::Task(index) => stream_thread(profile, device.launch(&device.tasks[index as usize]).key.stream).into(),
+            Ran::Collective(index) => collectives.thread_of(&device.comm.collectives[index as usize]),
         };
         let start = link.span(profile).start;
         events.add(&TO_DEVICE.end(start, thread, start));

@@ -1,0 +1,62 @@
+//! The shim, used in the ways that torch_npu uses CANN's tools.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use npuprof_sim::Job;
+
+use crate::support::{Exported, finish, npuprof};
+
+/// `msprof` as it is found in `PATH`, and a capture.
+fn shim_and_capture(root: &Path) -> (PathBuf, PathBuf) {
+    let prefix = root.join("it's a $shim");
+    assert!(npuprof("shim DIR", &prefix).exits(0).stdout.contains("export PATH="));
+    (prefix.join("bin/msprof"), Job::default().write(root).unwrap().remove(0).path)
+}
+
+#[test]
+fn its_help_and_script_are_where_torch_npu_looks() {
+    let root = tempfile::tempdir().unwrap();
+    let (msprof, capture) = shim_and_capture(root.path());
+    let help = finish(Command::new(&msprof).arg("--help")).exits(0).stdout;
+    assert!(help.contains("--type") && help.contains("text(which will also export the database)"));
+
+    let real = msprof.canonicalize().unwrap();
+    let (prefix, _) = real.to_str().unwrap().split_once("tools").unwrap();
+    let script = Path::new(prefix).join("tools/profiler/profiler_tool/analysis/msprof/msprof.py");
+    let through_script = finish(Command::new("python3").arg(script).args(["query", "-dir"]).arg(&capture)).exits(0);
+    assert_eq!(through_script.stdout, npuprof("query DIR", &capture).exits(0).stdout);
+}
+
+#[test]
+fn a_partial_export_exits_0_and_a_failed_one_does_not() {
+    let root = tempfile::tempdir().unwrap();
+    let (msprof, capture) = shim_and_capture(root.path());
+    for file in ["host/end_info", "device_0/end_info.0"] {
+        fs::remove_file(capture.join(file)).unwrap();
+    }
+    let run = |job, path: &Path| finish(Command::new(&msprof).arg(job).arg(format!("--output={}", path.display())));
+    run("--export=on", &capture).exits(0);
+    assert_eq!(Exported(capture.clone()).health()["status"], "partial");
+    npuprof("--export=on --output=DIR", &capture).exits(3);
+    run("--export=on", &root.path().join("nothing")).exits(1);
+}
+
+#[test]
+fn it_replaces_only_itself() {
+    let root = tempfile::tempdir().unwrap();
+    npuprof("shim DIR", root.path()).exits(0);
+    npuprof("shim DIR", root.path()).exits(0);
+    let launcher = root.path().join("tools/profiler/bin/msprof");
+    fs::write(&launcher, "CANN's own").unwrap();
+    assert!(npuprof("shim DIR", root.path()).exits(1).stderr.contains("is no shim"));
+    assert_eq!(fs::read_to_string(launcher).unwrap(), "CANN's own");
+}
+
+#[test]
+fn a_prefix_that_torch_npu_would_misread_is_refused() {
+    let root = tempfile::tempdir().unwrap();
+    assert!(npuprof("shim DIR/my-tools/shim", root.path()).exits(2).stderr.contains("\"tools\""));
+    assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);
+}
