@@ -1,0 +1,123 @@
+//! `npuprof._native`. The package's Python code checks arguments and gives results their types.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use npuprof_base::Progress;
+use npuprof_export::batch::{Budget, Job, Work};
+use npuprof_export::{Error, Outcome, memory};
+use npuprof_torch::{Analysis, ExportType};
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+/// How long Python's signal handlers may have to wait.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+pyo3::create_exception!(npuprof, AnalyseError, PyRuntimeError, "No profile gave any output.");
+
+/// What became of one folder.
+#[derive(IntoPyObject)]
+struct Folder {
+    path: PathBuf,
+    /// Paths below this folder.
+    root: PathBuf,
+    outputs: Vec<String>,
+    /// As JSON.
+    health: Option<String>,
+    unchanged: bool,
+    error: Option<String>,
+}
+
+impl Folder {
+    fn new((job, outcome): (Job, Result<Outcome, Error>)) -> Self {
+        let (path, root) = (job.input, job.output);
+        let folder = Self { path, root, outputs: Vec::new(), health: None, unchanged: false, error: None };
+        match outcome {
+            Ok(Outcome { outputs, health, unchanged, .. }) => {
+                let outputs = outputs.into_iter().map(|output| output.file).collect();
+                Self { outputs, health: serde_json::to_string(&health).ok(), unchanged, ..folder }
+            }
+            Err(error) => Self { error: Some(error.to_string()), ..folder },
+        }
+    }
+}
+
+/// Runs `work` on another thread, without the GIL. If a signal handler raises, the work is cancelled and awaited.
+fn interruptibly<T: Send>(py: Python, work: impl FnOnce(&Progress) -> T + Send) -> PyResult<T> {
+    let (progress, caller) = (Progress::default(), std::thread::current());
+    let result = std::sync::Mutex::new(None);
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().spawn_scoped(scope, || {
+            let value = work(&progress);
+            result.lock().map(|mut result| *result = Some(value)).ok();
+            caller.unpark();
+        })?;
+        let mut signals = Ok(());
+        while signals.is_ok() && !worker.is_finished() && result.lock().is_ok_and(|result| result.is_none()) {
+            py.detach(|| std::thread::park_timeout(SIGNAL_INTERVAL));
+            signals = py.check_signals();
+        }
+        progress.cancel_flag().store(signals.is_err(), Ordering::Relaxed);
+        py.detach(|| worker.join().ok());
+        signals
+    })?;
+    result.into_inner().ok().flatten().ok_or_else(|| AnalyseError::new_err("npuprof has a bug; please report it"))
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Request {
+    root: PathBuf,
+    out: Option<PathBuf>,
+    /// `None` leaves it to each profile.
+    database_only: Option<bool>,
+    threads: NonZeroUsize,
+    at_once: NonZeroUsize,
+    memory_limit: Option<String>,
+    compat: Option<String>,
+    force: bool,
+}
+
+#[pyfunction]
+fn analyse(py: Python, request: Request) -> PyResult<Vec<Folder>> {
+    let invalid = |name: &str, remedy: &str| PyValueError::new_err(format!("invalid {name}: {remedy}"));
+    let memory = request.memory_limit.as_deref().map(memory::parse_size).transpose();
+    let memory = memory.map_err(|remedy| invalid("memory_limit", &remedy))?;
+    let compat =
+        request.compat.as_deref().map(str::parse).transpose().map_err(|remedy| invalid("NPUPROF_COMPAT", remedy))?;
+    let export_type = request.database_only.map(|only| if only { ExportType::Database } else { ExportType::Text });
+    let (work, root) = (Analysis { export_type, compat }, &request.root);
+    let budget = Budget { threads: Some(request.threads), at_once: Some(request.at_once), memory };
+    let folders = interruptibly(py, |progress| {
+        let job = |input| Job::new(root, input, request.out.as_deref(), request.force);
+        let jobs: Vec<_> = work.find(root)?.into_iter().map(job).collect();
+        let outcomes = budget.run(&work, &jobs, progress, |_, _| {});
+        Ok(jobs.into_iter().zip(outcomes).map(Folder::new).collect())
+    })?;
+    folders.map_err(|error: Error| AnalyseError::new_err(error.to_string()))
+}
+
+/// The cores that this process may use, also in a container.
+#[pyfunction]
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+/// Runs a command line and returns its exit code. `program` is the words that start the same command again.
+#[pyfunction]
+fn run(py: Python, program: Vec<OsString>, args: Vec<OsString>) -> u8 {
+    npuprof::PROGRAM.get_or_init(|| program);
+    py.detach(|| npuprof::run(args))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{AnalyseError, analyse, cores, run};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
