@@ -72,9 +72,13 @@ fn main() -> Result<()> {
         peer_runs: options.peer_runs,
         scratch: scratch.path(),
     };
-    let results: Result<Vec<_>> = scenarios.iter().map(|&scenario| bench.scenario(scenario)).collect();
-    print!("{}", report::markdown(&bench, &results?));
-    Ok(())
+    // A peer can take minutes, so what was measured before a failure is still shown.
+    let mut results = Vec::new();
+    let outcome = scenarios.iter().try_for_each(|&scenario| bench.scenario(scenario).map(|rows| results.push(rows)));
+    if !results.is_empty() {
+        print!("{}", report::markdown(&bench, &results));
+    }
+    outcome
 }
 
 fn words(command: &str) -> Result<Vec<OsString>> {

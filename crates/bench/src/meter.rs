@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 /// The first argument of that copy.
 pub const FLAG: &str = "--meter";
-const SAMPLING_PERIOD: Duration = Duration::from_millis(20);
+const SAMPLING_PERIOD: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Cost {
@@ -38,9 +38,13 @@ pub fn serve(command: &[OsString]) -> Result<()> {
     let mut child = child.with_context(|| format!("cannot start {}", program.display()))?;
     let (pid, (running, ended)) = (child.id(), mpsc::channel::<()>());
     let sampler = thread::spawn(move || {
-        let mut peak = 0;
+        let mut peak = 0u64;
         while ended.recv_timeout(SAMPLING_PERIOD) == Err(RecvTimeoutError::Timeout) {
-            peak = resident_in_tree(pid).max(peak);
+            // Sampling slows a process a little, and the peak of a lone one is known without it.
+            let tree = with_descendants(pid);
+            if tree.len() > 1 {
+                peak = peak.max(tree.into_iter().filter_map(resident_share).sum());
+            }
         }
         peak
     });
@@ -53,14 +57,17 @@ pub fn serve(command: &[OsString]) -> Result<()> {
     Ok(serde_json::to_writer(io::stdout(), &Cost { wall, cpu, peak })?)
 }
 
-/// A process that ends meanwhile counts as nothing.
-fn resident_in_tree(pid: u32) -> u64 {
-    let statm = fs::read_to_string(format!("/proc/{pid}/statm")).unwrap_or_default();
-    let pages: u64 = statm.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0);
+fn with_descendants(pid: u32) -> Vec<u32> {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let children: String = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
-    let below: u64 = children.split_whitespace().flat_map(str::parse).map(resident_in_tree).sum();
-    pages * rustix::param::page_size() as u64 + below
+    children.split_whitespace().flat_map(str::parse).flat_map(with_descendants).chain([pid]).collect()
+}
+
+/// A process's share of resident memory, so that pages which forked workers have in common count once.
+fn resident_share(pid: u32) -> Option<u64> {
+    let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
+    let kilobytes = rollup.lines().find_map(|line| line.strip_prefix("Pss:")?.trim().strip_suffix(" kB"))?;
+    Some(kilobytes.parse::<u64>().ok()? * 1024)
 }
 
 /// The CPU time of all ended descendants, and the peak memory of the largest.

@@ -50,7 +50,8 @@ fn method(bench: &Bench) -> String {
     let peer = bench.peer.as_ref().map(|_| format!(" ({} of the peer)", bench.peer_runs)).unwrap_or_default();
     format!(
         "- Medians of {} runs{peer} on {cores} cores, each on a fresh copy in the page cache. Peak memory is resident \
-         memory of all processes. The floor is the time to copy the input and the output.\n",
+         memory of all processes, with shared pages counted once. The floor is the time to copy the input \
+         and the output.\n",
         bench.runs
     )
 }
