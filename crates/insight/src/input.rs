@@ -24,21 +24,32 @@ pub struct Input {
 impl Input {
     /// All at or under `root`, in order of rank. Those that record no rank get the lowest free numbers.
     pub fn find(root: &Path) -> Result<Vec<Self>, Error> {
-        let paths = layout::find_folders(root, &|path| is_profile(path) || layout::is_capture(path))?;
-        if paths.is_empty() {
+        let found = Self::survey(root)?;
+        if found.is_empty() {
             let remedy = "give a PROF_* or *_ascend_pt folder, or any folder above some";
             return Err(Error::input(root, "there is no capture or PyTorch profile at or under it", remedy));
         }
+        let mut inputs = Self::number(found);
+        inputs.sort_by_key(|input| input.rank);
+        Ok(inputs)
+    }
+
+    /// The folders at or under `root`, in order of path, each with the rank that it records.
+    pub fn survey(root: &Path) -> Result<Vec<(PathBuf, Option<u32>)>, layout::ReadError> {
+        let paths = layout::find_folders(root, &|path| is_profile(path) || layout::is_capture(path))?;
         let recorded: Vec<_> = paths.iter().map(|path| recorded_rank(path)).collect();
-        let taken: BTreeSet<_> = recorded.iter().flatten().copied().collect();
+        Ok(paths.into_iter().zip(recorded).collect())
+    }
+
+    /// Keeps the order. Those that record no rank get the lowest free numbers.
+    pub fn number(found: Vec<(PathBuf, Option<u32>)>) -> Vec<Self> {
+        let taken: BTreeSet<_> = found.iter().filter_map(|&(_, rank)| rank).collect();
         let (mut free, mut seen) = ((0..).filter(|rank| !taken.contains(rank)), BTreeMap::new());
         let number = |(path, rank): (PathBuf, Option<u32>)| {
             let rank = rank.or_else(|| free.next()).unwrap_or_default();
             Self { rank, repeat: *seen.entry(rank).and_modify(|repeat| *repeat += 1).or_insert(0), path }
         };
-        let mut inputs: Vec<_> = paths.into_iter().zip(recorded).map(number).collect();
-        inputs.sort_by_key(|input| input.rank);
-        Ok(inputs)
+        found.into_iter().map(number).collect()
     }
 
     /// The size of its raw data, for a [`Budget`](npuprof_export::batch::Budget).

@@ -1,7 +1,9 @@
 //! `npuprof top`.
 
+use std::path::Path;
+
 use npuprof_insight::text::Format;
-use npuprof_insight::{Question, Top};
+use npuprof_insight::{Question, Selection, Summary, Top};
 
 use super::ranks::{FilterArgs, FormatArgs, GroupArgs, LoadArgs};
 use crate::batch::InputArgs;
@@ -33,19 +35,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let (root, GroupArgs { by, limit }, usual) = (args.input.path(), args.groups, Question::default());
-    let gaps = limit.unwrap_or(0).clamp(usual.gaps, MAX_GAPS);
-    let (summary, code) =
-        args.load.summarize(root, &Question { selection: args.filter.into(), by: Some(by), gaps, ..usual })?;
+    let root = args.input.path();
+    let (summary, code) = args.load.summarize(root, &question(&args.groups, args.filter.into()))?;
+    print(&summary, root, &args.groups, &args.output)?;
+    Ok(code)
+}
+
+pub fn question(groups: &GroupArgs, selection: Selection) -> Question {
+    let usual = Question::default();
+    Question { selection, by: Some(groups.by), gaps: groups.limit.unwrap_or(0).clamp(usual.gaps, MAX_GAPS), ..usual }
+}
+
+pub fn print(summary: &Summary, root: &Path, groups: &GroupArgs, output: &FormatArgs) -> anyhow::Result<()> {
     summary.check(root)?;
-    let mut top = Top::new(&summary, by);
-    if let Some(rows) = limit.filter(|_| args.output.format() != Format::Table) {
+    let mut top = Top::new(summary, groups.by);
+    if let Some(rows) = groups.limit.filter(|_| output.format() != Format::Table) {
         top.truncate(rows);
     }
-    match args.output.format() {
-        Format::Table => terminal::print(top.text(root, by, limit))?,
-        Format::Json => terminal::print(serde_json::to_string_pretty(&top)?)?,
-        Format::Csv => args.output.print_rows(|records| top.write(records))?,
+    match output.format() {
+        Format::Table => terminal::print(top.text(root, groups.by, groups.limit)),
+        Format::Json => terminal::print(serde_json::to_string_pretty(&top)?),
+        Format::Csv => output.print_rows(|records| top.write(records)),
     }
-    Ok(code)
 }
