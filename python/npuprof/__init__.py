@@ -8,10 +8,14 @@
         print(result.path, result.health.status)
 """
 
+from npuprof import ray as ray
 from npuprof._analyse import analyse
+from npuprof._job import Job, Table
+from npuprof._job import open as open
 from npuprof._native import VERSION as _VERSION
 from npuprof._native import AnalyseError
 from npuprof._result import Finding, Health, Result
 
-__all__ = ["AnalyseError", "Finding", "Health", "Result", "analyse"]
+# `open` and `ray` are left out, so that a star import hides neither the built-in nor Ray.
+__all__ = ["AnalyseError", "Finding", "Health", "Job", "Result", "Table", "analyse"]
 __version__ = _VERSION

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from npuprof import _native
-from npuprof._result import Result, result_of
+from npuprof._result import Result, report, result_of
 
 
 def analyse(
@@ -54,12 +54,7 @@ def analyse(
         }
     )
     results = [result_of(folder) for folder in folders]
-    errors = [result.error for result in results if result.error]
-    if len(errors) == len(results):
-        raise _native.AnalyseError("\n".join(errors))
-    for result in results:
-        if result.health.status != "complete":
-            warnings.warn(result.error or f"{result.path} lost data: {result.health.findings[0]}", stacklevel=2)
+    report(results, stacklevel=2)
     return results
 
 

@@ -1,8 +1,21 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, type_check_only
+from typing import TypedDict, final, type_check_only
 
-__all__ = ["VERSION", "AnalyseError", "analyse", "cores", "run"]
+__all__ = [
+    "VERSION",
+    "AnalyseError",
+    "Batches",
+    "Merged",
+    "Ranks",
+    "analyse",
+    "cores",
+    "number",
+    "order",
+    "parse",
+    "run",
+    "survey",
+]
 
 VERSION: str
 
@@ -31,3 +44,44 @@ class Folder(TypedDict):
 def analyse(request: Request) -> list[Folder]: ...
 def cores() -> int: ...
 def run(program: Sequence[str], args: Sequence[str]) -> int: ...
+
+@final
+class Batches:
+    def rows(self) -> int: ...
+    def columns(self) -> list[str]: ...
+    def schema(self) -> object: ...
+    def stream(self) -> object: ...
+
+@final
+class Ranks:
+    def __new__(cls, root: Path, ranks: str | None) -> Ranks: ...
+    def numbers(self) -> list[int]: ...
+    def read(self, view: str) -> tuple[Batches, list[Folder]]: ...
+
+@type_check_only
+class Order(TypedDict):
+    root: Path
+    out: Path | None
+    database_only: bool | None
+    memory: int | None
+    force: bool
+    compat: str | None
+    question: str
+
+@final
+class Merged:
+    def add(self, summary: str) -> None: ...
+    def top(self, root: Path, by: str) -> tuple[str, str]: ...
+
+def order(
+    root: Path,
+    out: Path | None,
+    database_only: bool | None,
+    memory_limit: str | None,
+    force: bool,
+    by: str,
+    steps: str | None,
+) -> Order: ...
+def survey(root: Path) -> list[tuple[Path, int | None, int | None]]: ...
+def number(found: Sequence[tuple[Path, int | None]]) -> list[tuple[int, int]]: ...
+def parse(order: Order, folder: tuple[Path, int, int], slots: int, threads: int) -> tuple[Folder, str | None]: ...

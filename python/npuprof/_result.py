@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+
+from npuprof._native import AnalyseError
 
 if TYPE_CHECKING:
     from npuprof._native import Folder
@@ -69,3 +72,14 @@ def result_of(folder: Folder) -> Result:
     if error is None and health.status == "unusable":
         error = "\n".join([f"{folder['path']}: it has no usable record", *map(str, health.findings)])
     return Result(folder["path"], outputs, health, folder["unchanged"], error)
+
+
+def report(results: Sequence[Result], stacklevel: int) -> None:
+    """Raise if every folder failed. Otherwise warn of each that failed or lost data."""
+    errors = [result.error for result in results if result.error]
+    if len(errors) == len(results):
+        raise AnalyseError("\n".join(errors))
+    for result in results:
+        if result.error or result.health.status != "complete":
+            message = result.error or f"{result.path} lost data: {result.health.findings[0]}"
+            warnings.warn(message, stacklevel=stacklevel + 1)

@@ -14,6 +14,7 @@ use std::ffi::OsString;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::Command;
+pub use crate::commands::ray;
 use crate::spelling::Spelling;
 
 const USAGE: &str = "\

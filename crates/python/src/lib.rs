@@ -1,5 +1,8 @@
 //! `npuprof._native`. The package's Python code checks arguments and gives results their types.
 
+mod cluster;
+mod tables;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -18,8 +21,17 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pyo3::create_exception!(npuprof, AnalyseError, PyRuntimeError, "No profile gave any output.");
 
+fn failure(error: impl ToString) -> PyErr {
+    AnalyseError::new_err(error.to_string())
+}
+
+fn invalid(name: &str, remedy: &str) -> PyErr {
+    PyValueError::new_err(format!("invalid {name}: {remedy}"))
+}
+
 /// What became of one folder.
-#[derive(IntoPyObject)]
+#[derive(FromPyObject, IntoPyObject)]
+#[pyo3(from_item_all)]
 struct Folder {
     path: PathBuf,
     /// Paths below this folder.
@@ -32,9 +44,12 @@ struct Folder {
 }
 
 impl Folder {
+    fn blank(path: PathBuf) -> Self {
+        Self { root: path.clone(), path, outputs: Vec::new(), health: None, unchanged: false, error: None }
+    }
+
     fn new((job, outcome): (Job, Result<Outcome, Error>)) -> Self {
-        let (path, root) = (job.input, job.output);
-        let folder = Self { path, root, outputs: Vec::new(), health: None, unchanged: false, error: None };
+        let folder = Self { root: job.output, ..Self::blank(job.input) };
         match outcome {
             Ok(Outcome { outputs, health, unchanged, .. }) => {
                 let outputs = outputs.into_iter().map(|output| output.file).collect();
@@ -83,7 +98,6 @@ struct Request {
 
 #[pyfunction]
 fn analyse(py: Python, request: Request) -> PyResult<Vec<Folder>> {
-    let invalid = |name: &str, remedy: &str| PyValueError::new_err(format!("invalid {name}: {remedy}"));
     let memory = request.memory_limit.as_deref().map(memory::parse_size).transpose();
     let memory = memory.map_err(|remedy| invalid("memory_limit", &remedy))?;
     let compat =
@@ -110,11 +124,18 @@ fn cores() -> usize {
 #[pyfunction]
 fn run(py: Python, program: Vec<OsString>, args: Vec<OsString>) -> u8 {
     npuprof::PROGRAM.get_or_init(|| program);
+    npuprof::ray::GATHER.get_or_init(|| cluster::driver::gather);
     py.detach(|| npuprof::run(args))
 }
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::cluster::driver::{Merged, number, order};
+    #[pymodule_export]
+    use super::cluster::node::{parse, survey};
+    #[pymodule_export]
+    use super::tables::{Batches, Ranks};
     #[pymodule_export]
     use super::{AnalyseError, analyse, cores, run};
 

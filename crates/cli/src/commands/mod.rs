@@ -10,6 +10,7 @@ pub mod export;
 mod install;
 mod query;
 mod ranks;
+pub mod ray;
 mod report;
 mod shim;
 mod sql;
@@ -24,6 +25,7 @@ pub enum Command {
     Diff(diff::Args),
     Sql(sql::Args),
     Report(report::Args),
+    Ray(ray::Args),
     Check(check::Args),
     Import(check::ImportArgs),
     Query(query::Args),
@@ -43,6 +45,7 @@ impl Command {
             Self::Diff(args) => diff::run(args),
             Self::Sql(args) => sql::run(args),
             Self::Report(args) => report::run(args),
+            Self::Ray(args) => ray::run(args),
             Self::Check(args) => check::run(args),
             Self::Import(args) => check::import(args),
             Self::Query(args) => query::run(args),
