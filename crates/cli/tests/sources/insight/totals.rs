@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use npuprof_base::Progress;
 use npuprof_insight::{By, Detail, Input, Question, Rank, Summary, Top};
@@ -10,7 +11,7 @@ use npuprof_sim::Job;
 use serde_json::json;
 
 use super::{job, list, number, report, rows, simulate, sql, top};
-use crate::support::{nanos, npuprof, read_csv};
+use crate::support::{Row, nanos, npuprof, read_csv};
 
 #[test]
 fn groups_have_the_counts_totals_and_percentiles_of_all_ranks() {
@@ -86,10 +87,17 @@ fn a_report_of_many_ranks_is_small_and_the_same_each_time() {
 
 fn files(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let below = |path: PathBuf| match path.file_name().unwrap().to_str().unwrap() {
-        name if name.starts_with(prefix) && name.ends_with(".csv") => vec![path],
+        name if name.starts_with(prefix) && name.contains(".csv") => vec![path],
         _ => files(&path, prefix),
     };
     fs::read_dir(folder).into_iter().flatten().flat_map(|entry| below(entry.unwrap().path())).collect()
+}
+
+/// Large tables are kept compressed.
+fn read_packed_csv(path: &Path) -> Vec<Row> {
+    let plain = tempfile::NamedTempFile::new().unwrap();
+    assert!(Command::new("gzip").arg("-dcf").arg(path).stdout(plain.reopen().unwrap()).status().unwrap().success());
+    read_csv(plain.path())
 }
 
 #[test]
@@ -104,7 +112,7 @@ fn totals_agree_with_the_expected_tables_of_the_real_captures() {
         ];
         for (run, table, name, duration) in tables {
             let mut expected = BTreeMap::<String, (i64, i64)>::new();
-            for row in files(&case.join("expected").join(run), table).iter().flat_map(|file| read_csv(file)) {
+            for row in files(&case.join("expected").join(run), table).iter().flat_map(|file| read_packed_csv(file)) {
                 let (count, total) = expected.entry(row[name].clone()).or_default();
                 (*count, *total) = (*count + 1, *total + nanos(&row[duration]));
             }
