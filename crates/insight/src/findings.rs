@@ -16,7 +16,7 @@ const MAX_OF_A_KIND: usize = 3;
 /// Shares of a device's time.
 const SLOW_RANK: f64 = 0.05;
 const STALL: f64 = 0.02;
-const HOST_BOUND: f64 = 0.25;
+const HOST_BOUND: f64 = 0.15;
 const EXPOSED: f64 = 0.15;
 /// Shares of the time of all kernels.
 const AI_CPU: f64 = 0.05;

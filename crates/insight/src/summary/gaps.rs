@@ -23,6 +23,8 @@ use crate::{Rank, Scope, Step};
 const LEAST_WAIT_FOR_OPERATORS: Nanos = 1_000_000;
 /// A task that fills a gap is looked for among this many before the gap.
 const TASKS_BEFORE: usize = 4096;
+/// Real clocks differ by tens of microseconds. Far more is a damaged record.
+const MAX_SKEW: Nanos = 10_000_000;
 const CALLS_PER_BLOCK: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,11 +63,13 @@ struct Wait<'a> {
     launch: Option<&'a Launch>,
     /// The place of the first task that starts in the gap or after it.
     first_task: usize,
+    skew: Nanos,
 }
 
 impl Wait<'_> {
+    /// By the host's clock.
     fn starved(&self) -> Interval {
-        let Interval { start, end } = self.gap;
+        let (start, end) = (self.gap.start + self.skew, self.gap.end + self.skew);
         Interval { start, end: self.launch.map_or(start, |launch| launch.at.clamp(start, end)) }
     }
 }
@@ -85,7 +89,7 @@ pub(super) fn longest(rank: &Rank, scope: &Scope, idle: &[Interval], count: usiz
 
 /// Tasks that start inside a gap count too: the one that replays a graph tells when the host asked for that.
 fn waits<'a>(device: &'a Device, idle: &[Interval]) -> Vec<Wait<'a>> {
-    let mut first_task = 0;
+    let (skew, mut first_task) = (skew(device), 0);
     let wait = |&gap: &Interval| {
         first_task = order::partition_near(&device.tasks, first_task, |task| task.start < gap.start);
         let mut latest: Option<&Launch> = None;
@@ -98,9 +102,15 @@ fn waits<'a>(device: &'a Device, idle: &[Interval]) -> Vec<Wait<'a>> {
                 break;
             }
         }
-        Wait { gap, launch: latest, first_task }
+        Wait { gap, launch: latest, first_task, skew }
     };
     idle.iter().map(wait).collect()
+}
+
+/// How far the host's clock is at least ahead of the device's, since no task starts before its launch.
+fn skew(device: &Device) -> Nanos {
+    let leads = device.tasks.iter().map(|task| device.launch(task).at - task.start);
+    leads.filter(|&lead| lead <= MAX_SKEW).fold(0, Nanos::max)
 }
 
 fn explain(rank: &Rank, scope: &Scope, calls: &Calls, wait: &Wait) -> Gap {

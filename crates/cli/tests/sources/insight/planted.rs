@@ -121,6 +121,19 @@ fn a_gap_names_the_call_behind_it_and_not_a_thread_that_only_waits() {
 }
 
 #[test]
+fn a_host_clock_that_is_ahead_does_not_make_a_queued_task_look_late() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut capture = Capture::new(dir.path().join("PROF_1"), Setup::default());
+    // The first seems to start 40 µs before its launch.
+    for (launch, run) in [(1040, 1000), (1060, 1040)] {
+        let (launch, run) = (Span::new(launch * US, 2 * US), Span::new(run * US, 30 * US));
+        capture.kernel(&Operator::new("Add", Core::Vector), 2, launch, run);
+    }
+    let answer = top(&capture.finish().unwrap(), "");
+    assert_eq!((answer["gaps"][0]["cause"].as_str(), number(&answer["devices"][0]["starved_ns"])), (Some("device"), 0));
+}
+
+#[test]
 fn a_gap_names_the_pytorch_operator_behind_it() {
     let dir = tempfile::tempdir().unwrap();
     let folder = dir.path().join("worker_ascend_pt");
