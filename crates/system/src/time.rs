@@ -6,26 +6,15 @@ use npuprof_core::{Clock, Nanos};
 use crate::origin::Origin;
 
 impl Origin<'_> {
-    /// When the device's clocks were read, which is when its driver begins to count.
-    fn first_reading(self) -> Nanos {
-        self.site.device_reading.map_or(self.site.start, |reading| self.site.clock.time(reading.ticks))
-    }
-
     pub fn after_start(self, micros: u64) -> Nanos {
-        self.first_reading().saturating_add_unsigned(micros.saturating_mul(1000)).min(LATEST)
+        self.site.first_reading().saturating_add_unsigned(micros.saturating_mul(1000)).min(LATEST)
     }
 
-    /// The time of a reading of the device's monotonic clock.
-    pub fn time_of_uptime(self, nanos: u64) -> Nanos {
-        let elapsed = nanos.wrapping_sub(self.site.device_reading.map_or(0, |reading| reading.monotonic_nanos));
-        self.first_reading().saturating_add(elapsed as i64).clamp(0, LATEST)
-    }
-
-    /// The same for the `seconds:nanoseconds` of a text file.
+    /// The time of the `seconds:nanoseconds` in a text file, by the device's monotonic clock.
     pub fn time_of_stamp(self, stamp: &str) -> Option<Nanos> {
         let (seconds, nanos) = stamp.split_once(':')?;
         let uptime = seconds.parse::<u64>().ok()?.checked_mul(1_000_000_000)?.checked_add(nanos.parse().ok()?)?;
-        Some(self.time_of_uptime(uptime))
+        Some(self.site.time_of_uptime(uptime))
     }
 
     /// [`Self::after_start`] with the rounding of msprof, which is good to 0.4 µs. It shows in every digit after the
@@ -39,7 +28,7 @@ impl Origin<'_> {
     /// The clock for a device's records that are stamped with the host's ticks.
     pub fn host_clock(self) -> Clock {
         let mhz = self.site.info.last_of("CPU").and_then(|cpu| cpu.number::<f64>("Frequency"));
-        let read_at = self.site.clock.monotonic_at(self.first_reading());
+        let read_at = self.site.clock.monotonic_at(self.site.first_reading());
         match (self.site.host_reading, mhz.filter(|mhz| mhz.is_normal() && *mhz > 0.0), &self.reader.session.host) {
             (Some(host), Some(mhz), _) => self.site.clock.counting(host.ticks, read_at, mhz),
             (_, _, Some(host)) => host.clock,

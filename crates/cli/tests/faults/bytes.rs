@@ -117,13 +117,11 @@ fn assert_zero_tails_are_told(input: &Input) {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn zero_filled_tails_of_a_job_are_reported_and_add_no_rows() {
     assert_zero_tails_are_told(&Input::of(&Job { kernels: 30, ranks: 2, ..Job::default() }).0);
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn zero_filled_tails_of_system_samples_are_reported_and_add_no_rows() {
     assert_zero_tails_are_told(&Input::scripted(Setup::default(), |script| {
         script.kernel(0);

@@ -128,7 +128,6 @@ fn a_kernel_stamped_before_its_launch_keeps_its_name() {
 }
 
 #[test]
-#[ignore = "waits for a fix"]
 fn a_mixed_kernel_whose_context_record_is_lost_is_the_same_in_every_output() {
     let input = Input::scripted(Setup::default(), |script| {
         let id = script.capture.kernel(&Operator::new("Attention", Core::MixedCube), STREAM, launch_in(0), run_in(0));

@@ -4,6 +4,8 @@ mod application;
 mod ascend;
 mod bundle;
 mod configuration;
+#[path = "../support/signals.rs"]
+mod default_signals;
 mod host;
 mod sandbox;
 mod signals;

@@ -114,7 +114,7 @@ impl Sandbox {
     }
 
     pub fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = crate::default_signals::command(program);
         command.current_dir(self.folder.path()).env_clear().envs(&self.environment).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::{LATEST, Nanos};
+use npuprof_base::Nanos;
 use npuprof_format::counters::Sample as SampleRecord;
 
 use super::formula::CoreKind;
@@ -101,7 +101,7 @@ impl SampledCore {
 
 fn read_source(reader: &Reader, site: &Site, source: &str, raw: &mut Raw, is_vector: impl Fn(u8) -> bool) {
     let chunks = match super::slots(site) {
-        8 => decode::<8>(reader, site, source, |nanos| time_of_monotonic(site, nanos)),
+        8 => decode::<8>(reader, site, source, |nanos| site.time_of_uptime(nanos)),
         _ => decode::<10>(reader, site, source, |ticks| site.clock.time(ticks)),
     };
     let mut padding = 0;
@@ -124,9 +124,4 @@ fn decode<const EVENTS: usize>(
         let sample = (record.core, time(record.time.get()), Counts::new(record.cycles, &record.events));
         samples.push((record.mode != 0).then_some(sample));
     })
-}
-
-fn time_of_monotonic(site: &Site, nanos: u64) -> Nanos {
-    let Some(reading) = site.device_reading else { return site.clock.time_of_monotonic(nanos) };
-    site.clock.time(reading.ticks).saturating_add(nanos.wrapping_sub(reading.monotonic_nanos) as i64).clamp(0, LATEST)
 }

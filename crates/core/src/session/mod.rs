@@ -5,7 +5,7 @@ mod recovery;
 
 use std::path::PathBuf;
 
-use npuprof_base::Nanos;
+use npuprof_base::{LATEST, Nanos};
 use npuprof_format::chip::Chip;
 use npuprof_format::layout::{Capture, Folder};
 use npuprof_format::metadata::{ClockReading, Document};
@@ -62,6 +62,17 @@ impl Site {
     /// At level 0 operators have a name and nothing else.
     pub fn is_level_0(&self) -> bool {
         ["profLevel", "prof_level"].iter().any(|key| matches!(self.sample.text(key), Some("l0" | "level0")))
+    }
+
+    /// When the device's clocks were read, which is when its driver begins to count.
+    pub fn first_reading(&self) -> Nanos {
+        self.device_reading.map_or(self.start, |reading| self.clock.time(reading.ticks))
+    }
+
+    /// The time of a reading of the device's monotonic clock.
+    pub fn time_of_uptime(&self, nanos: u64) -> Nanos {
+        let elapsed = nanos.wrapping_sub(self.device_reading.map_or(0, |reading| reading.monotonic_nanos));
+        self.first_reading().saturating_add(elapsed as i64).clamp(0, LATEST)
     }
 
     /// The first file of a source, or where it would be.

@@ -61,7 +61,7 @@ impl Sample {
         let gauges = raw.gauges.map(|gauge| gauge.map(U32::get));
         let is_measured = gauges[0][0] <= gauges[0][1];
         let gauges = gauges.map(|[least, greatest, mean]| [if least == UNSET { 0 } else { least }, greatest, mean]);
-        Self { time: origin.time_of_uptime(raw.nanos.get()), gauges, is_measured }
+        Self { time: origin.site.time_of_uptime(raw.nanos.get()), gauges, is_measured }
     }
 
     /// In MB/s or microseconds.

@@ -36,7 +36,7 @@ fn frames(origin: Origin, stream: &Stream, mut parse: impl FnMut(Nanos, Line) ->
     origin.stream_lines(stream, |line| match line.split_once(':') {
         Some(("TimeStamp", nanos)) => {
             let on_host = |nanos| origin.site.clock.time_of_monotonic(nanos);
-            let on_device = |nanos| origin.time_of_uptime(nanos);
+            let on_device = |nanos| origin.site.time_of_uptime(nanos);
             time = nanos
                 .trim()
                 .parse()
