@@ -18,7 +18,7 @@ const OTHER_CAPTURE: Code = Code::note("second-capture", "a profile has one capt
 /// How much of `FRAMEWORK/` to load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// Afterwards the framework has no operators but the steps, and there are no links.
+    /// Only the steps, the operators of 0.5 ms or more and the garbage collections. There are no links.
     Steps,
     All,
 }

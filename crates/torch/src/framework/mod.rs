@@ -53,7 +53,7 @@ pub(crate) struct Origin {
 }
 
 impl Framework {
-    /// With `only_steps`, it reads only what it takes to place the steps on the device.
+    /// With `only_steps`, it leaves out short operators, Python calls and memory.
     pub(crate) fn read(source: &Source, only_steps: bool) -> Self {
         let read_python = || if only_steps { Vec::new() } else { python::read(source) };
         let (ops, (queue, python)) =
@@ -61,11 +61,11 @@ impl Framework {
         let mut framework = Self { process: process(source).unwrap_or(0), ops, queue, python, ..Self::default() };
         if !only_steps {
             framework.memory = Memory::read(source, &framework.ops, &framework.queue);
-            framework.collections = source.decode(|block: &Block<Collection>, runs| {
-                let run = |(head, _): (Collection, _)| (source.time(head.start), source.time(head.end));
-                runs.extend(block.records().map(run).map(|(start, end)| Interval { start, end: end.max(start) }));
-            });
         }
+        framework.collections = source.decode(|block: &Block<Collection>, runs| {
+            let run = |(head, _): (Collection, _)| (source.time(head.start), source.time(head.end));
+            runs.extend(block.records().map(run).map(|(start, end)| Interval { start, end: end.max(start) }));
+        });
         for path in folder::entries(&source.folder) {
             if !folder::name_of(&path).starts_with('.') && !KNOWN_FILES.contains(&folder::name_of(&path)) {
                 source.profile.health.find(&UNKNOWN_FILE, &path, "it was not used");

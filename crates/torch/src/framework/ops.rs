@@ -13,6 +13,8 @@ use super::Source;
 
 const REVERSED: Code = Code::note("negative-operator-duration", "they are given a duration of 0; a clock stepped back");
 
+/// An operator this long can explain a gap on a device, so it is kept with the steps.
+const LONG: Nanos = 500_000;
 const STEP: &str = "ProfilerStep#";
 /// What stands between the items of a list in every output.
 pub(crate) const SEPARATOR: &str = ";\r\n";
@@ -124,14 +126,14 @@ impl Ops {
             let mut known = FxHashMap::default();
             for (head, fields) in block.records() {
                 let raw = RawKind::new(&head, fields);
-                if only_steps && raw.step().is_none() {
+                let (start, end) = (source.time(head.start), source.time(head.end));
+                if only_steps && end - start < LONG && raw.step().is_none() {
                     continue;
                 }
                 let kind = *known.entry(raw).or_insert_with_key(|raw| {
                     let kind = raw.describe(source);
                     kinds.intern(&kind, || (kind, kind))
                 });
-                let (start, end) = (source.time(head.start), source.time(head.end));
                 if end < start {
                     reversed.fetch_add(1, Ordering::Relaxed);
                 }
