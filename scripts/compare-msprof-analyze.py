@@ -30,7 +30,7 @@ import openpyxl  # type: ignore[import-untyped, import-not-found, unused-ignore]
 RUNS = {"torch": "text", "torch-db": "db"}
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 FRACTION_TOLERANCE, MICROSECOND_TOLERANCE = 1e-3, 0.5
-# `compare` shows a database's globalTaskId after each kernel's name. It is a key that each exporter numbers its own way.
+# `compare` shows a database's globalTaskId after each kernel's name. Each exporter numbers those its own way.
 TASK_KEY = re.compile(r", \d+(?=, [\w/]+(,| \[))")
 # torch_npu counts idle time at a step's edges in step_trace_time.csv but not in analysis.db. npuprof counts it in both.
 INTENDED = {("ClusterStepTraceTime", "free"), ("ClusterStepTraceTime", "stage")}
