@@ -32,6 +32,8 @@ NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 FRACTION_TOLERANCE, MICROSECOND_TOLERANCE = 1e-3, 0.5
 # `compare` shows a database's globalTaskId after each kernel's name. Each exporter numbers those its own way.
 TASK_KEY = re.compile(r", \d+(?=, [\w/]+(,| \[))")
+# Their first column counts the rows, whose order follows a hash table of the vendor's.
+NUMBERED_ROWS = {"CommunicationCompare"}
 # torch_npu counts idle time at a step's edges in step_trace_time.csv but not in analysis.db. npuprof counts it in both.
 INTENDED = {("ClusterStepTraceTime", "free"), ("ClusterStepTraceTime", "stage")}
 
@@ -86,7 +88,8 @@ def select(database: sqlite3.Connection, table: str) -> list[Any]:
 def tables(file: Path) -> dict[str, list[Any]]:
     """The rows of each sheet, table or document in a file. An HTML report repeats its workbook."""
     if file.suffix == ".xlsx":
-        return {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook(file)}
+        sheets = openpyxl.load_workbook(file)
+        return {sheet.title: [row[sheet.title in NUMBERED_ROWS :] for row in sheet.values] for sheet in sheets}
     if file.suffix == ".csv":
         return {"": list(csv.reader(file.read_text().splitlines()))}
     if file.suffix == ".json":

@@ -16,6 +16,14 @@ const SCRIPT: &str = "tools/profiler/profiler_tool/analysis/msprof/msprof.py";
 /// A file with this line may be replaced.
 const SIGNATURE: &str = "# Written by `npuprof shim`.";
 
+const LAUNCHER_BODY: &str = r#"# torch_npu gives up on any exit code but 0.
+export NPUPROF_ALLOW_PARTIAL=1
+[ "$first" = --export=on ] || exec "$@"
+"$@" || exit
+# torch_npu looks for the outputs every 0.1 s, and drops its remaining work if the export ends before it saw them.
+sleep 1
+"#;
+
 const SCRIPT_BODY: &str = r#"import os
 import sys
 
@@ -70,15 +78,14 @@ fn quoted(word: &std::ffi::OsStr) -> anyhow::Result<Vec<u8>> {
     Ok(shlex::bytes::try_quote(word.as_bytes())?.into_owned())
 }
 
-/// torch_npu gives up on any exit code but 0, so a partial export has that one.
 fn launcher() -> anyhow::Result<Vec<u8>> {
     let program = match crate::PROGRAM.get() {
         Some(words) => words.clone(),
         None => vec![std::env::current_exe().context("cannot tell where npuprof is installed")?.into()],
     };
     let words = program.iter().map(|word| quoted(word)).collect::<anyhow::Result<Vec<_>>>()?;
-    let head = format!("#!/bin/sh\n{SIGNATURE}\nexport NPUPROF_ALLOW_PARTIAL=1\nexec ");
-    Ok([head.as_bytes(), &words.join(&b' '), b" \"$@\"\n"].concat())
+    let head = format!("#!/bin/sh\n{SIGNATURE}\nfirst=$1\nset -- ");
+    Ok([head.as_bytes(), &words.join(&b' '), b" \"$@\"\n", LAUNCHER_BODY.as_bytes()].concat())
 }
 
 fn executable(path: &Path, contents: &[u8]) -> io::Result<()> {

@@ -38,6 +38,8 @@ fn a_partial_export_exits_0_and_a_failed_one_does_not() {
     }
     let run = |job, path: &Path| finish(Command::new(&msprof).arg(job).arg(format!("--output={}", path.display())));
     run("--export=on", &capture).exits(0);
+    let written = fs::metadata(Exported(capture.clone()).file("msprof", "db")).unwrap().modified().unwrap();
+    assert!(written.elapsed().unwrap().as_millis() >= 500, "it outlives torch_npu's polling for the outputs");
     assert_eq!(Exported(capture.clone()).health()["status"], "partial");
     npuprof("--export=on --output=DIR", &capture).exits(3);
     run("--export=on", &root.path().join("nothing")).exits(1);
