@@ -34,7 +34,7 @@ function stepsSection() {
         below += step[key];
       });
       const isLabelled = place % Math.ceil((14 + 7 * `${shown.at(-1).step}`.length) / each) === 0;
-      if (isLabelled) label(pen, step.step, left + (place + 0.5) * each, height - 7, "center");
+      if (isLabelled && (place + 0.5) * each + 3.5 * `${step.step}`.length < width - left) label(pen, step.step, left + (place + 0.5) * each, height - 7, "center");
     });
   };
   const describe = (x, _, width) => {

@@ -12,6 +12,7 @@ function unpacked(numbers) {
 
 class Timeline {
   static AXIS = 22;
+  static shade = (busy) => Math.min(1, 0.15 + 0.85 * busy);
 
   constructor() {
     const lanes = timeline.lanes.map((lane) => ({ ...lane, blocks: unpacked(lane.blocks) }));
@@ -102,15 +103,29 @@ class Timeline {
     const isSteps = lane.name === "steps";
     const fixed = isSteps ? themed("--line") : lane.name === "collectives" && themed("--exposed");
     const ink = isSteps ? themed("--ink") : fixed ? "#3a2600" : "#fff";
+    // Blocks narrower than a pixel share it, and it is as dark as it is busy.
+    const pixels = new Map();
     for (const block of lane.blocks) {
       if (block.end < this.from || block.start > this.to) continue;
       const [from, wide] = [x(block.start), x(block.end) - x(block.start)];
-      pen.globalAlpha = block.count > 1 ? 0.3 + 0.007 * block.busy : 1;
-      box(pen, fixed || this.colours[block.name], from, y + 2, Math.max(wide > 4 ? wide - 1 : wide, 0.3), this.tall - 4);
+      const [colour, busy] = [fixed || this.colours[block.name], block.count > 1 ? block.busy / 100 : 1];
+      if (wide < 1) {
+        const pixel = pixels.get(Math.floor(from)) ?? { busy: 0, most: -1 };
+        const longest = wide * busy > pixel.most && { colour, most: wide * busy };
+        pixels.set(Math.floor(from), { ...pixel, ...longest, busy: pixel.busy + wide * busy });
+        continue;
+      }
+      pen.globalAlpha = Timeline.shade(busy);
+      box(pen, colour, from, y + 2, wide > 4 ? wide - 1 : wide, this.tall - 4);
       pen.globalAlpha = 1;
       const text = wide > 12 && (isSteps ? `${block.name}` : timeline.names[block.name]);
       if (text && pen.measureText(text).width < wide - 6) label(pen, text, from + wide / 2, y + this.tall / 2 + 0.5, "center", ink);
     }
+    for (const [from, { colour, busy }] of pixels) {
+      pen.globalAlpha = Timeline.shade(busy);
+      box(pen, colour, from, y + 2, 1, this.tall - 4);
+    }
+    pen.globalAlpha = 1;
   }
 
   describe(x, y) {
