@@ -59,11 +59,14 @@ def prepare(npuprof: str, case: Path, run: str, theirs: Path, ours: Path) -> Non
 
 
 def jobs(cases: list[Path], run: str, side: Path) -> Iterator[tuple[str, list[str | Path]]]:
-    """The label and arguments of each command. A profile is compared with that of the next case."""
+    """The label and arguments of each command. A profile is compared with the next that has NPU activity."""
     first = [min((side / case.name).glob("*_ascend_pt")) for case in cases]
-    for case, profile, baseline in zip(cases, first, first[1:] + first[:1]):
+    on_npu = [profile for profile in first if any(profile.glob("PROF_*"))]
+    baselines = dict(zip(on_npu, on_npu[1:] + on_npu[:1]))
+    for case, profile in zip(cases, first):
         yield f"{case.name}/{run}/advisor", ["advisor", "all", "-l", "en", "-d", profile]
-        yield f"{case.name}/{run}/compare", ["compare", "-d", profile, "-bp", baseline]
+        if profile in baselines:
+            yield f"{case.name}/{run}/compare", ["compare", "-d", profile, "-bp", baselines[profile]]
         if len(list(profile.parent.glob("*_ascend_pt"))) > 1:
             yield f"{case.name}/{run}/cluster", ["cluster", "-d", profile.parent]
 
