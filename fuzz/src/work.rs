@@ -1,0 +1,68 @@
+//! What is done with a damaged capture. An error is a fine result; a panic, a hang or broken JSON is not.
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use npuprof_base::Progress;
+use npuprof_comm_analysis::{analyse, write_communication, write_matrix};
+use npuprof_core::{LoadOptions, Profile};
+use npuprof_export::Export;
+use npuprof_export::batch::{Budget, Job, Work};
+use npuprof_format::layout::find_captures;
+use npuprof_query::{DataType, Listing, Question, Which};
+use npuprof_torch::{Analysis, ExportType};
+use serde_json::value::RawValue;
+
+use crate::seeds::files_under;
+
+fn one_thread() -> Budget {
+    Budget { threads: Some(NonZeroUsize::MIN), memory: Some(u64::MAX), ..Budget::default() }
+}
+
+fn assert_json(bytes: &[u8]) {
+    serde_json::from_slice::<&RawValue>(bytes).unwrap();
+}
+
+fn run(work: &impl Work, input: &Path, out: &Path) {
+    let jobs: Vec<_> =
+        work.find(input).into_iter().flatten().map(|path| Job::new(input, path, Some(out), true)).collect();
+    one_thread().run(work, &jobs, &Progress::default(), |_, _| {});
+    for path in files_under(out).iter().filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
+        assert_json(&fs::read(path).unwrap());
+    }
+}
+
+pub fn export(input: &Path, out: &Path) {
+    run(&Export { csv: true, timeline: true, database: true, ..Export::default() }, input, out);
+}
+
+pub fn torch(input: &Path, out: &Path) {
+    run(&Analysis { export_type: Some(ExportType::Text), ..Analysis::default() }, input, out);
+}
+
+/// An export, and the analysis of communication.
+pub fn analyze(input: &Path, out: &Path) {
+    export(input, out);
+    for profile in find_captures(input).unwrap().iter().flat_map(|path| Profile::load(path, &LoadOptions::default())) {
+        for analyses in profile.devices.iter().map(|device| analyse(&profile, device)) {
+            let (mut times, mut matrix) = (Vec::new(), Vec::new());
+            write_communication(&analyses, &mut times).unwrap();
+            write_matrix(&analyses, &mut matrix).unwrap();
+            [times, matrix].iter().for_each(|document| assert_json(document));
+        }
+    }
+}
+
+/// An export, and every type of query.
+pub fn query(input: &Path, out: &Path) {
+    export(input, out);
+    let Ok(job) = npuprof_query::Job::open(input, one_thread(), &Progress::default()) else { return };
+    Listing::of(&job).json();
+    for (data_type, ..) in DataType::ALL {
+        for rank in [Which::All, Which::One(0)] {
+            let first = Some(Which::One(1));
+            Question { data_type, rank, model: first, iteration: first }.answer(&job, out).ok();
+        }
+    }
+}
