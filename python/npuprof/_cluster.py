@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import os
+import socket
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -10,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
     # The summaries, what became of each folder, and why some nodes were not searched.
     Gathered = tuple[_native.Merged, list[Parsed], list[str]]
 
+CONNECT_SECONDS = 20
+
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
@@ -38,15 +43,24 @@ def connected(address: str | None) -> Iterator[None]:
             warnings.warn(f"Ray is already connected to {current}, so address={address!r} is not used", stacklevel=5)
         yield
         return
+    address = address or os.environ.get("RAY_ADDRESS") or "auto"
     try:
-        ray.init(address or "auto", logging_level=logging.WARNING, log_to_driver=False)
+        _knock(address)
+        ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         remedy = "give the address that `ray start --head` printed; `npuprof torch` and `npuprof top` need no cluster"
-        raise _native.AnalyseError(f"cannot connect to Ray: {error}\n  help: {remedy}") from error
+        raise _native.AnalyseError(f"cannot connect to Ray at {address}: {error}\n  help: {remedy}") from error
     try:
         yield
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself keeps trying for many minutes when nothing listens."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if parts.hostname and parts.port:
+        socket.create_connection((parts.hostname, parts.port), CONNECT_SECONDS).close()
 
 
 def gather(order: _native.Order, shared: bool) -> Gathered:

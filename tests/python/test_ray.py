@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -104,6 +105,13 @@ def test_arguments_are_checked_before_ray_is_needed(monkeypatch, wrong):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(ValueError, match=f"invalid {next(iter(wrong))}"):
         npuprof.ray.analyse(".", **wrong)
+
+
+def test_an_address_where_nothing_listens_is_an_error(cluster, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(npuprof.AnalyseError, match=r"cannot connect to Ray at 127\.0\.0\.1:.*refused"):
+            npuprof.ray.analyse(tmp_path, f"127.0.0.1:{deaf.getsockname()[1]}")
 
 
 def test_the_command_prints_what_top_does_for_bare_captures(cluster, tmp_path):
