@@ -28,7 +28,9 @@ impl Clock {
     #[inline]
     pub fn time(&self, ticks: u64) -> Nanos {
         // Only the distance from the anchor passes through a float, which holds months to the nanosecond.
-        let elapsed = self.duration(ticks.wrapping_sub(self.anchor.0) as i64);
+        let exact = ticks.wrapping_sub(self.anchor.0) as i64 as f64 * self.nanos_per_tick + 0.001;
+        // The nanosecond that it falls in. The addend keeps a whole number from falling just short.
+        let elapsed = (exact as Nanos).saturating_sub((exact < 0.0).into());
         self.boot.saturating_add(self.anchor.1).saturating_add(elapsed).clamp(0, LATEST)
     }
 
