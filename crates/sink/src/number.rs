@@ -54,7 +54,8 @@ pub fn rounded(out: &mut Vec<u8>, value: f64, decimals: u8) {
     // Dividing by a constant is several times faster, and nearly every value has three decimals.
     if decimals == 3 {
         micros(out, units as Nanos);
-        return out.truncate(out.len() - usize::from(units.is_multiple_of(10)) - usize::from(units.is_multiple_of(100)));
+        return out
+            .truncate(out.len() - usize::from(units.is_multiple_of(10)) - usize::from(units.is_multiple_of(100)));
     }
     integer(out, units / scale);
     // Adding the scale keeps the leading zeros, behind a 1 that becomes the point.

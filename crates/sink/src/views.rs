@@ -1,5 +1,7 @@
 //! Everything that an export can write, gathered from the sources.
 
+use rayon::prelude::*;
+
 use crate::{Lane, Table};
 
 /// The kinds of output that were asked for.
@@ -25,6 +27,19 @@ pub struct Views<'a> {
 impl<'a> Views<'a> {
     pub fn new(wanted: Wanted) -> Self {
         Self { wanted, summaries: Vec::new(), lanes: Vec::new(), database: Vec::new() }
+    }
+
+    /// The views that `add` gives for each source, in the order of the sources. They are built in parallel.
+    pub fn gather<S: Sync>(wanted: Wanted, sources: &[S], add: impl Fn(&S, &mut Self) + Sync) -> Self {
+        let of_source = |source| {
+            let mut views = Self::new(wanted);
+            add(source, &mut views);
+            views
+        };
+        let (mut all, each): (_, Vec<_>) =
+            (Self::new(wanted), sources.par_iter().with_max_len(1).map(of_source).collect());
+        each.into_iter().for_each(|views| all.append(views));
+        all
     }
 
     /// A CSV or JSON file.

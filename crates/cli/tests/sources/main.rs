@@ -10,6 +10,6 @@ mod graph;
 mod insight;
 mod markers;
 mod query;
-mod system;
 mod shim;
+mod system;
 mod torch;

@@ -115,6 +115,11 @@ impl Health {
         self.state().absent.entry(output.into()).or_insert_with(|| why.into());
     }
 
+    /// Forgets the absence of outputs that this kind of export never writes.
+    pub fn retain_absent(&self, is_expected: impl Fn(&str) -> bool) {
+        self.state().absent.retain(|output, _| is_expected(output));
+    }
+
     /// Whether any record was used, apart from those that only explain others.
     pub fn has_data(&self) -> bool {
         self.report().status != Status::Unusable

@@ -13,7 +13,6 @@ mod tasks;
 
 use npuprof_core::Profile;
 use npuprof_sink::{Views, Wanted};
-use rayon::prelude::*;
 
 pub use self::api::{host_to_device, level_name};
 pub use self::op_summary::{OpRow, OpRows, Ran};
@@ -38,19 +37,7 @@ const SOURCES: &[Source] = &[
 
 /// The views of the wanted kinds. This reads the last sources, so the profile's health is whole afterwards.
 pub fn views(profile: &Profile, wanted: Wanted) -> Views<'_> {
-    let of_source = |add: &Source| {
-        let mut views = Views::new(wanted);
-        add(profile, &mut views);
-        views
-    };
-    let mut all = Views::new(wanted);
-    SOURCES
-        .par_iter()
-        .with_max_len(1)
-        .map(of_source)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(|views| all.append(views));
+    let all = Views::gather(wanted, SOURCES, |add, views| add(profile, views));
     profile.report_unread();
     all
 }

@@ -11,7 +11,6 @@ mod step_times;
 mod timeline;
 
 use npuprof_sink::{Table, Views, Wanted};
-use rayon::prelude::*;
 
 pub(crate) use self::collectives::Collectives;
 use crate::{Level, TorchProfile};
@@ -40,19 +39,7 @@ impl TorchProfile {
     ///
     /// This reads the last sources, so the profile's health is whole afterwards.
     pub fn views(&self, wanted: Wanted) -> Views<'_> {
-        let of_source = |add: &Source| {
-            let mut views = Views::new(wanted);
-            add(self, &mut views);
-            views
-        };
-        let mut all = Views::new(wanted);
-        SOURCES
-            .par_iter()
-            .with_max_len(1)
-            .map(of_source)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|views| all.append(views));
+        let mut all = Views::gather(wanted, SOURCES, |add, views| add(self, views));
         session::add(self, &mut all);
         all
     }
@@ -83,6 +70,8 @@ fn capture<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
         let passed = PASSED_ON.iter().find(|&&(name, _, least)| name == table.name && level >= least);
         passed.map(|&(_, name, _)| table.name = name.into()).is_some()
     });
+    let never_written = ["fusion_op", "static_op_mem", "step_trace", "msprof_tx", "aicpu", "dp", "aicpu_mi"];
+    torch.profile.health.retain_absent(|output| !never_written.contains(&output));
     if level < Level::One {
         for output in ["op_statistic", "api_statistic"] {
             torch.profile.health.absent(output, "it needs profiler_level=ProfilerLevel.Level1 or higher");

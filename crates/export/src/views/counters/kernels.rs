@@ -88,8 +88,8 @@ pub struct OpColumns {
     memory_bound: Option<MemoryBound>,
     /// The place of the cube's pipe, if there is a `cube_utilization`.
     cube_pipe: Option<usize>,
-    /// The devices whose counters fit these columns.
-    devices: Vec<u16>,
+    /// The devices whose counters fit these columns: the id of each, and its ticks in a nanosecond.
+    devices: Vec<(u16, f64)>,
 }
 
 impl OpColumns {
@@ -101,7 +101,7 @@ impl OpColumns {
                 columns.devices.extend(other.devices);
             } else {
                 let why = "it counted other events than the first device; they are in TASK_PMU_INFO";
-                profile.health.absent(&format!("counter columns in op_summary for device {}", other.devices[0]), why);
+                profile.health.absent(&format!("counter columns in op_summary for device {}", other.devices[0].0), why);
             }
         }
         columns
@@ -109,7 +109,7 @@ impl OpColumns {
 
     fn of_device(device: &Device, site: &Site) -> Option<Self> {
         let (meters, is_split) = (device.counters.meters()?, site.chip.has_split_cores());
-        let mut columns = Self { devices: vec![device.id], ..Self::default() };
+        let mut columns = Self { devices: vec![(device.id, site.clock.mhz() / 1000.0)], ..Self::default() };
         for (meter, prefix) in sides(site, meters) {
             let fields = Field::all(meter, |metric| !is_split || metric.only_on.is_none_or(|kind| kind == meter.kind));
             columns.names.extend(fields.iter().map(|field| field.title(meter, prefix)));
@@ -133,10 +133,12 @@ impl OpColumns {
         let mut cells = [Value::NA; 2 * 22 + 2];
         let cells = &mut cells[..self.names.len()];
         if let Some(task) = task
-            && self.devices.contains(&device.id)
+            && let Some((_, tick_rate)) = self.devices.iter().find(|(id, _)| *id == device.id)
             && let Some(readings) = by_side(device, task, self.sides.len())
         {
-            self.fill(cells, &readings, device.tasks[task].duration() as f64 / 1000.0);
+            // A task lasts whole ticks, which undoes the rounding of its two ends.
+            let ticks = (device.tasks[task].duration() as f64 * tick_rate).round();
+            self.fill(cells, &readings, ticks / tick_rate / 1000.0);
         }
         rows.cells(cells);
     }
