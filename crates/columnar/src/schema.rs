@@ -32,7 +32,7 @@ pub fn schema(table: &Table) -> Vec<Field> {
     if types.contains(&None) {
         let survey = |(part, items): (&npuprof_sink::Part<_>, std::ops::Range<usize>)| {
             let mut seen = Seen { types: vec![None; table.columns.len()], column: 0 };
-            let emit: &npuprof_sink::EmitRows = &*part.emit;
+            let emit: &npuprof_sink::EmitRows = &part.emit;
             items.for_each(|item| emit(item, &mut seen));
             seen.types
         };
