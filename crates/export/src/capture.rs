@@ -31,6 +31,8 @@ pub struct Export {
     pub timeline: bool,
     pub database: bool,
     pub lanes: Option<LaneSwitches>,
+    /// A timeline that is larger becomes several files.
+    pub slice_bytes: Option<u64>,
     pub iterations: Option<graph::Selection>,
     pub compat: Option<Compat>,
     /// Remove the `sqlite` folders that the vendor's parser left.
@@ -111,7 +113,14 @@ impl Export {
         for name in views.lanes.first().map(|_| "msprof").into_iter().chain(others) {
             let lanes: Vec<&Lane> =
                 views.lanes.iter().filter(|lane| name == "msprof" || lane.also_in == Some(name)).collect();
-            writes.push(Box::new(move || delivery.trace(&format!("{FOLDER}/{name}_{time}.json"), &lanes, strings)));
+            writes.push(Box::new(move || {
+                delivery.sliced_trace(
+                    (&format!("{FOLDER}/{name}"), &format!("_{time}.json")),
+                    &lanes,
+                    strings,
+                    self.slice_bytes,
+                )
+            }));
         }
         for table in views.summaries.iter().filter(|table| table.is_written()) {
             let stem = format!("{FOLDER}/{}", table.name);

@@ -33,7 +33,25 @@ impl Delivery {
     }
 
     pub fn trace(&self, name: &str, lanes: &[&Lane], strings: &Strings) -> Result<(), WriteError> {
-        self.staging.write(name, |file| trace::write(lanes, strings, &self.progress, &file))
+        self.staging.write(name, |file| trace::write(lanes, trace::ALL_TIME, strings, &self.progress, &file))
+    }
+
+    /// `{stem}{ending}`, or for a timeline of more than `most_bytes`, `{stem}_slice_N{ending}` in order of time.
+    pub fn sliced_trace(
+        &self,
+        (stem, ending): (&str, &str),
+        lanes: &[&Lane],
+        strings: &Strings,
+        most_bytes: Option<u64>,
+    ) -> Result<(), WriteError> {
+        let Some(slices) = most_bytes.map(|most| trace::slices(lanes, strings, most)).filter(|slices| slices.len() > 1)
+        else {
+            return self.trace(&format!("{stem}{ending}"), lanes, strings);
+        };
+        slices.into_iter().enumerate().try_for_each(|(number, starts)| {
+            let fill = |file| trace::write(lanes, starts, strings, &self.progress, &file);
+            self.staging.write(&format!("{stem}_slice_{number}{ending}"), fill)
+        })
     }
 
     pub fn database(&self, name: &str, tables: &[Table], strings: &Strings) -> Result<(), WriteError> {

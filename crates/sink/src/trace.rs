@@ -1,11 +1,12 @@
 //! Lanes as a JSON array of trace events.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 
-use npuprof_base::{Progress, Strings};
+use npuprof_base::{Nanos, Progress, Strings};
+use rayon::prelude::*;
 
 use crate::lane::EmitEvents;
 use crate::{Event, Events, Lane, Phase, Value, json, number};
@@ -15,7 +16,12 @@ enum Chunk<'l, 'a> {
     Events { process: u64, emit: &'l EmitEvents<'a>, items: Range<usize> },
 }
 
-pub fn write(lanes: &[&Lane], strings: &Strings, progress: &Progress, file: &File) -> io::Result<()> {
+/// A timeline is sliced only between multiples of this time, about a millisecond.
+const SLICE_GRAIN: Nanos = 1 << 20;
+
+pub const ALL_TIME: Range<Nanos> = Nanos::MIN..Nanos::MAX;
+
+fn chunks<'l, 'a>(lanes: &[&'l Lane<'a>]) -> Vec<Chunk<'l, 'a>> {
     let (mut chunks, mut named) = (Vec::new(), HashSet::new());
     for &lane in lanes {
         let process = lane.process.id;
@@ -24,13 +30,71 @@ pub fn write(lanes: &[&Lane], strings: &Strings, progress: &Progress, file: &Fil
             chunks.extend(part.chunks().map(|items| Chunk::Events { process, emit: &*part.emit, items }));
         }
     }
-    json::write_array(file, &chunks, progress, |chunk, out| match chunk {
+    chunks
+}
+
+/// Writes the names of all lanes, and the events that begin in `starts`.
+pub fn write(
+    lanes: &[&Lane],
+    starts: Range<Nanos>,
+    strings: &Strings,
+    progress: &Progress,
+    file: &File,
+) -> io::Result<()> {
+    json::write_array(file, &chunks(lanes), progress, |chunk, out| match chunk {
         Chunk::Names { lane, with_process } => Encoder::new(out, strings, lane.process.id).names(lane, *with_process),
         Chunk::Events { process, emit, items } => {
-            let mut encoder = Encoder::new(out, strings, *process);
+            let mut encoder = Encoder { starts: starts.clone(), ..Encoder::new(out, strings, *process) };
             items.clone().for_each(|item| emit(item, &mut encoder));
         }
     })
+}
+
+/// Divides all time into ranges whose files have at most `most_bytes`, unless one grain of time has more.
+pub fn slices(lanes: &[&Lane], strings: &Strings, most_bytes: u64) -> Vec<Range<Nanos>> {
+    let weigh = |chunk: &Chunk| {
+        let (mut out, mut grains) = (Vec::new(), BTreeMap::new());
+        match chunk {
+            Chunk::Names { lane, with_process } => {
+                Encoder::new(&mut out, strings, lane.process.id).names(lane, *with_process)
+            }
+            Chunk::Events { process, emit, items } => {
+                let mut scale = Scale { encoder: Encoder::new(&mut out, strings, *process), grains: &mut grains };
+                items.clone().for_each(|item| emit(item, &mut scale));
+            }
+        }
+        (out.len() as u64, grains)
+    };
+    // The opening bracket and the names are in every file.
+    let (mut fixed, mut grains) = (1, BTreeMap::<Nanos, u64>::new());
+    for (names, more) in chunks(lanes).par_iter().map(weigh).collect::<Vec<_>>() {
+        fixed += names;
+        more.into_iter().for_each(|(grain, bytes)| *grains.entry(grain).or_default() += bytes);
+    }
+    let (mut bounds, mut filled) = (vec![ALL_TIME.start], 0);
+    for (grain, bytes) in grains {
+        if filled > 0 && fixed + filled + bytes > most_bytes {
+            bounds.push(grain * SLICE_GRAIN);
+            filled = 0;
+        }
+        filled += bytes;
+    }
+    bounds.push(ALL_TIME.end);
+    bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
+}
+
+/// Adds up the bytes of the events that begin in each grain of time.
+struct Scale<'a> {
+    encoder: Encoder<'a>,
+    grains: &'a mut BTreeMap<Nanos, u64>,
+}
+
+impl Events for Scale<'_> {
+    fn add(&mut self, event: &Event) {
+        self.encoder.add(event);
+        *self.grains.entry(event.time.div_euclid(SLICE_GRAIN)).or_default() += self.encoder.out.len() as u64;
+        self.encoder.out.clear();
+    }
 }
 
 struct Encoder<'a> {
@@ -38,11 +102,12 @@ struct Encoder<'a> {
     strings: &'a Strings,
     /// What stands between each event's name and its thread.
     process: String,
+    starts: Range<Nanos>,
 }
 
 impl<'a> Encoder<'a> {
     fn new(out: &'a mut Vec<u8>, strings: &'a Strings, process: u64) -> Self {
-        Self { out, strings, process: format!(",\"pid\":{},\"tid\":", process as i64) }
+        Self { out, strings, process: format!(",\"pid\":{},\"tid\":", process as i64), starts: ALL_TIME }
     }
 
     fn names(&mut self, lane: &Lane, with_process: bool) {
@@ -108,6 +173,9 @@ impl<'a> Encoder<'a> {
 
 impl Events for Encoder<'_> {
     fn add(&mut self, event: &Event) {
+        if !self.starts.contains(&event.time) {
+            return;
+        }
         self.open(&event.name, event.thread);
         self.raw(",\"ts\":\"");
         number::micros(self.out, event.time);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use npuprof_core::graph::Selection;
 use npuprof_export::batch::Job;
-use npuprof_export::{Export, LaneSwitches};
+use npuprof_export::{Export, LaneSwitches, memory};
 use npuprof_handover::{Cutting, Parquet, Perfetto};
 
 use crate::batch::BatchArgs;
@@ -41,6 +41,9 @@ pub struct Args {
     /// A JSON file that selects the timeline's lanes
     #[arg(long, value_name = "FILE")]
     reports: Option<PathBuf>,
+    /// Split a timeline that is larger than this, such as 500M, into files in order of time
+    #[arg(long, value_name = "SIZE", value_parser = slice_size)]
+    slice_size: Option<u64>,
     /// Export iterations of this graph; `npuprof query` lists them
     #[arg(long, value_name = "ID")]
     model_id: Option<u32>,
@@ -74,6 +77,11 @@ enum Format {
     Parquet,
 }
 
+/// Each slice takes a pass over all events, so tiny ones would take for ever.
+fn slice_size(text: &str) -> Result<u64, String> {
+    memory::parse_size(text).and_then(|bytes| if bytes >= 1 << 20 { Ok(bytes) } else { Err("give at least 1M".into()) })
+}
+
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let words: Vec<_> = args.words.iter().chain(&args.collection_dir).collect();
     let (part, root) = match words[..] {
@@ -102,6 +110,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         timeline,
         database,
         lanes: args.reports.as_deref().map(LaneSwitches::read).transpose().map_err(exit::usage)?,
+        slice_bytes: args.slice_size,
         iterations: selects.then_some(selection),
         compat: args.batch.compat,
         clear: args.clear.as_deref() == Some("on"),

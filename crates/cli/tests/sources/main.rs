@@ -12,4 +12,5 @@ mod markers;
 mod query;
 mod shim;
 mod system;
+mod timeline;
 mod torch;
