@@ -96,7 +96,7 @@ def test_both_timelines_are_cut_alike(query, cluster, tmp_path):
     assert slices(query, tmp_path / "perfetto/timeline.pftrace") == kept
     steps = {row["step"] for row in step if (row["name"], row["start_ns"], row["duration_ns"]) in kept}
     assert steps == {2}
-    assert "it has these steps: 1-" in npuprof("export", capture, "--steps=999", "-o", tmp_path, code=1).stderr
+    assert "it has these steps: 1 to" in npuprof("export", capture, "--steps=999", "-o", tmp_path, code=1).stderr
 
 
 def test_a_window_keeps_exactly_the_spans_that_touch_it(cluster, tmp_path):
