@@ -14,12 +14,17 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     bytes.map(|bytes| bytes as u64).ok_or_else(|| "give a size such as 2G or 800M".into())
 }
 
-/// The least of the machine's available memory and the limits of this process's control groups.
+/// The least of the machine's available memory and the limits of this process and its control groups.
 pub fn available() -> u64 {
     let meminfo = fs::read_to_string("/proc/meminfo").unwrap_or_default();
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = groups.lines().flat_map(|line| group_limits(Path::new("/sys/fs/cgroup"), line));
-    limits.chain(kilobytes_field(&meminfo, "MemAvailable:")).min().unwrap_or(u64::MAX)
+    let own = fs::read_to_string("/proc/self/limits").unwrap_or_default();
+    let own = own.lines().filter_map(|line| {
+        let values = line.strip_prefix("Max data size").or(line.strip_prefix("Max address space"))?;
+        values.split_whitespace().next()?.parse().ok()
+    });
+    limits.chain(own).chain(kilobytes_field(&meminfo, "MemAvailable:")).min().unwrap_or(u64::MAX)
 }
 
 /// The bytes on a line such as `VmRSS:  1024 kB`.
