@@ -179,6 +179,10 @@ pub fn warn_of_losses(input: &Path, health: &Report) {
     }
 }
 
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn announce(job: &Job, outcome: &Result<Outcome, Error>, in_full: bool) {
     let outcome = match outcome {
         Ok(outcome) => outcome,
@@ -190,13 +194,19 @@ fn announce(job: &Job, outcome: &Result<Outcome, Error>, in_full: bool) {
         text += ", skipped as unchanged (--force redoes it)";
     } else {
         warn_of_losses(&job.input, health);
-        write!(text, ", {} files, {}", outputs.len(), HumanBytes(outputs.iter().map(|output| output.bytes).sum())).ok();
+        write!(
+            text,
+            ", {}, {}",
+            counted(outputs.len(), "file"),
+            HumanBytes(outputs.iter().map(|output| output.bytes).sum())
+        )
+        .ok();
     }
     if in_full && !unchanged {
         outputs
             .iter()
             .for_each(|output| text += &format!("\n  {:>10}  {}", HumanBytes(output.bytes).to_string(), output.file));
-        write!(text, "\n  {:>10}  {health_file}", format!("{} findings", health.findings.len())).ok();
+        write!(text, "\n  {:>10}  {health_file}", counted(health.findings.len(), "finding")).ok();
         health.absent.iter().for_each(|absence| text += &format!("\n  no {}: {}", absence.output, absence.why));
     }
     // The outputs are the result here, so it is no failure if nobody reads about them.

@@ -84,8 +84,12 @@ impl Delivery {
         let outputs: Vec<_> = staging.staged().into_iter().map(|(file, bytes)| Output { file, bytes }).collect();
         let earlier_files = health_files.iter().filter_map(|file| Some((file, HealthFile::read(&root.join(file))?)));
         let (mut places, mut earlier) = (vec![&health_files[0]], Vec::new());
-        for (place, HealthFile { outputs, earlier_outputs, fingerprint, .. }) in earlier_files {
+        for (place, HealthFile { health: then, outputs, earlier_outputs, fingerprint }) in earlier_files {
             places.push(place);
+            // Outputs from before the raw data was damaged hold what is now lost, so they are never replaced.
+            if then.status < health.status {
+                continue;
+            }
             earlier.extend(outputs.into_iter().filter(|_| !fingerprint.is_empty()).chain(earlier_outputs));
         }
         places.dedup();

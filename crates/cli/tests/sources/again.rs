@@ -31,6 +31,23 @@ fn only_what_has_changed_is_redone() {
 }
 
 #[test]
+fn an_export_from_before_the_damage_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let exported = Exported(ranks(folder.path()).remove(0));
+    let whole = exported.file("op_summary", "csv");
+    fs::File::options()
+        .write(true)
+        .open(exported.0.join("device_0/data/stars_soc.data.0.slice_0"))
+        .unwrap()
+        .set_len(1000)
+        .unwrap();
+    npuprof("export DIR", &exported.0).exits(3);
+    let partial = exported.file("op_summary", "csv");
+    npuprof("export DIR", &exported.0).exits(3);
+    assert!(whole.exists() && !partial.exists());
+}
+
+#[test]
 fn watching_takes_a_capture_only_when_it_is_complete() {
     let (source, watched) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let ranks = ranks(source.path());
