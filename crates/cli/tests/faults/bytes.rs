@@ -102,8 +102,9 @@ fn assert_zero_tails_are_told(input: &Input) {
     let files: Vec<_> = contents(&input.path).into_keys().filter(|name| name.ends_with(".slice_0")).collect();
     let tables =
         || sorted(contents(&input.path).into_iter().filter(|(name, _)| name.ends_with(".csv")).map(|(_, text)| text));
-    Export::of(&input.path).complete(&[]);
+    let sound = Export::of(&input.path).complete(&[]);
     let truth = tables();
+    sound.discard();
     files.iter().for_each(|file| input.rewrite(file, |bytes| bytes.extend([0; 4096])));
     let export = Export::of(&input.path);
     let health = export.health();
@@ -134,7 +135,9 @@ fn zero_filled_tails_of_system_samples_are_reported_and_add_no_rows() {
 fn an_empty_file_is_a_loss_only_if_it_should_hold_something() {
     let input = Input::plain(5);
     put(&input.path.join("device_0/data/ts_track.data.0.slice_0"), "");
-    assert_eq!(Export::of(&input.path).complete(&[]).kernels(), input.kernels);
+    let sound = Export::of(&input.path).complete(&[]);
+    assert_eq!(sound.kernels(), input.kernels);
+    sound.discard();
 
     input.rewrite(TASK_LOG, Vec::clear);
     let export = Export::of(&input.path);

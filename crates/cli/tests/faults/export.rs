@@ -83,6 +83,12 @@ impl Export {
         findings.iter().find(fits).unwrap_or_else(|| panic!("no {code} in {file}: {findings:#?}"))["offset"].as_u64()
     }
 
+    /// Removes the outputs, which an export after damage would keep beside its own.
+    pub fn discard(self) {
+        self.files("msprof", "db").into_iter().for_each(|database| fs::remove_file(database).unwrap());
+        fs::remove_dir_all(self.folder.join(OUTPUT_FOLDER)).unwrap();
+    }
+
     pub fn health(&self) -> Value {
         Exported(self.folder.clone()).health()
     }

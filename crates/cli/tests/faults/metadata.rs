@@ -116,7 +116,9 @@ fn a_device_folder_with_no_data_does_not_harm_the_others() {
         script.kernel(0);
         script.capture.use_device(0);
     });
-    assert_eq!(Export::of(&input.path).complete(&[]).kernels(), input.kernels);
+    let sound = Export::of(&input.path).complete(&[]);
+    assert_eq!(sound.kernels(), input.kernels);
+    sound.discard();
 
     fs::create_dir(input.path.join("device_7")).unwrap();
     let export = Export::of(&input.path);
