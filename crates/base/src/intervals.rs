@@ -21,6 +21,11 @@ impl Interval {
     pub fn duration(&self) -> Nanos {
         self.end - self.start
     }
+
+    /// The shortest interval that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -48,7 +48,7 @@ impl RankData {
         let communicating = collectives.iter().zip(0..).map(|(collective, place)| activity(device, collective, place));
         let activities: Vec<_> = kernels.chain(communicating).collect();
         let spans = activities.iter().map(|activity| activity.span);
-        let whole = spans.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) });
+        let whole = spans.reduce(Interval::hull);
         let analyser = Analyser::new(profile, device);
         Self {
             rank,

@@ -57,7 +57,7 @@ impl Work for Export {
 
     fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
         let capture = Capture::open(&job.input)?;
-        let folders = Self::raw_data(&job.input);
+        let folders = capture.folder_paths();
         let fingerprint = fingerprint(&folders, self);
         let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
         health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
@@ -81,9 +81,7 @@ impl Work for Export {
 impl Export {
     /// The folders of a capture that hold what the collector wrote.
     pub fn raw_data(capture: &Path) -> Vec<PathBuf> {
-        let folders =
-            Capture::open(capture).into_iter().flat_map(|capture| capture.host.into_iter().chain(capture.devices));
-        folders.map(|folder| folder.path).collect()
+        Capture::open(capture).map(|capture| capture.folder_paths()).unwrap_or_default()
     }
 
     fn write(&self, capture: Capture, window: Option<Interval>, delivery: &Delivery) -> Result<Report, Error> {

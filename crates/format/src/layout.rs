@@ -68,6 +68,11 @@ impl Capture {
         self.host.iter().chain(&self.devices)
     }
 
+    /// The folders that hold what the collector wrote.
+    pub fn folder_paths(&self) -> Vec<PathBuf> {
+        self.folders().map(|folder| folder.path.clone()).collect()
+    }
+
     /// The size of all raw data.
     pub fn bytes(&self) -> u64 {
         self.folders().flat_map(|folder| &folder.streams).map(Stream::bytes).sum()

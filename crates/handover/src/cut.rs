@@ -68,7 +68,7 @@ impl Cut {
         let mut window = Interval { start: 0, end: LATEST };
         if let Some(wanted) = &self.steps {
             let chosen = steps.iter().filter(|step| wanted.contains(step.id)).map(|step| step.window);
-            let hull = chosen.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) });
+            let hull = chosen.reduce(Interval::hull);
             window = hull.ok_or_else(|| {
                 let all = ranges(steps.iter().flat_map(|step| u32::try_from(step.id)));
                 let remedy = if steps.is_empty() {

@@ -66,7 +66,8 @@ impl Work for Parquet {
             (rank.profile(), crate::views(&rank, Wanted { summaries: true, ..Wanted::default() }).summaries);
         self.compat.inspect(|compat| tables.iter_mut().for_each(|table| compat.apply(table)));
         tables.extend(VIEWS.iter().map(|view| view.table(&rank)));
-        tables.retain(|table| table.is_written() && profile.health.has_data());
+        let has_data = profile.health.has_data();
+        tables.retain(|table| has_data && table.is_written());
         tables.par_iter().with_max_len(1).try_for_each(|table| {
             let fill = |file| npuprof_columnar::parquet::write(table, &profile.strings, progress, file);
             delivery.staging.write(&format!("parquet/{}.parquet", table.name), fill)

@@ -235,7 +235,7 @@ impl Scope {
     /// From the start of its first iteration to the end of its last. `None` stands for the whole capture.
     pub fn window(self, graph: &DeviceRecords) -> Option<Interval> {
         let spans = self.iterations(graph).map(|iteration| iteration.span);
-        spans.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) })
+        spans.reduce(Interval::hull)
     }
 
     /// The name of a document about this scope.

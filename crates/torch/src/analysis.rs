@@ -8,7 +8,7 @@ use npuprof_base::intervals::Interval;
 use npuprof_core::health::Report;
 use npuprof_export::batch::{Job, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, Error, Outcome, fingerprint};
+use npuprof_export::{Delivery, Error, Export, Outcome, fingerprint};
 use npuprof_format::layout::{Capture, find_folders};
 use npuprof_format::metadata::Document;
 use npuprof_format::torch;
@@ -81,8 +81,7 @@ impl Work for Analysis {
 
 /// The files and folders of a profile that hold what the profiler wrote.
 pub fn raw_data(profile: &Path) -> Vec<PathBuf> {
-    let captures = folder::captures(profile).into_iter().flat_map(|path| Capture::open(&path));
-    let sites = captures.flat_map(|capture| capture.host.into_iter().chain(capture.devices)).map(|site| site.path);
+    let sites = folder::captures(profile).into_iter().flat_map(|path| Export::raw_data(&path));
     sites
         .chain([torch::FOLDER, folder::METADATA].map(|name| profile.join(name)))
         .chain(folder::info_file(profile))

@@ -218,5 +218,5 @@ fn master_span(transfers: &[Transfer], device: &Device) -> Option<Interval> {
     let tasks =
         transfers.iter().filter(|transfer| transfer.is_master).map(|transfer| &device.tasks[transfer.task as usize]);
     let spans = tasks.map(|task| Interval { start: task.start, end: task.end });
-    spans.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) })
+    spans.reduce(Interval::hull)
 }

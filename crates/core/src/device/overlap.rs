@@ -41,7 +41,7 @@ impl Overlap {
         let is_activity =
             |task: &&Task| device.launch(task).host_type.is_none_or(|name| !ignored.contains(&Some(name)));
         let activities = device.tasks.iter().filter(is_activity).map(span).chain(busy.iter().copied());
-        let whole = activities.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) });
+        let whole = activities.reduce(Interval::hull);
         let free = whole.into_iter().collect::<Intervals>().without(&busy);
         Self { exposed: communicating.without(&computing), computing, communicating, free }
     }

@@ -33,7 +33,7 @@ impl Selection {
             narrow(reader, site, device, model);
         }
         let windows: Vec<_> = devices.iter().filter_map(|device| host_time(&device.graph.iterations)).collect();
-        host.retain_shown(|call, _| windows.iter().any(|window| call.start <= window.end && window.start <= call.end));
+        host.retain_shown(|call| windows.iter().any(|window| call.start <= window.end && window.start <= call.end));
         Ok(())
     }
 

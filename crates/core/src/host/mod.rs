@@ -98,9 +98,9 @@ impl Host {
     }
 
     /// Hides the calls that are not `wanted`. Launches still refer to them.
-    pub fn retain_shown(&mut self, wanted: impl Fn(&Call, &CallKind) -> bool) {
+    pub fn retain_shown(&mut self, wanted: impl Fn(&Call) -> bool) {
         for (call, hidden) in self.calls.iter().zip(&mut self.hidden) {
-            *hidden |= !wanted(call, &self.kinds[call.kind as usize]);
+            *hidden |= !wanted(call);
         }
     }
 
