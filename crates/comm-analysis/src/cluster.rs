@@ -41,7 +41,7 @@ impl RankData {
             kernel.is_some_and(|kernel| !kernel.communicates && !device.comm.owns_stream(launch.key.stream))
         };
         let kernels = device.tasks.iter().filter(computes).map(|task| Activity {
-            span: Interval { start: task.start, end: task.end },
+            span: task.span(),
             stream: device.launch(task).key.stream,
             collective: None,
         });
@@ -71,10 +71,9 @@ impl RankData {
 }
 
 fn activity(device: &Device, collective: &Collective, place: usize) -> Activity {
-    let master = device.comm.transfers[collective.transfers.clone()].iter().find(|transfer| transfer.is_master);
     Activity {
-        span: Interval { start: collective.start, end: collective.end },
-        stream: master.map_or(0, |transfer| transfer.stream.into()),
+        span: collective.span(),
+        stream: device.comm.master_stream(collective),
         collective: (!collective.is_point_to_point).then_some(place),
     }
 }

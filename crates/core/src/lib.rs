@@ -26,3 +26,9 @@ pub use session::{Clock, Session, Site};
 
 /// The model id of a task outside any graph, and the context id of a task that is no sub-task.
 pub const NO_ID: u32 = u32::MAX;
+
+/// A thread as the database names it.
+#[inline]
+pub fn global_thread(process: u32, thread: u32) -> u64 {
+    u64::from(process) << 32 | u64::from(thread)
+}

@@ -90,7 +90,7 @@ impl Profile {
             device.earlier_launches = earlier;
             earlier + device.launches.len() as u64
         });
-        let markers = Markers::read(&reader, &host, &devices);
+        let markers = Markers::read(&reader, &devices);
         reader.report_unknown_names();
         options.progress.check().map_err(|_| LoadError::Interrupted)?;
         Ok(Self { ffts_plus: reader.strings.intern("FFTS_PLUS"), reader, host, devices, markers })

@@ -1,8 +1,9 @@
 //! The one way to a capture's raw data, so that every flaw and count ends in its health.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use npuprof_base::{Progress, Strings};
+use npuprof_base::{Nanos, Progress, Strings};
 use npuprof_format::layout::Capture;
 use npuprof_format::stream::{Decoded, Flaw, FlawKind, Record, Stream};
 
@@ -123,9 +124,28 @@ impl Reader {
         self.health.skip(&site.folder.path, source, reason, records);
     }
 
+    /// Counts records that are left out because they precede the collection.
+    pub fn skip_early(&self, site: &Site, source: &str, records: u64) {
+        self.skip(site, source, "before the collection began", records);
+    }
+
+    /// Leaves out and counts what precedes the collection.
+    pub fn drop_early<T>(&self, site: &Site, source: &str, values: &mut Vec<T>, time: impl Fn(&T) -> Nanos) {
+        let all = values.len();
+        values.retain(|value| time(value) >= site.start);
+        self.skip_early(site, source, (all - values.len()) as u64);
+    }
+
     /// A finding about a source as a whole.
     pub fn find(&self, code: &Code, site: &Site, source: &str, cause: impl Into<String>) {
         self.health.find(code, &site.path_of(source), cause);
+    }
+
+    /// A finding about records that are left out. They count once, however many outputs read the source.
+    pub fn reject(&self, code: &Code, site: &Site, source: &str, cause: String, records: u64) {
+        if self.health.add(code, &site.path_of(source), None, cause) {
+            self.skip(site, source, "impossible value", records);
+        }
     }
 
     /// Reports bytes of a source that its own parser could make nothing of.
@@ -135,9 +155,11 @@ impl Reader {
         }
     }
 
-    /// Counts and reports the records of a type that this version does not know.
-    pub fn unknown_records(&self, site: &Site, source: &str, kind: u32, records: u64) {
-        if records > 0 {
+    /// Counts and reports the records of types that this version does not know. A type may come more than once.
+    pub fn unknown_records<K: Into<u32>>(&self, site: &Site, source: &str, counts: impl IntoIterator<Item = (K, u64)>) {
+        let mut totals = BTreeMap::<u32, u64>::new();
+        counts.into_iter().for_each(|(kind, records)| *totals.entry(kind.into()).or_default() += records);
+        for (kind, records) in totals {
             self.skip(site, source, "unknown type", records);
             self.find(&UNKNOWN_RECORD, site, source, format!("{records} records have the unknown type {kind}"));
         }

@@ -250,26 +250,8 @@ pub fn period_field(pipes: &[u8; 32], index: usize) -> u16 {
     u16::from_le_bytes([pipes[at], pipes[at + 1]]) >> (index % 2 * 4) & 0xFFF
 }
 
-macro_rules! marked_by_header {
-    ($($record:ty),*) => {$(
-        impl Record for $record {
-            const MARKED: bool = true;
-
-            fn is_marked(&self) -> bool {
-                self.header.is_marked()
-            }
-        }
-    )*};
-}
-marked_by_header!(StarsCounters, WideCounters, DieSample, FusionLog);
-
-impl Record for HwtsCounters {
-    const MARKED: bool = true;
-
-    fn is_marked(&self) -> bool {
-        self.magic.get() == MAGIC
-    }
-}
+crate::marked!(StarsCounters, WideCounters, DieSample, FusionLog: |record| record.header.is_marked());
+crate::marked!(HwtsCounters: |record| record.magic.get() == MAGIC);
 
 impl<const EVENTS: usize> Record for Sample<EVENTS> {}
 impl Record for CacheCounters {}

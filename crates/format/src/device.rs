@@ -144,8 +144,7 @@ impl ShortStarsLog {
 
 impl FirmwareRecord {
     pub fn body<B: FromBytes + KnownLayout + Immutable + Unaligned>(&self) -> &B {
-        const { assert!(size_of::<B>() <= 24) };
-        B::ref_from_prefix(&self.body).unwrap_or_else(|_| unreachable!("the size is asserted above")).0
+        crate::body_as(&self.body)
     }
 
     pub const TRACE_POINT: u8 = 10;
@@ -157,28 +156,8 @@ impl Flip {
     pub const DESTROYED: u16 = u16::MAX;
 }
 
-impl Record for StarsLog {
-    const MARKED: bool = true;
+crate::marked!(StarsLog, ShortStarsLog: |record| record.header.is_marked());
 
-    fn is_marked(&self) -> bool {
-        self.header.is_marked()
-    }
-}
-
-impl Record for ShortStarsLog {
-    const MARKED: bool = true;
-
-    fn is_marked(&self) -> bool {
-        self.header.is_marked()
-    }
-}
-
-impl Record for HwtsLog {
-    const MARKED: bool = true;
-
-    fn is_marked(&self) -> bool {
-        self.magic.get() == MAGIC
-    }
-}
+crate::marked!(HwtsLog: |record| record.magic.get() == MAGIC);
 
 impl Record for FirmwareRecord {}

@@ -1,7 +1,6 @@
 //! The records that describe graphs on the host, and those that a device's AI CPU writes.
 
 use crate::device::PackedIds;
-use crate::stream::Record;
 use crate::{I64, U16, U32, U64, host, layouts};
 
 /// The tags of the trace points in `ts_track`.
@@ -151,17 +150,7 @@ impl Dequeue {
     pub const GET_NEXT: u32 = 1;
 }
 
-macro_rules! begins_with_magic {
-    ($($record:ty: $size:literal),*) => {$(
-        const _: () = assert!(size_of::<$record>() == $size);
+const _: () = assert!(size_of::<OldAiCpuKernel>() == 128 && size_of::<OldQueueEvent>() == 128);
+const _: () = assert!(size_of::<OldModelPoint>() == 64);
 
-        impl Record for $record {
-            const MARKED: bool = true;
-
-            fn is_marked(&self) -> bool {
-                self.magic.get() == host::MAGIC
-            }
-        }
-    )*};
-}
-begins_with_magic!(OldAiCpuKernel: 128, OldQueueEvent: 128, OldModelPoint: 64);
+crate::marked!(OldAiCpuKernel, OldQueueEvent, OldModelPoint: |record| record.magic.get() == host::MAGIC);

@@ -238,8 +238,7 @@ macro_rules! has_body {
             }
 
             pub fn body<B: FromBytes + KnownLayout + Immutable + Unaligned>(&self) -> &B {
-                const { assert!(size_of::<B>() <= $room) };
-                B::ref_from_prefix(&self.body).unwrap_or_else(|_| unreachable!("the size is asserted above")).0
+                crate::body_as(&self.body)
             }
         }
     )*};

@@ -15,6 +15,31 @@ pub mod torch;
 /// The integer types of record layouts: little-endian and unaligned.
 pub use zerocopy::little_endian::{F32, F64, I16, I32, I64, U16, U32, U64};
 
+/// The start of a record's body, as the layout that its type has.
+#[inline]
+pub fn body_as<B, const ROOM: usize>(body: &[u8; ROOM]) -> &B
+where
+    B: zerocopy::FromBytes + zerocopy::KnownLayout + zerocopy::Immutable + zerocopy::Unaligned,
+{
+    const { assert!(size_of::<B>() <= ROOM) };
+    B::ref_from_prefix(body).unwrap_or_else(|_| unreachable!("the size is asserted above")).0
+}
+
+/// Makes records of layouts that bear a magic number: `marked!(First, Second: |record| record.magic.get() == MAGIC)`.
+#[macro_export]
+macro_rules! marked {
+    ($($layout:ty),+: |$record:ident| $is_marked:expr) => {$(
+        impl $crate::stream::Record for $layout {
+            const MARKED: bool = true;
+
+            fn is_marked(&self) -> bool {
+                let $record = self;
+                $is_marked
+            }
+        }
+    )+};
+}
+
 /// Declares on-disk structs: plain data with no padding, which can be cast to and from bytes.
 #[macro_export]
 macro_rules! layouts {

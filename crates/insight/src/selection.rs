@@ -112,14 +112,11 @@ impl<'a> Scope<'a> {
     }
 
     pub fn collectives(&self) -> impl Iterator<Item = &'a Collective> {
-        self.device.comm.all().filter(|collective| self.holds(collective.start, stream_of(self.device, collective)))
+        self.device
+            .comm
+            .all()
+            .filter(|collective| self.holds(collective.start, self.device.comm.master_stream(collective)))
     }
-}
-
-/// The master stream of a collective.
-pub(crate) fn stream_of(device: &Device, collective: &Collective) -> u32 {
-    let mut transfers = device.comm.transfers[collective.transfers.clone()].iter();
-    transfers.find(|transfer| transfer.is_master).map_or(0, |transfer| transfer.stream.into())
 }
 
 /// The time that lies in both sets.
@@ -185,7 +182,7 @@ impl Choices {
             choices.steps.extend(steps.iter().flat_map(|step| u32::try_from(step.id)));
             let kernels = device.tasks.iter().filter(|task| profile.kernel(device, task).is_some());
             choices.streams.extend(kernels.map(|task| device.launch(task).key.stream));
-            choices.streams.extend(device.comm.all().map(|collective| stream_of(device, collective)));
+            choices.streams.extend(device.comm.all().map(|collective| device.comm.master_stream(collective)));
         }
         let ranges = profile.markers.host.iter().filter(|marker| marker.start < marker.end);
         let messages: BTreeSet<_> = ranges.map(|marker| &profile.strings[marker.message]).collect();

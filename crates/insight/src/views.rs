@@ -11,7 +11,6 @@ use npuprof_core::{Device, NO_ID, Profile};
 use npuprof_export::views::level_name;
 use npuprof_sink::{Rows, Table, Value, cells};
 
-use crate::selection::stream_of;
 use crate::{Rank, Step};
 
 pub(crate) const PIPES: [Pipe; 7] =
@@ -178,10 +177,10 @@ fn collectives<'a>(table: Table<'a>, rank: &'a Rank) -> Table<'a> {
     rank.devices().fold(table, |table, (device, steps)| {
         let exposed = &rank.profile().overlap(device).exposed;
         table.each(device.comm.all().collect::<Vec<_>>(), move |one, rows| {
-            rows.cells(cells![rank.id(), device.id, stream_of(device, one), step(steps, one.start)]);
+            rows.cells(cells![rank.id(), device.id, device.comm.master_stream(one), step(steps, one.start)]);
             rows.cells(cells![one.name, known(one.op_type)]);
             times(rows, one.start, one.end);
-            let (span, size) = (Interval { start: one.start, end: one.end }, (one.ranks > 0).then_some(one.ranks));
+            let (span, size) = (one.span(), (one.ranks > 0).then_some(one.ranks));
             rows.cells(cells![time_within(exposed, span), known(one.group.name), size]);
             match one.arguments {
                 Some(given) => {

@@ -6,7 +6,7 @@ use std::{fs, io};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use crate::slices::{suffixed, write_file};
+use crate::slices::write_file;
 use crate::{Capture, MS, Setup, Time, US};
 
 /// `sample.json` at level 1 with nothing else switched on.
@@ -62,7 +62,7 @@ fn write_folder(capture: &Capture, device: Option<u16>) -> io::Result<()> {
 
 fn write_closed(path: &Path, text: &str) -> io::Result<()> {
     write_file(path, text.as_bytes())?;
-    write_file(&suffixed(path, ".done"), format!("filesize:{}\n", text.len()).as_bytes())
+    write_file(&path.with_added_extension("done"), format!("filesize:{}\n", text.len()).as_bytes())
 }
 
 fn object(value: Value) -> Map<String, Value> {

@@ -61,14 +61,14 @@ impl SliceWriter {
         self.flush()?;
         for (number, start) in (0..self.written).step_by(self.slice_bytes).enumerate() {
             let size = self.slice_bytes.min(self.written - start);
-            let done = suffixed(&self.slice(number), ".done");
+            let done = self.slice(number).with_added_extension("done");
             write_file(&done, format!("filesize:{size}\nstarttime:0\nendtime  :0\n").as_bytes())?;
         }
         Ok(())
     }
 
     fn slice(&self, number: usize) -> PathBuf {
-        suffixed(&self.stem, &format!(".slice_{number}"))
+        self.stem.with_added_extension(format!("slice_{number}"))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -88,12 +88,6 @@ impl SliceWriter {
         self.buffer.clear();
         Ok(())
     }
-}
-
-pub(crate) fn suffixed(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }
 
 /// Writes a file and the folders above it. An error names the file.

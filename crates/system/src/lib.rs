@@ -19,7 +19,6 @@ mod time;
 
 use npuprof_core::Profile;
 use npuprof_sink::Views;
-use rayon::prelude::*;
 
 pub use memory::modules::{ModuleMemory, module_memory};
 pub use memory::operators::{Allocation, MemoryEvent, allocations, memory_events};
@@ -66,8 +65,6 @@ const SOURCES: &[Source] = &[
 
 /// Reads and checks every source, whatever is wanted, and adds the wanted views.
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
-    let wanted = views.wanted;
-    let each: Vec<_> = SOURCES.par_iter().map(|source| source.views(profile, wanted)).collect();
-    each.into_iter().for_each(|added| views.append(added));
+    views.append(Views::gather(views.wanted, SOURCES, |source, views| source.add_views(profile, views)));
     views.table(memory::modules::enum_table);
 }

@@ -33,11 +33,6 @@ impl<'a> Origin<'a> {
         self.site.id()
     }
 
-    /// A thread as the database names it.
-    pub fn global_thread(self, thread: u32) -> u64 {
-        u64::from(self.site.pid) << 32 | u64::from(thread)
-    }
-
     /// The numbers of the device's CPUs of a kind: `ai_cpu` or `ctrl_cpu`.
     pub fn cpus(self, kind: &str) -> Vec<u32> {
         self.site
@@ -83,8 +78,7 @@ impl<'a> Origin<'a> {
         time: fn(&T) -> Nanos,
     ) -> Result<Arc<[T]>, &'static str> {
         let all = samples.len();
-        samples.retain(|sample| time(sample) >= self.site.start);
-        self.skip(source, "before the capture began", all - samples.len());
+        self.reader.drop_early(self.site, source, &mut samples, time);
         match (all, samples.len()) {
             (0, _) => Err(NO_SAMPLES),
             (_, 0) => Err("all its samples were taken before the capture began"),
@@ -101,8 +95,7 @@ impl<'a> Origin<'a> {
         let all = samples.len();
         samples.retain(|sample| !is_impossible(sample));
         if let rejected @ 1.. = all - samples.len() {
-            self.skip(source, "impossible value", rejected);
-            self.reader.find(&IMPOSSIBLE, self.site, source, format!("{rejected} samples {what}"));
+            self.reader.reject(&IMPOSSIBLE, self.site, source, format!("{rejected} samples {what}"), rejected as u64);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use npuprof_core::{Reader, Site};
 use npuprof_format::stream::Stream;
-use npuprof_sink::{Views, Wanted};
+use npuprof_sink::Views;
 
 use crate::origin::Origin;
 
@@ -43,12 +43,11 @@ pub enum Switches {
 }
 
 impl Source {
-    pub fn views<'a>(&self, reader: &'a Reader, wanted: Wanted) -> Views<'a> {
-        let (mut views, mut reasons, mut has_output) = (Views::new(wanted), Vec::new(), false);
+    pub fn add_views<'a>(&self, reader: &'a Reader, views: &mut Views<'a>) {
+        let (mut reasons, mut has_output) = (Vec::new(), false);
         for site in reader.session.sites() {
             let folder = &site.folder.name;
-            let outcome =
-                if self.has_data(site) { (self.add)(Origin { reader, site }, &mut views) } else { Err(NO_DATA) };
+            let outcome = if self.has_data(site) { (self.add)(Origin { reader, site }, views) } else { Err(NO_DATA) };
             match outcome {
                 Ok(()) => has_output = true,
                 Err(NO_DATA) => {
@@ -63,7 +62,6 @@ impl Source {
             let output = if has_output { format!("{} of {folder}", self.output) } else { self.output.into() };
             reader.health.absent(&output, reason);
         }
-        views
     }
 
     fn has_data(&self, site: &Site) -> bool {

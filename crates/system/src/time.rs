@@ -1,6 +1,7 @@
 //! The ways in which samplers stamp their samples, beside the ticks of the folder's own clock.
 
 use npuprof_base::LATEST;
+use npuprof_core::session::stated_host_mhz;
 use npuprof_core::{Clock, Nanos};
 
 use crate::origin::Origin;
@@ -27,9 +28,8 @@ impl Origin<'_> {
 
     /// The clock for a device's records that are stamped with the host's ticks.
     pub fn host_clock(self) -> Clock {
-        let mhz = self.site.info.last_of("CPU").and_then(|cpu| cpu.number::<f64>("Frequency"));
         let read_at = self.site.clock.monotonic_at(self.site.first_reading());
-        match (self.site.host_reading, mhz.filter(|mhz| mhz.is_normal() && *mhz > 0.0), &self.reader.session.host) {
+        match (self.site.host_reading, stated_host_mhz(&self.site.info), &self.reader.session.host) {
             (Some(host), Some(mhz), _) => self.site.clock.counting(host.ticks, read_at, mhz),
             (_, _, Some(host)) => host.clock,
             _ => self.site.clock.counting(read_at as u64, read_at, 1000.0),

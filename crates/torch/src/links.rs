@@ -27,17 +27,7 @@ impl Link {
 
     /// When it ran.
     pub fn span(&self, profile: &Profile) -> Interval {
-        let device = self.device(profile);
-        match self.ran {
-            Ran::Task(index) => {
-                let task = &device.tasks[index as usize];
-                Interval { start: task.start, end: task.end }
-            }
-            Ran::Collective(index) => {
-                let collective = &device.comm.collectives[index as usize];
-                Interval { start: collective.start, end: collective.end }
-            }
-        }
+        self.ran.span(self.device(profile))
     }
 
     /// Whether it is part of a graph, which is launched once and may run long afterwards.

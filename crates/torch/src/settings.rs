@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use npuprof_base::LATEST;
+use npuprof_core::session::stated_host_mhz;
 use npuprof_core::{Clock, Code, Profile};
 use npuprof_format::metadata::{Document, Moment};
 use serde_json::Value;
@@ -98,10 +99,7 @@ fn clock(info: &Document, profile: &Profile) -> Option<Clock> {
         }))
     })?;
     let began = nanos(&start, "start_monotonic");
-    let host_counts = host.is_some_and(|site| {
-        site.host_reading.is_some()
-            && site.info.last_of("CPU").is_some_and(|cpu| cpu.number::<f64>("Frequency").is_some())
-    });
+    let host_counts = host.is_some_and(|site| site.host_reading.is_some() && stated_host_mhz(&site.info).is_some());
     let own = || {
         let mhz = start.number::<f64>("freq").filter(|mhz| (0.001..100_000.0).contains(mhz))?;
         Some(wall.counting(start.number("start_cnt")?, began? as i64, mhz))

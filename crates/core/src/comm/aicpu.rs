@@ -91,8 +91,9 @@ impl Records {
             all.issued.append(&mut chunk.issued);
             all.begun.append(&mut chunk.begun);
             all.edges.append(&mut chunk.edges);
-            all.phases.extend(chunk.phases.iter().filter(|phase| phase.start >= site.start));
+            all.phases.append(&mut chunk.phases);
         }
+        reader.drop_early(site, SOURCE, &mut all.phases, |phase| phase.start);
         order::sort_by_key(&mut all.issued, |issued| (issued.task, issued.at));
         order::sort_by_key(&mut all.begun, |begun| (begun.kernel, begun.at));
         order::sort_by_key(&mut all.edges, |edge| (edge.kernel, edge.at));

@@ -43,9 +43,7 @@ pub fn tasks(reader: &Reader) -> Vec<DpuTask> {
     let Some(site) = &reader.session.host else { return Vec::new() };
     let mut tasks = Vec::new();
     for (source, mut found) in [(TRANSFERS, transfers(reader, site)), (KERNELS, kernels(reader, site))] {
-        let reported = found.len();
-        found.retain(|task| task.start >= site.start);
-        reader.skip(site, source, "before the collection began", (reported - found.len()) as u64);
+        reader.drop_early(site, source, &mut found, |task| task.start);
         tasks.append(&mut found);
     }
     tasks.sort_by_key(|task| task.start);

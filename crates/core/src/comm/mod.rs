@@ -57,6 +57,13 @@ pub struct Collective {
     pub transfers: Range<usize>,
 }
 
+impl Collective {
+    #[inline]
+    pub fn span(&self) -> Interval {
+        Interval { start: self.start, end: self.end }
+    }
+}
+
 /// The ranks that take part in a collective. Both are `N/A` if no record tells them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Group {
@@ -175,9 +182,15 @@ impl Communication {
         self.tick.exact(duration)
     }
 
+    /// The stream that a collective's caller waits on, or 0 if no transfer tells it.
+    pub fn master_stream(&self, collective: &Collective) -> u32 {
+        let master = self.transfers[collective.transfers.clone()].iter().find(|transfer| transfer.is_master);
+        master.map_or(0, |transfer| transfer.stream.into())
+    }
+
     /// When collectives were under way.
     pub fn busy(&self) -> impl Iterator<Item = Interval> {
-        self.all().map(|collective| Interval { start: collective.start, end: collective.end })
+        self.all().map(|collective| collective.span())
     }
 
     /// Whether all kernels of a stream serve communication.
@@ -217,6 +230,5 @@ impl Draft {
 fn master_span(transfers: &[Transfer], device: &Device) -> Option<Interval> {
     let tasks =
         transfers.iter().filter(|transfer| transfer.is_master).map(|transfer| &device.tasks[transfer.task as usize]);
-    let spans = tasks.map(|task| Interval { start: task.start, end: task.end });
-    spans.reduce(Interval::hull)
+    tasks.map(|task| task.span()).reduce(Interval::hull)
 }

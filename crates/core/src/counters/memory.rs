@@ -1,7 +1,5 @@
 //! What the L2 cache and the memory management unit counted for each kernel.
 
-use std::collections::BTreeMap;
-
 use npuprof_base::Sym;
 use npuprof_format::U64;
 use npuprof_format::counters::{CacheCounters, SocCounters, WideSocCounters, soc_unit};
@@ -126,16 +124,16 @@ impl Memory {
                 row(record.unit.get(), (record.stream.get().into(), record.task.get()), &record.events)
             }),
         };
-        let (mut memory, mut unknown) = (Self::default(), BTreeMap::<u16, u64>::new());
+        let (mut memory, mut unknown) = (Self::default(), Vec::new());
         for (unit, row) in of_cache.into_iter().chain(of_soc) {
             match unit {
                 soc_unit::L2_CACHE => memory.cache.push(row),
                 soc_unit::TLB => memory.tlb.push(row),
                 soc_unit::PAGE_FAULTS => memory.page_faults.push(row),
-                other => *unknown.entry(other).or_default() += 1,
+                other => unknown.push((other, 1)),
             }
         }
-        unknown.into_iter().for_each(|(unit, count)| reader.unknown_records(site, SOC_SOURCE, unit.into(), count));
+        reader.unknown_records(site, SOC_SOURCE, unknown);
         memory
     }
 }

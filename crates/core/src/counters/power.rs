@@ -58,11 +58,11 @@ impl Power {
 
 /// The changes of frequency, of the cores' voltage and of the bus's.
 fn read_changes(reader: &Reader, site: &Site, source: &str) -> [Vec<Level>; 3] {
-    let mut all: [Vec<Level>; 3] = Default::default();
+    let (mut all, mut unknown): ([Vec<Level>; 3], _) = (Default::default(), Vec::new());
     for record in reader.records(site, source, |record: &PowerChanges| Some(*record)) {
         let quantity = if source == INFO_SOURCE { record.quantity.get() } else { PowerChanges::FREQUENCY };
         let Some(levels) = all.get_mut(quantity as usize) else {
-            reader.unknown_records(site, source, quantity, 1);
+            unknown.push((quantity, 1));
             continue;
         };
         levels.extend(record.changes.iter().take(record.count.get() as usize).map(|change| Level {
@@ -71,6 +71,7 @@ fn read_changes(reader: &Reader, site: &Site, source: &str) -> [Vec<Level>; 3] {
             die: None,
         }));
     }
+    reader.unknown_records(site, source, unknown);
     all.map(|levels| possible(reader, site, source, levels))
 }
 

@@ -78,18 +78,16 @@ impl Decoder<'_> {
             TaskLog::Stars64 => self.by_context(),
             TaskLog::Stars32 => self.by_kind(),
         };
-        let mut all = Chunk::default();
+        let (mut all, mut unknown) = (Chunk::default(), Vec::new());
         for chunk in chunks {
             all.helpers.extend(chunk.helpers);
             all.edges.extend(chunk.edges);
             (all.taskless, all.unshown) = (all.taskless + chunk.taskless, all.unshown + chunk.unshown);
-            chunk.unknown.into_iter().for_each(|(kind, count)| *all.unknown.entry(kind).or_default() += count);
+            unknown.extend(chunk.unknown);
         }
         self.reader.skip(self.site, SHARED_SOURCE, "its task was not logged", all.taskless);
         self.reader.skip(self.site, SHARED_SOURCE, "a block that the kernel's own record covers", all.unshown);
-        for (kind, count) in all.unknown {
-            self.reader.unknown_records(self.site, SHARED_SOURCE, kind.into(), count);
-        }
+        self.reader.unknown_records(self.site, SHARED_SOURCE, unknown);
         self.add_helpers(&mut tallies, all.helpers);
         all.edges.sort_by_key(|edges| (edges.task, edges.kind as u8));
         all.edges.dedup_by(|later, kept| kept.absorb(later));

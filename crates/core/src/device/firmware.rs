@@ -71,7 +71,7 @@ impl Firmware {
                 // These records bear no magic number, so a type of 0 is the only sign of a zero-filled part.
                 0 => reader.garbage(site, SOURCE, 0, count * size_of::<FirmwareRecord>() as u64),
                 1..=FirmwareRecord::FLIP => reader.skip(site, SOURCE, "no output shows this type", count),
-                _ => reader.unknown_records(site, SOURCE, kind.into(), count),
+                _ => reader.unknown_records(site, SOURCE, [(kind, count)]),
             }
         }
         firmware.points.sort_by_key(|point| point.time);

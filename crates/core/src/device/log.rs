@@ -49,7 +49,7 @@ impl DeviceLog {
         runs.retain(|run| run.end >= site.start);
         orphans.retain(|edge| edge.time >= site.start);
         let early = logged - 2 * runs.len() - orphans.len();
-        reader.skip(site, source(site), "before the collection began", early as u64);
+        reader.skip_early(site, source(site), early as u64);
         report_orphans(reader, site, &runs, &orphans);
         Self { runs, firmware, has_wide_streams }
     }
@@ -105,11 +105,8 @@ fn decode<R: Record>(
     let (edges, chunks) = reader.decode(site, source, |others: &mut BTreeMap<u8, u64>, _, record| {
         convert(record).map_err(|kind| *others.entry(kind).or_default() += 1).ok()
     });
-    let mut others = BTreeMap::<u8, u64>::new();
-    chunks.into_iter().flatten().for_each(|(kind, count)| *others.entry(kind).or_default() += count);
-    for (kind, count) in others.into_iter().filter(|&(kind, _)| !crate::counters::reads_log_type(site.chip, kind)) {
-        reader.unknown_records(site, source, kind.into(), count);
-    }
+    let unknown = chunks.into_iter().flatten().filter(|&(kind, _)| !crate::counters::reads_log_type(site.chip, kind));
+    reader.unknown_records(site, source, unknown);
     edges
 }
 

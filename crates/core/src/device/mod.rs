@@ -10,6 +10,7 @@ mod task_type;
 
 use std::sync::OnceLock;
 
+use npuprof_base::intervals::Interval;
 use npuprof_base::{Nanos, Sym};
 
 pub use self::firmware::{Firmware, Point};
@@ -64,6 +65,11 @@ pub struct Task {
 }
 
 impl Task {
+    #[inline]
+    pub fn span(&self) -> Interval {
+        Interval { start: self.start, end: self.end }
+    }
+
     #[inline]
     pub fn duration(&self) -> Nanos {
         self.end - self.start

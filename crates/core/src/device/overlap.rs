@@ -28,19 +28,18 @@ pub struct Overlap {
 
 impl Overlap {
     pub(crate) fn of(profile: &Profile, device: &Device) -> Self {
-        let span = |task: &Task| Interval { start: task.start, end: task.end };
         let computes = |task: &&Task| {
             let operator = profile.operator(device.launch(task));
             operator.is_some_and(|operator| !operator.communicates)
                 && !device.comm.owns_stream(device.launch(task).key.stream)
         };
-        let computing: Intervals = device.tasks.iter().filter(computes).map(span).collect();
+        let computing: Intervals = device.tasks.iter().filter(computes).map(Task::span).collect();
         let communicating: Intervals = device.comm.busy().collect();
         let busy = computing.union(&communicating);
         let ignored = NOT_ACTIVITY.map(|name| profile.strings.find(name));
         let is_activity =
             |task: &&Task| device.launch(task).host_type.is_none_or(|name| !ignored.contains(&Some(name)));
-        let activities = device.tasks.iter().filter(is_activity).map(span).chain(busy.iter().copied());
+        let activities = device.tasks.iter().filter(is_activity).map(Task::span).chain(busy.iter().copied());
         let whole = activities.reduce(Interval::hull);
         let free = whole.into_iter().collect::<Intervals>().without(&busy);
         Self { exposed: communicating.without(&computing), computing, communicating, free }

@@ -73,20 +73,21 @@ impl AiCpu {
     /// Also returns the trace points of graphs that queues feed.
     pub(super) fn read(reader: &Reader, site: &Site, has_wide_streams: bool) -> (Self, Vec<Point>) {
         let (decoder, mut all) = (Decoder { reader, site, has_wide_streams }, Chunk::default());
+        let mut unknown = Vec::new();
         for chunk in reader.fold(site, SOURCE, |chunk, _, record| decoder.add(chunk, record)) {
             all.records.kernels.extend(chunk.records.kernels);
             all.records.queue_events.extend(chunk.records.queue_events);
             all.records.dequeues.extend(chunk.records.dequeues);
             all.points.extend(chunk.points);
             all.untimed += chunk.untimed;
-            chunk.unknown.into_iter().for_each(|(kind, count)| *all.unknown.entry(kind).or_default() += count);
+            unknown.extend(chunk.unknown);
         }
         reader.skip(site, SOURCE, "no time stamp", all.untimed);
-        all.unknown.iter().for_each(|(&kind, &count)| reader.unknown_records(site, SOURCE, kind, count));
+        reader.unknown_records(site, SOURCE, unknown);
+        reader.drop_early(site, SOURCE, &mut all.records.kernels, |kernel| kernel.span.start);
         for prefix in ["DATA_PREPROCESS.", "DATA_PREPROCESS.dev."] {
             decoder.add_older_files(&mut all, prefix);
         }
-        all.records.kernels.retain(|kernel| kernel.span.start >= site.start);
         all.records.kernels.sort_by_key(|kernel| kernel.span.start);
         (all.records, all.points)
     }
@@ -145,9 +146,9 @@ impl Decoder<'_> {
         let Self { reader, site, .. } = *self;
         let [kernels, model, queues, waits] =
             ["AICPU", "AICPU_MODEL", "DP", "AICPUMI"].map(|name| [prefix, name].concat());
-        records
-            .kernels
-            .extend(reader.records(site, &kernels, |old: &OldAiCpuKernel| self.kernel(&old.ids, &old.times)));
+        let mut older = reader.records(site, &kernels, |old: &OldAiCpuKernel| self.kernel(&old.ids, &old.times));
+        reader.drop_early(site, &kernels, &mut older, |kernel| kernel.span.start);
+        records.kernels.append(&mut older);
         points
             .extend(reader.records(site, &model, |old: &OldModelPoint| Some(self.point(old.ticks.get(), &old.point))));
         if site.folder.source(&queues).any(|stream| stream.first::<OldQueueEvent>().is_some()) {

@@ -92,7 +92,7 @@ impl Iterations {
             let before = &all[..all[..index].partition_point(|other| other.span.end < forward)];
             all[index].data_gap = before.last().map(|other| forward - other.span.end);
         }
-        all.retain(|iteration| iteration.span.start >= site.start);
+        reader.drop_early(site, SOURCE, &mut all, |iteration| iteration.span.start);
         Self(all)
     }
 

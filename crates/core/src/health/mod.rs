@@ -81,17 +81,18 @@ impl Health {
         self.add(code, path, Some(offset), cause.into());
     }
 
-    fn add(&self, code: &Code, path: &Path, offset: Option<u64>, cause: String) {
+    /// Whether the finding is new.
+    pub(crate) fn add(&self, code: &Code, path: &Path, offset: Option<u64>, cause: String) -> bool {
         let (file, remedy) = (self.name(path), code.remedy.into());
         let finding = Finding { severity: code.severity, code: code.name.into(), file, offset, cause, remedy };
         let mut state = self.state();
         let (listed, left_out) = state.findings.entry((code.name, finding.file.clone())).or_default();
         // The least are kept, not the first, so that the list is the same at any thread count.
-        if let Err(place) = listed.binary_search(&finding) {
-            listed.insert(place, finding);
-            *left_out += u64::from(listed.len() > MAX_LISTED);
-            listed.truncate(MAX_LISTED);
-        }
+        let Err(place) = listed.binary_search(&finding) else { return false };
+        listed.insert(place, finding);
+        *left_out += u64::from(listed.len() > MAX_LISTED);
+        listed.truncate(MAX_LISTED);
+        true
     }
 
     /// Notes what a stream or file of a source in `folder` held.

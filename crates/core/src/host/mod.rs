@@ -78,7 +78,7 @@ impl Host {
         let logical_streams = logical_streams(reader, site);
         let mut host = Self { calls, kinds, hidden, operators, copies, logical_streams, comm, graph };
         let early = host.hide_calls_before(reader.session.start, reader);
-        reader.skip(site, calls::SOURCE, "before the collection began", early);
+        reader.skip_early(site, calls::SOURCE, early);
         (host, submitted)
     }
 

@@ -4,7 +4,7 @@ mod messages;
 mod on_device;
 mod on_host;
 
-use crate::{Device, Host, Nanos, Reader, Sym};
+use crate::{Device, Nanos, Reader, Sym};
 
 /// The connection id of a marker that has no id. The others count on from it.
 const FIRST_CONNECTION: u64 = 4_000_000_000;
@@ -83,7 +83,7 @@ pub struct Markers {
 }
 
 impl Markers {
-    pub(crate) fn read(reader: &Reader, _host: &Host, devices: &[Device]) -> Self {
+    pub(crate) fn read(reader: &Reader, devices: &[Device]) -> Self {
         let (host, origins) = reader.session.host.as_ref().map(|site| on_host::read(reader, site)).unwrap_or_default();
         let mut markers = Self { host, origins, device: Vec::new() };
         markers.device = on_device::read(reader, devices, &markers);

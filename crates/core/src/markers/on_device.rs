@@ -33,8 +33,9 @@ pub fn read(reader: &Reader, devices: &[Device], markers: &Markers) -> Vec<Devic
             Some(host) => markers.origin(&markers.host[host as usize]).event.is_range(),
             None => !tags_ranges,
         };
-        let passed = pair(reader, site, device, is_range).into_iter().filter(|marker| marker.start >= site.start);
-        all.extend(passed.map(|marker| DeviceMarker { host: hosts[&marker.id], ..marker }));
+        let mut passed = pair(reader, site, device, is_range);
+        reader.drop_early(site, SOURCE, &mut passed, |marker| marker.start);
+        all.extend(passed.into_iter().map(|marker| DeviceMarker { host: hosts[&marker.id], ..marker }));
     }
     all.sort_by_key(|marker| (marker.host, marker.device, marker.start));
     all

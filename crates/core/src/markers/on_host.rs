@@ -47,13 +47,8 @@ pub fn read(reader: &Reader, site: &Site) -> (Vec<Marker>, Vec<Origin>) {
         let origin = *chunk.origins.entry(origin).or_insert_with(|| origins.intern(&origin, || (origin, origin)));
         Some(Marker { start, end: site.clock.time(stamp.end_ticks.get()).max(start), value, message, origin })
     });
-    reader.skip(site, SOURCE, "before the collection began", chunks.iter().map(|chunk| chunk.early).sum());
-    let mut unknown = BTreeMap::<u16, u64>::new();
-    chunks
-        .iter()
-        .flat_map(|chunk| &chunk.unknown)
-        .for_each(|(&kind, count)| *unknown.entry(kind).or_default() += count);
-    unknown.into_iter().for_each(|(kind, count)| reader.unknown_records(site, SOURCE, kind.into(), count));
+    reader.skip_early(site, SOURCE, chunks.iter().map(|chunk| chunk.early).sum());
+    reader.unknown_records(site, SOURCE, chunks.iter().flat_map(|chunk| chunk.unknown.clone()));
     let pieces: Vec<_> = chunks.iter_mut().flat_map(|chunk| std::mem::take(&mut chunk.pieces)).collect();
     if !pieces.is_empty() {
         complete_messages(reader, site, &mut markers, pieces);

@@ -13,6 +13,7 @@ use npuprof_format::stream::{Flaw, FlawKind};
 
 pub use self::clock::Clock;
 use self::recovery::Recovery;
+pub use self::recovery::stated_host_mhz;
 use crate::Health;
 
 /// The host's folder or a device's, with its metadata. What a folder has lost is taken from the others.

@@ -5,7 +5,7 @@ use npuprof_format::chip::{Chip, TaskLog};
 use npuprof_format::device::{ShortStarsLog, StarsLog};
 use npuprof_format::host::ApiCall;
 use npuprof_format::layout::{Capture, Folder};
-use npuprof_format::metadata::{ClockReading, Metadata, Moment, Unusable};
+use npuprof_format::metadata::{ClockReading, Document, Metadata, Moment, Unusable};
 
 use super::{Clock, Site};
 use crate::{Code, Health};
@@ -23,6 +23,11 @@ const UNKNOWN_CHIP: Code =
 
 const PLAUSIBLE_MHZ: std::ops::Range<f64> = 0.001..100_000.0;
 
+/// The rate of the host's ticks, if an `info.json` gives a plausible one.
+pub fn stated_host_mhz(info: &Document) -> Option<f64> {
+    info.last_of("CPU")?.number("Frequency").filter(|mhz| PLAUSIBLE_MHZ.contains(mhz))
+}
+
 /// The metadata of all folders, the host's first.
 pub struct Recovery<'a> {
     all: Vec<Metadata>,
@@ -34,9 +39,7 @@ pub struct Recovery<'a> {
 impl<'a> Recovery<'a> {
     pub fn new(capture: &Capture, health: &'a Health) -> Self {
         let all: Vec<_> = capture.folders().map(Metadata::read).collect();
-        let mut infos = all.iter().filter_map(|metadata| metadata.info.as_ref().ok());
-        let stated =
-            infos.find_map(|info| info.last_of("CPU")?.number("Frequency").filter(|mhz| PLAUSIBLE_MHZ.contains(mhz)));
+        let stated = all.iter().find_map(|metadata| stated_host_mhz(metadata.info.as_ref().ok()?));
         let mut recovery = Self { all, host_mhz: stated, health };
         recovery.host_mhz = stated.or_else(|| recovery.estimate_host_mhz(capture.host.as_ref()?));
         recovery

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use npuprof_base::{Nanos, Sym};
+use npuprof_core::global_thread;
 use npuprof_core::host::CallKind;
 use npuprof_core::{CallId, Profile, Site};
 use npuprof_format::host::level;
@@ -46,7 +47,7 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
         let columns = "startNs INTEGER, endNs INTEGER, type INTEGER, globalTid INTEGER, connectionId INTEGER PRIMARY KEY, name INTEGER";
         Table::typed("CANN_API", columns).rows(host.calls.len(), move |index, rows| {
             if let Some(call) = host.shown(index) {
-                let (kind, thread) = (host.kind(call), u64::from(site.pid) << 32 | u64::from(call.thread));
+                let (kind, thread) = (host.kind(call), global_thread(site.pid, call.thread));
                 rows.row(cells![call.start, call.end, kind.level, thread, index, kind.name]);
             }
         })

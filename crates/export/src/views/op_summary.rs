@@ -1,6 +1,7 @@
 //! `op_summary`: one row for each kernel and collective that ran.
 
 use npuprof_base::Nanos;
+use npuprof_base::intervals::Interval;
 use npuprof_core::{Device, NO_ID, Operator, Profile};
 use npuprof_sink::{Rows, Table, Value, Views, cells};
 
@@ -11,6 +12,16 @@ use super::counters::OpColumns;
 pub enum Ran {
     Task(u32),
     Collective(u32),
+}
+
+impl Ran {
+    #[inline]
+    pub fn span(self, device: &Device) -> Interval {
+        match self {
+            Self::Task(index) => device.tasks[index as usize].span(),
+            Self::Collective(index) => device.comm.collectives[index as usize].span(),
+        }
+    }
 }
 
 pub struct OpRow<'a> {
@@ -69,21 +80,14 @@ impl<'a> OpRows<'a> {
         own.map(String::from).chain(self.counters.names()).collect()
     }
 
-    fn span(&self, (place, ran): (u16, Ran)) -> (Nanos, Nanos) {
-        let device = &self.profile.devices[usize::from(place)];
-        match ran {
-            Ran::Task(index) => (device.tasks[index as usize].start, device.tasks[index as usize].end),
-            Ran::Collective(index) => {
-                let collective = &device.comm.collectives[index as usize];
-                (collective.start, collective.end)
-            }
-        }
+    fn span(&self, (place, ran): (u16, Ran)) -> Interval {
+        ran.span(&self.profile.devices[usize::from(place)])
     }
 
     pub fn row(&self, index: usize) -> OpRow<'a> {
-        let ((place, ran), (start, end)) = (self.order[index], self.span(self.order[index]));
+        let ((place, ran), Interval { start, end }) = (self.order[index], self.span(self.order[index]));
         let previous = index.checked_sub(1).map(|index| self.order[index]).filter(|previous| previous.0 == place);
-        let wait = previous.map_or(0, |previous| (start - self.span(previous).1).max(0));
+        let wait = previous.map_or(0, |previous| (start - self.span(previous).end).max(0));
         OpRow { device: &self.profile.devices[usize::from(place)], ran, start, end, wait }
     }
 

@@ -5,7 +5,7 @@ use npuprof_base::{LATEST, Nanos};
 use npuprof_core::{Profile, Task};
 use serde::{Deserialize, Serialize};
 
-use crate::selection::{shared, stream_of};
+use crate::selection::shared;
 use crate::views::time_within;
 use crate::{Scope, Step};
 
@@ -120,9 +120,9 @@ fn on_selected_streams(profile: &Profile, scope: &Scope) -> [Intervals; 2] {
         let launch = device.launch(task);
         scope.has_stream(launch.key.stream) && profile.operator(launch).is_some_and(|operator| !operator.communicates)
     };
-    let collectives = device.comm.all().filter(|collective| scope.has_stream(stream_of(device, collective)));
+    let collectives = device.comm.all().filter(|collective| scope.has_stream(device.comm.master_stream(collective)));
     [
-        device.tasks.iter().filter(is_wanted).map(|task| Interval { start: task.start, end: task.end }).collect(),
-        collectives.map(|collective| Interval { start: collective.start, end: collective.end }).collect(),
+        device.tasks.iter().filter(is_wanted).map(|task| task.span()).collect(),
+        collectives.map(|collective| collective.span()).collect(),
     ]
 }

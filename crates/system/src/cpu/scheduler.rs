@@ -1,6 +1,5 @@
 //! `tscpu`: the counters of the task scheduler's CPU, with the address that it was at.
 
-use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Views, cells};
 
@@ -51,18 +50,7 @@ layouts! {
     }
 }
 
-macro_rules! marked {
-    ($($record:ty),*) => {$(
-        impl Record for $record {
-            const MARKED: bool = true;
-
-            fn is_marked(&self) -> bool {
-                self.magic.get() == MAGIC
-            }
-        }
-    )*};
-}
-marked!(Wide, Narrow, NarrowStart);
+npuprof_format::marked!(Wide, Narrow, NarrowStart: |record| record.magic.get() == MAGIC);
 
 /// Each sample's address and counters. An unused counter is all zeros.
 fn read(origin: Origin) -> Vec<(u64, [[u64; 2]; 7])> {

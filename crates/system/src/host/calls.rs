@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use npuprof_base::LATEST;
+use npuprof_core::global_thread;
 use npuprof_core::{Nanos, Sym};
 use npuprof_sink::{Event, Table, Thread, Value, Views, cells};
 use rustc_hash::FxHashMap;
@@ -120,7 +121,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
     views.table(|| {
         let table = Table::typed("OSRT_API", "name NUMERIC, globalTid NUMERIC, startNs NUMERIC, endNs NUMERIC");
         table.each(calls, move |call, rows| {
-            rows.row(cells![call.name, origin.global_thread(call.thread), call.start, call.end])
+            rows.row(cells![call.name, global_thread(origin.site.pid, call.thread), call.start, call.end])
         })
     });
     Ok(())

@@ -1,5 +1,6 @@
 //! `task_memory_info`: the memory that the graph engine allocates and releases for operators.
 
+use npuprof_core::global_thread;
 use npuprof_core::{Nanos, Reader, Sym};
 use npuprof_format::host::Additional;
 use npuprof_format::{I64, U32, U64, layouts};
@@ -115,7 +116,13 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
         Table::typed("NPU_OP_MEM", columns).each(events, move |event, rows| {
             let kind = if event.size < 0 { release } else { allocate };
             rows.cells(cells![event.operator, event.address, kind, event.size.unsigned_abs(), event.time]);
-            rows.row(cells![origin.global_thread(event.thread), event.allocated, event.reserved, engine, event.device]);
+            rows.row(cells![
+                global_thread(origin.site.pid, event.thread),
+                event.allocated,
+                event.reserved,
+                engine,
+                event.device
+            ]);
         })
     });
     Ok(())

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use npuprof_core::Nanos;
 use npuprof_format::chip::TaskLog;
+use npuprof_format::counters::DieSample;
 use npuprof_format::device::StarsHeader;
-use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::Views;
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
@@ -21,9 +21,8 @@ use crate::source::{NO_DATA, Outcome, Source, Streams, Switches, some};
 
 const STREAM: &str = "stars_soc_profile";
 
-/// The cores' frequency, which is read with their counters.
-const LOW_POWER: u8 = 29;
-const KNOWN_TYPES: [u8; 6] = [qos::TYPE, sio::TYPE, accelerators::TYPE, transfers::TYPE, levels::TYPE, LOW_POWER];
+/// The last is the cores' frequency, which is read with their counters.
+const KNOWN_TYPES: [u8; 6] = [qos::TYPE, sio::TYPE, accelerators::TYPE, transfers::TYPE, levels::TYPE, DieSample::KIND];
 
 pub const UNKNOWN_TYPES: Source = source(STREAM, report_unknown_types);
 
@@ -36,18 +35,11 @@ layouts! {
     }
 }
 
-impl Record for Raw {
-    const MARKED: bool = true;
-
-    fn is_marked(&self) -> bool {
-        self.header.is_marked()
-    }
-}
+npuprof_format::marked!(Raw: |record| record.header.is_marked());
 
 impl Raw {
     fn body<B: FromBytes + KnownLayout + Immutable + Unaligned>(&self) -> &B {
-        const { assert!(size_of::<B>() <= 48) };
-        B::ref_from_prefix(&self.body).unwrap_or_else(|_| unreachable!("the size is asserted above")).0
+        npuprof_format::body_as(&self.body)
     }
 
     /// The die, or the kind of link.
@@ -86,10 +78,7 @@ fn instant<T>(samples: &[(Nanos, T)], index: usize) -> Option<&[(Nanos, T)]> {
 
 fn report_unknown_types(origin: Origin, _: &mut Views) -> Outcome {
     let unknown = |raw: &Raw| Some(raw.header.kind()).filter(|kind| !KNOWN_TYPES.contains(kind));
-    let mut kinds = origin.reader.records(origin.site, STREAM, unknown);
-    kinds.sort_unstable();
-    for same in kinds.chunk_by(u8::eq) {
-        origin.reader.unknown_records(origin.site, STREAM, same[0].into(), same.len() as u64);
-    }
+    let kinds = origin.reader.records(origin.site, STREAM, unknown);
+    origin.reader.unknown_records(origin.site, STREAM, kinds.into_iter().map(|kind| (kind, 1)));
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use npuprof_base::intervals::Interval;
 use npuprof_base::{Nanos, Sym, order};
+use npuprof_core::global_thread;
 use npuprof_format::host::level;
 use npuprof_sink::{Rows, Table, Value, Views, cells};
 use rayon::prelude::*;
@@ -114,17 +115,13 @@ pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     views.table(|| {
         let table = Table::typed("GC_RECORD", "startNs INTEGER, endNs INTEGER, globalTid INTEGER");
         table.each(&framework.collections, move |run: &Interval, rows| {
-            rows.row(cells![run.start, run.end, global_thread(torch, framework.process)]);
+            rows.row(cells![run.start, run.end, global_thread(framework.process, framework.process)]);
         })
     });
     views.table(|| {
         let table = Table::typed("STEP_TIME", "id INTEGER, startNs INTEGER, endNs INTEGER");
         table.each(&torch.steps, |step: &Step, rows| rows.row(cells![step.id, step.host.start, step.host.end]))
     });
-}
-
-fn global_thread(torch: &TorchProfile, thread: u32) -> u64 {
-    u64::from(torch.framework.process) << 32 | u64::from(thread)
 }
 
 /// The enqueues and the dequeues, each with the first of their ids in `CONNECTION_IDS`. The operators' come before.
@@ -138,7 +135,7 @@ fn calls(torch: &TorchProfile, is_connected: Vec<bool>, chains: Vec<Option<u32>>
         sequenceNumber INTEGER, fwdThreadId INTEGER, inputDtypes INTEGER, inputShapes INTEGER, callchainId INTEGER, \
         type INTEGER";
     let begin = move |rows: &mut dyn Rows, [start, end]: [Nanos; 2], thread, connection: Option<usize>, name: Sym| {
-        rows.cells(cells![start, end, global_thread(torch, thread), connection, name]);
+        rows.cells(cells![start, end, global_thread(torch.framework.process, thread), connection, name]);
     };
     let end_plain = |rows: &mut dyn Rows, kind: u16| {
         rows.row(&[Value::Null, Value::Null, Value::Null, Value::Null, Value::Null, kind.into()]);

@@ -42,8 +42,7 @@ fn of_device(torch: &TorchProfile, device: &Device) -> Vec<StepTime> {
     }
     let receives =
         device.comm.collectives.iter().filter(|collective| strings[collective.name].starts_with("hcom_receive"));
-    let receives: Vec<_> =
-        receives.map(|collective| Interval { start: collective.start, end: collective.end }).collect();
+    let receives: Vec<_> = receives.map(|collective| collective.span()).collect();
     let sets: [&Intervals; 4] = [&overlap.computing, &overlap.communicating, &overlap.exposed, &overlap.free];
     let measure = |step, window, began: Option<Nanos>| {
         let ([computing, communicating, exposed, free], bubbles) =

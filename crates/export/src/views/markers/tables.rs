@@ -1,6 +1,7 @@
 //! The tables of markers.
 
 use npuprof_base::Sym;
+use npuprof_core::global_thread;
 use npuprof_core::markers::{DeviceMarker, Family, Marker, Markers};
 use npuprof_core::{NO_ID, Profile, Site};
 use npuprof_sink::{Rows, Table, Value, cells};
@@ -52,7 +53,7 @@ pub fn events<'a>(markers: &'a Markers, site: &'a Site) -> Table<'a> {
             Family::Mstx { domain } => (NO_ID, domain),
             Family::Msproftx { category, .. } => (category, Sym::EMPTY),
         };
-        let thread = u64::from(site.pid) << 32 | u64::from(origin.thread);
+        let thread = global_thread(site.pid, origin.thread);
         rows.cells(cells![marker.start, marker.end, origin.event.0, NO_ID, category, marker.message]);
         rows.row(cells![thread, thread, domain, markers.connection_id(marker)]);
     })
