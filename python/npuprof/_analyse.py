@@ -49,7 +49,6 @@ def analyse(
             "threads": threads,
             "at_once": at_once,
             "memory_limit": None if memory_limit is None else str(memory_limit),
-            "compat": os.environ.get("NPUPROF_COMPAT") or None,
             "force": bool(force),
         }
     )

@@ -29,7 +29,6 @@ class Request(TypedDict):
     threads: int
     at_once: int
     memory_limit: str | None
-    compat: str | None
     force: bool
 
 @type_check_only

@@ -156,8 +156,9 @@ fn report(runner: &mut Runner<'_>, npuprof: &[OsString], dir: &Path, step: &str)
     }
 }
 
+/// A damaged capture is what support may be asked about, so it does not make the step a failure.
 fn command(npuprof: &[OsString], verb: &str, input: &Path, output: &Path) -> Vec<OsString> {
-    [npuprof, &[verb.into(), input.into(), "-o".into(), output.into()]].concat()
+    [npuprof, &[verb.into(), input.into(), "-o".into(), output.into(), "--allow-partial".into()]].concat()
 }
 
 /// Only these are taken from a folder: the rest of it may be anything of the user's.

@@ -3,6 +3,7 @@
 mod archive;
 mod atc;
 mod contents;
+mod file_bytes;
 mod fusion;
 mod gather;
 mod logs;

@@ -2,16 +2,18 @@
 //! decoder steps over the rest, embedded weights included.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::Path;
 
 use prost::Message;
 
+use crate::file_bytes::FileBytes;
+
 /// The `location` of every tensor stored outside the model, as the model spells it.
 pub fn external_files(model: &Path) -> anyhow::Result<BTreeSet<String>> {
-    // SAFETY: the map is only read, and lives for this call; truncating the model meanwhile is not supported.
-    let bytes = unsafe { memmap2::Mmap::map(&File::open(model)?)? };
-    let model = Model::decode(&*bytes)?;
+    let mut bytes = FileBytes::open(model)?;
+    let model = Model::decode(&mut bytes);
+    bytes.finish()?;
+    let model = model?;
     let mut found = BTreeSet::new();
     model.graph.iter().for_each(|graph| graph.find(&mut found));
     model.functions.iter().flat_map(|function| &function.nodes).for_each(|node| node.find(&mut found));

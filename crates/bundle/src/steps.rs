@@ -8,6 +8,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use npuprof_launch::supervisor::{Supervisor, exit_code};
+use npuprof_launch::{say, warn};
 
 use crate::contents::Contents;
 use crate::logs;
@@ -48,7 +49,7 @@ impl<'a> Runner<'a> {
             Logging::Info => &[(LOG_TO_STDOUT, "1"), (LOG_LEVEL, "1")],
             Logging::Quiet => &[],
         };
-        eprintln!("npuprof: running {name}");
+        say(format_args!("running {name}"));
         let log_name = format!("logs/{name}.log");
         let log = self.scratch.join(format!("{name}.log"));
         let started = Instant::now();
@@ -56,11 +57,9 @@ impl<'a> Runner<'a> {
         let seconds = started.elapsed().as_millis() as f64 / 1000.0;
         match &outcome {
             Ok(0) => {}
-            Ok(code) => {
-                eprintln!("npuprof: warning: {name} failed with exit code {code}; see {log_name} in the bundle")
-            }
+            Ok(code) => warn(format_args!("{name} failed with exit code {code}; see {log_name} in the bundle")),
             Err(why) => {
-                eprintln!("npuprof: warning: {name}: {why}");
+                warn(format_args!("{name}: {why}"));
                 self.manifest.lacks(&log_name, why);
             }
         }

@@ -31,15 +31,17 @@ pub fn report(error: &anyhow::Error) -> u8 {
 
 /// The code for the statuses of several folders. One that failed counts as unusable.
 pub fn of_statuses(statuses: &[Status], allow_partial: bool) -> u8 {
+    if statuses.iter().all(|&status| status == Status::Unusable) {
+        return FAILED;
+    }
+    of_loss(statuses.iter().any(|&status| status != Status::Complete), allow_partial)
+}
+
+/// The code for work that gave a result.
+pub fn of_loss(has_lost_data: bool, allow_partial: bool) -> u8 {
     // The shim sets this, because torch_npu stops on any code but 0.
     let allow_partial = allow_partial || std::env::var_os("NPUPROF_ALLOW_PARTIAL").is_some_and(|value| value == "1");
-    if statuses.iter().all(|&status| status == Status::Unusable) {
-        FAILED
-    } else if allow_partial || statuses.iter().all(|&status| status == Status::Complete) {
-        DONE
-    } else {
-        PARTIAL
-    }
+    if has_lost_data && !allow_partial { PARTIAL } else { DONE }
 }
 
 /// The code for a job of several parts, from theirs.

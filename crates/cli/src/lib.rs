@@ -2,15 +2,19 @@
 
 #![doc(hidden)]
 
+mod args;
 mod batch;
 mod commands;
 mod exit;
 mod manual;
+mod outcomes;
+mod place;
 mod spelling;
 mod terminal;
 
 use std::ffi::OsString;
 
+use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::Command;
@@ -51,8 +55,17 @@ struct Cli {
 /// The words that start this command, if that takes more than the running program, as under Python.
 pub static PROGRAM: std::sync::OnceLock<Vec<OsString>> = std::sync::OnceLock::new();
 
+/// The words that start this command again.
+fn own_command() -> anyhow::Result<Vec<OsString>> {
+    match PROGRAM.get() {
+        Some(words) => Ok(words.clone()),
+        None => Ok(vec![std::env::current_exe().context("cannot tell where npuprof is installed")?.into()]),
+    }
+}
+
 /// Runs a command line, given without the program's name, and returns the exit code.
 pub fn run(args: Vec<OsString>) -> u8 {
+    npuprof_export::memory::explain_exhaustion();
     let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
     let outcome = spelling::recognize(args, is_command).and_then(|spelling| match spelling {
         Spelling::Collect(args) => commands::collect::run(args),

@@ -1,9 +1,12 @@
 //! The man pages and the shell completions, made from the definition of the command line.
 
+use std::fs::{self, File};
 use std::path::Path;
-use std::{fs, io};
 
 use clap_complete::Shell;
+use clap_mangen::Man;
+
+use crate::place::put;
 
 const COMPLETIONS: [(Shell, &str); 3] = [
     (Shell::Bash, "share/bash-completion/completions/npuprof"),
@@ -12,14 +15,16 @@ const COMPLETIONS: [(Shell, &str); 3] = [
 ];
 
 /// Writes them where shells and `man` look under a prefix.
-pub fn install(prefix: &Path) -> io::Result<()> {
+pub fn install(prefix: &Path) -> anyhow::Result<()> {
+    let mut command = crate::with_full_help().disable_help_subcommand(true);
+    command.build();
     for (shell, file) in COMPLETIONS {
-        let (mut script, path) = (Vec::new(), prefix.join(file));
-        clap_complete::generate(shell, &mut crate::with_full_help(), "npuprof", &mut script);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(path, script)?;
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut command, "npuprof", &mut script);
+        put(&prefix.join(file), |path| fs::write(path, script))?;
     }
-    let pages = prefix.join("share/man/man1");
-    fs::create_dir_all(&pages)?;
-    clap_mangen::generate_to(crate::with_full_help(), pages)
+    command.get_subcommands().chain([&command]).try_for_each(|command| {
+        let page = Man::new(command.clone());
+        put(&prefix.join("share/man/man1").join(page.get_filename()), |path| page.render(&mut File::create(path)?))
+    })
 }

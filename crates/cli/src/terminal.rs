@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::Context;
 use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use npuprof_base::Progress;
+use npuprof_insight::text::printable;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
@@ -21,8 +22,17 @@ pub fn print(result: impl Display) -> anyhow::Result<()> {
     }
 }
 
+/// Prints lines that have no colours, and may quote file names or a capture's text.
+pub fn print_plain(result: impl Display) -> anyhow::Result<()> {
+    print(harmless(result))
+}
+
 pub fn warn(message: impl Display) {
-    io::stderr().lock().write_all(format!("{message}\n").as_bytes()).ok();
+    io::stderr().lock().write_all((harmless(message) + "\n").as_bytes()).ok();
+}
+
+fn harmless(text: impl Display) -> String {
+    text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 
 /// Progress that Ctrl-C cancels, so that the work can clean up. A second Ctrl-C ends the process at once.
@@ -48,7 +58,7 @@ pub fn with_bar<T>(folders: usize, progress: &Progress, work: impl FnOnce(&Progr
     let (running, ended) = mpsc::channel::<()>();
     let result = std::thread::scope(|scope| {
         let bar = &bar;
-        scope.spawn(move || {
+        let tick = move || {
             while ended.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
                 if bar.is_hidden() {
                     bar.set_draw_target(ProgressDrawTarget::stderr());
@@ -61,7 +71,9 @@ pub fn with_bar<T>(folders: usize, progress: &Progress, work: impl FnOnce(&Progr
                 });
                 bar.tick();
             }
-        });
+        };
+        // Without its thread the bar stays hidden.
+        std::thread::Builder::new().spawn_scoped(scope, tick).ok();
         let _running = running;
         work(bar)
     });

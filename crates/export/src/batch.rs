@@ -6,10 +6,10 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use npuprof_base::Progress;
 use npuprof_base::intervals::Interval;
-use npuprof_format::layout::find_folders;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::memory::{self, Spill};
-use crate::{Error, Outcome};
+use crate::{Error, Kind, Outcome};
 
 /// A thread is worth starting for about this much input.
 const BYTES_PER_THREAD: u64 = 1 << 20;
@@ -40,25 +40,13 @@ pub struct Job {
 
 /// The export of one kind of folder.
 pub trait Work: Sync {
-    /// What a message calls one folder, and the advice for when there is none.
-    const NOUN: &str;
-    const HOW_TO_FIND: &str;
-
-    fn is_input(&self, path: &Path) -> bool;
-
-    /// Whether the collector has written all of it.
-    fn is_finished(&self, path: &Path) -> bool;
-
-    /// The size of its raw data.
-    fn bytes(&self, path: &Path) -> u64;
+    type Input: Kind;
 
     fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error>;
 
-    /// The folders at or under `root`. It is an error if there are none.
-    fn find(&self, root: &Path) -> Result<Vec<PathBuf>, Error> {
-        let found = find_folders(root, &|path| self.is_input(path))?;
-        let none = || Error::input(root, format!("there is no {} at or under it", Self::NOUN), Self::HOW_TO_FIND);
-        if found.is_empty() { Err(none()) } else { Ok(found) }
+    /// The size of the raw data that a job has in memory at a time.
+    fn bytes(job: &Job) -> u64 {
+        Self::Input::bytes(&job.input)
     }
 }
 
@@ -87,6 +75,12 @@ impl Drop for Reservation<'_> {
     }
 }
 
+/// Where the system starts no more threads, the caller does the work. `None` if it is in a pool already.
+fn pool_of(threads: usize) -> Option<ThreadPool> {
+    let alone = |_| ThreadPoolBuilder::new().num_threads(1).use_current_thread().build();
+    ThreadPoolBuilder::new().num_threads(threads).build().or_else(alone).ok()
+}
+
 impl Budget {
     /// The results of `work` for each item, in order. `bytes` gives the size of an item's raw data.
     ///
@@ -103,7 +97,8 @@ impl Budget {
         let threads = self.threads.unwrap_or_else(cores).get().min(worthwhile.max(items.len()).max(1));
         let limit = self.memory.unwrap_or_else(memory::available);
         let threads = threads.min((limit / 4 / BUFFERS_PER_THREAD).max(1) as usize);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok();
+        let pool = pool_of(threads);
+        let threads = pool.as_ref().map_or(1, ThreadPool::current_num_threads);
         let run = |item| pool.as_ref().map_or_else(|| work(item), |pool| pool.install(|| work(item)));
         let at_once = self.at_once.map_or(threads, |most| most.get().min(threads)).min(items.len());
         let need = |index: usize| FIXED_BYTES + sizes[index] / 2;
@@ -139,9 +134,9 @@ impl Budget {
     }
 
     /// Runs the jobs. `done` hears of each as it ends. One that fails does not stop the others.
-    pub fn run(
+    pub fn run<W: Work>(
         &self,
-        work: &impl Work,
+        work: &W,
         jobs: &[Job],
         progress: &Progress,
         done: impl Fn(&Job, &Result<Outcome, Error>) + Sync,
@@ -156,7 +151,7 @@ impl Budget {
             done(job, &outcome);
             outcome
         };
-        self.map(jobs, |job| work.bytes(&job.input), run)
+        self.map(jobs, W::bytes, run)
     }
 }
 

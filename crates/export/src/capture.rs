@@ -9,14 +9,13 @@ use npuprof_base::Progress;
 use npuprof_base::intervals::Interval;
 use npuprof_core::health::{Report, Status};
 use npuprof_core::{LoadOptions, Profile, graph};
-use npuprof_format::layout::{self, Capture};
-use npuprof_format::metadata::Metadata;
+use npuprof_format::layout::Capture;
 use npuprof_sink::{Lane, Views, Wanted, WriteError};
 use rayon::prelude::*;
 
 use crate::batch::{Job, Work};
 use crate::compat::Compat;
-use crate::{Delivery, Error, LaneSwitches, Outcome, fingerprint, readme, views};
+use crate::{Captures, Delivery, Error, LaneSwitches, Outcome, fingerprint, readme, views};
 
 const FOLDER: &str = "mindstudio_profiler_output";
 const HEALTH_IN_FOLDER: &str = "mindstudio_profiler_output/capture_health.json";
@@ -40,48 +39,27 @@ pub struct Export {
 }
 
 impl Work for Export {
-    const NOUN: &str = "capture";
-    const HOW_TO_FIND: &str = "give a PROF_* folder, which holds host/ or device_N/, or any folder above some";
-
-    fn is_input(&self, path: &Path) -> bool {
-        layout::is_capture(path)
-    }
-
-    fn is_finished(&self, path: &Path) -> bool {
-        Capture::open(path).is_ok_and(|capture| capture.folders().all(|folder| Metadata::read(folder).end.is_ok()))
-    }
-
-    fn bytes(&self, path: &Path) -> u64 {
-        Capture::open(path).map_or(0, |capture| capture.bytes())
-    }
+    type Input = Captures;
 
     fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
         let capture = Capture::open(&job.input)?;
         let folders = capture.folder_paths();
-        let fingerprint = fingerprint(&folders, self);
+        let fingerprint = self.iterations.is_none().then(|| fingerprint(&folders, self));
         let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
         health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
-        let earlier = job.may_skip.then(|| Delivery::unchanged(&job.output, health_files[0], &fingerprint)).flatten();
-        let outcome = match earlier {
-            Some(outcome) => outcome,
-            None => {
-                let delivery = Delivery::begin(&job.output, &health_files, progress)?;
-                let health = self.write(capture, job.window, &delivery)?;
-                delivery.finish(health, fingerprint, self.iterations.is_none() && job.window.is_none())?
-            }
-        };
-        // Where the raw data is gone or damaged, those folders may hold all that is left of it.
-        if self.clear && outcome.health.status == Status::Complete {
-            clear(&folders)?;
+        let write = |delivery: &Delivery| self.write(capture, job.window, delivery);
+        let outcome = Delivery::make(job, &health_files, fingerprint, progress, write)?;
+        if self.clear {
+            clear(&folders, &outcome.health)?;
         }
         Ok(outcome)
     }
 }
 
 impl Export {
-    /// The folders of a capture that hold what the collector wrote.
-    pub fn raw_data(capture: &Path) -> Vec<PathBuf> {
-        Capture::open(capture).map(|capture| capture.folder_paths()).unwrap_or_default()
+    /// What msprof writes unless told otherwise: tables, timeline and database, or the database alone.
+    pub fn usual(database_only: bool, compat: Option<Compat>) -> Self {
+        Self { csv: !database_only, timeline: !database_only, database: true, compat, ..Self::default() }
     }
 
     fn write(&self, capture: Capture, window: Option<Interval>, delivery: &Delivery) -> Result<Report, Error> {
@@ -89,11 +67,9 @@ impl Export {
         let profile = Profile::read(capture, &options)?;
         let wanted = Wanted { summaries: self.csv || self.json, timeline: self.timeline, database: self.database };
         let mut views = views(&profile, wanted);
-        if let Some(compat) = self.compat {
-            views.summaries.iter_mut().chain(&mut views.database).for_each(|table| compat.apply(table));
-        }
-        views.lanes.retain(|lane| self.lanes.as_ref().is_none_or(|switches| switches.is_on(lane.switch)));
-        window.inspect(|&window| views.lanes.iter_mut().for_each(|lane| lane.cut(window)));
+        self.compat.inspect(|compat| compat.apply(&mut views));
+        self.lanes.as_ref().inspect(|switches| switches.apply(&mut views));
+        window.inspect(|&window| views.cut(window));
         if self.timeline && self.lanes.is_some() && views.lanes.is_empty() {
             profile.health.absent("timeline", "--reports switches off every lane that has data");
         }
@@ -162,14 +138,11 @@ fn export_time(root: &Path) -> String {
 }
 
 /// Removes the `sqlite` folders that the vendor's parser left in the folders of a capture.
-pub fn clear(folders: &[PathBuf]) -> Result<(), WriteError> {
+pub fn clear(folders: &[PathBuf], health: &Report) -> Result<(), WriteError> {
+    // Where the raw data is gone or damaged, those folders may hold all that is left of it.
+    if health.status != Status::Complete {
+        return Ok(());
+    }
     let present = folders.iter().map(|folder| folder.join("sqlite")).filter(|path| path.is_dir());
     present.into_iter().try_for_each(|path| fs::remove_dir_all(&path).map_err(|cause| WriteError { path, cause }))
-}
-
-/// The health that an export would report. Nothing is written.
-pub fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
-    let profile = Profile::load(path, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
-    views(&profile, Wanted { summaries: true, ..Wanted::default() });
-    Ok(profile.health.report())
 }

@@ -1,6 +1,6 @@
 //! The names that earlier releases of CANN gave to columns.
 
-use npuprof_sink::Table;
+use npuprof_sink::Views;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compat {
@@ -26,12 +26,21 @@ const CANN_8: [(&str, &str); 5] = [
 ];
 
 impl Compat {
-    /// Renames the columns of a text file or a database table. Apply it once.
-    pub fn apply(self, table: &mut Table) {
+    pub const VARIABLE: &str = "NPUPROF_COMPAT";
+
+    /// The release that [`Self::VARIABLE`] names, if it is set.
+    pub fn from_environment() -> Result<Option<Self>, String> {
+        let name = std::env::var_os(Self::VARIABLE).filter(|name| !name.is_empty());
+        let release = name.map(|name| name.to_string_lossy().parse()).transpose();
+        release.map_err(|remedy| format!("invalid {}: {remedy}", Self::VARIABLE))
+    }
+
+    /// Renames the columns of the text files and the database's tables. Apply it once.
+    pub fn apply(self, views: &mut Views) {
         let renamed = match self {
             Self::Cann8 => &CANN_8,
         };
-        for column in &mut table.columns {
+        for column in views.summaries.iter_mut().chain(&mut views.database).flat_map(|table| &mut table.columns) {
             if let Some((_, then)) = renamed.iter().find(|(now, _)| *now == column.name) {
                 column.name = (*then).into();
             }

@@ -10,6 +10,9 @@ use npuprof_format::metadata::read_text;
 use npuprof_sink::{Staging, WriteError};
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+use crate::batch::Job;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
     /// Its path below the output folder.
@@ -51,13 +54,32 @@ impl HealthFile {
 pub struct Delivery {
     pub staging: Staging,
     pub progress: Progress,
-    /// Where the health file goes, then where earlier exports may have put theirs.
-    health_files: Vec<String>,
 }
 
 impl Delivery {
+    /// Has `write` stage a job's outputs, and moves them into place. An earlier export that is still right may stand.
+    ///
+    /// `health_files` are paths below the output folder: where the health file goes, then where earlier ones may be.
+    /// Outputs that cover only a part of the input have no `fingerprint`, and replace nothing.
+    pub fn make(
+        job: &Job,
+        health_files: &[&str],
+        fingerprint: Option<String>,
+        progress: &Progress,
+        write: impl FnOnce(&Self) -> Result<Report, Error>,
+    ) -> Result<Outcome, Error> {
+        let fingerprint = fingerprint.filter(|_| job.window.is_none());
+        let skippable = fingerprint.as_ref().filter(|_| job.may_skip);
+        if let Some(earlier) = skippable.and_then(|now| Self::unchanged(&job.output, health_files[0], now)) {
+            return Ok(earlier);
+        }
+        let delivery = Self { staging: Staging::begin(&job.output, progress)?, progress: progress.clone() };
+        let health = write(&delivery)?;
+        Ok(delivery.finish(health_files, health, fingerprint)?)
+    }
+
     /// The outcome of an earlier export, if it was complete, had this fingerprint and is all still there.
-    pub fn unchanged(root: &Path, health_file: &str, fingerprint: &str) -> Option<Outcome> {
+    fn unchanged(root: &Path, health_file: &str, fingerprint: &str) -> Option<Outcome> {
         let HealthFile { health, outputs, fingerprint: earlier, .. } = HealthFile::read(&root.join(health_file))?;
         let is_there =
             |output: &Output| fs::metadata(root.join(&output.file)).is_ok_and(|file| file.len() == output.bytes);
@@ -71,19 +93,13 @@ impl Delivery {
         })
     }
 
-    /// `health_files` are paths below `root`: where the health file goes, then where earlier ones may be.
-    pub fn begin(root: &Path, health_files: &[&str], progress: &Progress) -> Result<Self, WriteError> {
-        let health_files = health_files.iter().map(|&file| file.into()).collect();
-        Ok(Self { staging: Staging::begin(root, progress)?, progress: progress.clone(), health_files })
-    }
-
-    /// Moves the outputs into place. Those of a `whole` capture replace our earlier ones of the same names.
-    pub fn finish(self, health: Report, fingerprint: String, whole: bool) -> Result<Outcome, WriteError> {
-        let Self { staging, health_files, progress } = self;
+    /// Moves the outputs into place. Those of a whole capture replace our earlier ones of the same names.
+    fn finish(self, health_files: &[&str], health: Report, fingerprint: Option<String>) -> Result<Outcome, WriteError> {
+        let (Self { staging, progress }, whole) = (self, fingerprint.is_some());
         let root = staging.root().to_path_buf();
         let outputs: Vec<_> = staging.staged().into_iter().map(|(file, bytes)| Output { file, bytes }).collect();
-        let earlier_files = health_files.iter().filter_map(|file| Some((file, HealthFile::read(&root.join(file))?)));
-        let (mut places, mut earlier) = (vec![&health_files[0]], Vec::new());
+        let earlier_files = health_files.iter().filter_map(|&file| Some((file, HealthFile::read(&root.join(file))?)));
+        let (mut places, mut earlier) = (vec![health_files[0]], Vec::new());
         for (place, HealthFile { health: then, outputs, earlier_outputs, fingerprint }) in earlier_files {
             places.push(place);
             // Outputs from before the raw data was damaged hold what is now lost, so they are never replaced.
@@ -97,21 +113,20 @@ impl Delivery {
         earlier.dedup();
         let is_replaced = |old: &Output| whole && outputs.iter().any(|new| family(&new.file) == family(&old.file));
         let (replaced, earlier_outputs): (Vec<_>, Vec<_>) = earlier.into_iter().partition(is_replaced);
-        let fingerprint = if whole { fingerprint } else { String::new() };
-        let file = HealthFile { health, outputs, earlier_outputs, fingerprint };
+        let file = HealthFile { health, outputs, earlier_outputs, fingerprint: fingerprint.unwrap_or_default() };
         for place in &places {
             staging.write(place, |mut out| out.write_all((serde_json::to_string_pretty(&file)? + "\n").as_bytes()))?;
         }
         progress.check().map_err(|cause| staging.error("", cause))?;
         // Without its health file, an export that is killed from here on does not look finished.
-        let stale = places.into_iter().chain(replaced.iter().map(|old| &old.file));
+        let stale = places.into_iter().chain(replaced.iter().map(|old| old.file.as_str()));
         stale.for_each(|file| drop(fs::remove_file(root.join(file))));
         staging.commit()?;
         Ok(Outcome {
             root,
             outputs: file.outputs,
             health: file.health,
-            health_file: health_files[0].clone(),
+            health_file: health_files[0].into(),
             unchanged: false,
         })
     }

@@ -8,13 +8,15 @@ pub mod compat;
 mod delivery;
 mod files;
 mod fingerprint;
+mod kind;
 mod readme;
 mod switches;
 pub mod views;
 
-pub use capture::{Export, check, clear};
+pub use capture::{Export, clear};
 pub use delivery::{Delivery, Outcome, Output};
 pub use fingerprint::fingerprint;
+pub use kind::{Captures, Kind};
 pub use npuprof_memory as memory;
 pub use switches::LaneSwitches;
 pub use views::{OpRows, views};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use npuprof_format::metadata::Document;
+use npuprof_sink::Views;
 
 use crate::Error;
 
@@ -39,8 +40,8 @@ impl LaneSwitches {
         SWITCHES.split(' ').any(|switch| switch == name)
     }
 
-    /// A lane that has no switch in the file's format is always on.
-    pub fn is_on(&self, switch: &str) -> bool {
-        self.0.contains(switch) || !Self::is_switch(switch)
+    /// Drops the lanes that are off. One that has no switch in the file's format is always on.
+    pub fn apply(&self, views: &mut Views) {
+        views.lanes.retain(|lane| self.0.contains(lane.switch) || !Self::is_switch(lane.switch));
     }
 }

@@ -1,6 +1,5 @@
 //! `--steps`, `--from` and `--to`.
 
-use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use npuprof_base::intervals::Interval;
@@ -97,24 +96,7 @@ impl Cut {
 pub struct Cutting<'a, W>(pub &'a W, pub &'a Cut);
 
 impl<W: Work> Work for Cutting<'_, W> {
-    const NOUN: &'static str = W::NOUN;
-    const HOW_TO_FIND: &'static str = W::HOW_TO_FIND;
-
-    fn is_input(&self, path: &Path) -> bool {
-        self.0.is_input(path)
-    }
-
-    fn is_finished(&self, path: &Path) -> bool {
-        self.0.is_finished(path)
-    }
-
-    fn bytes(&self, path: &Path) -> u64 {
-        self.0.bytes(path)
-    }
-
-    fn find(&self, root: &Path) -> Result<Vec<PathBuf>, Error> {
-        self.0.find(root)
-    }
+    type Input = W::Input;
 
     fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
         if *self.1 == Cut::default() {
@@ -125,7 +107,7 @@ impl<W: Work> Work for Cutting<'_, W> {
         let path =
             around.filter(|path| !is_profile(&job.input) && is_profile(path)).unwrap_or_else(|| job.input.clone());
         let window = self.1.window(&Rank::load(&Input { rank: 0, repeat: 0, path }, Detail::Steps, progress)?)?;
-        self.0.run(&Job { window, may_skip: false, ..job.clone() }, progress)
+        self.0.run(&Job { window, ..job.clone() }, progress)
     }
 }
 

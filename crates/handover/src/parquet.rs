@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use npuprof_base::Progress;
+use npuprof_core::health::Report;
 use npuprof_export::batch::{Job, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, Error, Export, Outcome, fingerprint};
-use npuprof_format::layout::is_capture;
+use npuprof_export::{Delivery, Error, Kind, Outcome, fingerprint};
 use npuprof_insight::views::VIEWS;
 use npuprof_insight::{Input, Rank};
 use npuprof_sink::Wanted;
-use npuprof_torch::{Analysis, Detail, is_profile, raw_data};
+use npuprof_torch::{Detail, ProfilesOrCaptures};
 use rayon::prelude::*;
 
 const HEALTH: &str = "parquet/capture_health.json";
@@ -35,43 +35,31 @@ impl Parquet {
             None => Ok(among(&Input::find(&self.root)?).unwrap_or(Input { rank: 0, repeat: 0, path: path.into() })),
         }
     }
-}
 
-impl Work for Parquet {
-    const NOUN: &str = Export::NOUN;
-    const HOW_TO_FIND: &str = "give a PROF_* or *_ascend_pt folder, or any folder above some";
-
-    fn is_input(&self, path: &Path) -> bool {
-        is_profile(path) || is_capture(path)
-    }
-
-    fn is_finished(&self, path: &Path) -> bool {
-        if is_profile(path) { Analysis::default().is_finished(path) } else { Export::default().is_finished(path) }
-    }
-
-    fn bytes(&self, path: &Path) -> u64 {
-        Input { rank: 0, repeat: 0, path: path.into() }.bytes()
-    }
-
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
-        let input = self.input(&job.input)?;
-        let raw = if is_profile(&input.path) { raw_data(&input.path) } else { Export::raw_data(&input.path) };
-        let fingerprint = fingerprint(raw, &(input.rank, self.compat));
-        if let Some(earlier) = job.may_skip.then(|| Delivery::unchanged(&job.output, HEALTH, &fingerprint)).flatten() {
-            return Ok(earlier);
-        }
-        let delivery = Delivery::begin(&job.output, &[HEALTH], progress)?;
-        let rank = Rank::load(&input, Detail::All, progress)?;
-        let (profile, mut tables) =
-            (rank.profile(), crate::views(&rank, Wanted { summaries: true, ..Wanted::default() }).summaries);
-        self.compat.inspect(|compat| tables.iter_mut().for_each(|table| compat.apply(table)));
-        tables.extend(VIEWS.iter().map(|view| view.table(&rank)));
+    fn write(&self, rank: &Rank, delivery: &Delivery) -> Result<Report, Error> {
+        let (profile, mut views) =
+            (rank.profile(), crate::views(rank, Wanted { summaries: true, ..Wanted::default() }));
+        self.compat.inspect(|compat| compat.apply(&mut views));
+        let mut tables = views.summaries;
+        tables.extend(VIEWS.iter().map(|view| view.table(rank)));
         let has_data = profile.health.has_data();
         tables.retain(|table| has_data && table.is_written());
         tables.par_iter().with_max_len(1).try_for_each(|table| {
-            let fill = |file| npuprof_columnar::parquet::write(table, &profile.strings, progress, file);
+            let fill = |file| npuprof_columnar::parquet::write(table, &profile.strings, &delivery.progress, file);
             delivery.staging.write(&format!("parquet/{}.parquet", table.name), fill)
         })?;
-        Ok(delivery.finish(profile.health.report(), fingerprint, true)?)
+        Ok(profile.health.report())
+    }
+}
+
+impl Work for Parquet {
+    type Input = ProfilesOrCaptures;
+
+    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+        let input = self.input(&job.input)?;
+        let fingerprint = fingerprint(ProfilesOrCaptures::raw_data(&input.path), &(input.rank, self.compat));
+        Delivery::make(job, &[HEALTH], Some(fingerprint), progress, |delivery| {
+            self.write(&Rank::load(&input, Detail::All, progress)?, delivery)
+        })
     }
 }

@@ -6,11 +6,11 @@ use npuprof_base::Progress;
 use npuprof_core::health::{Report, Status};
 use npuprof_core::{Code, Health};
 use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Delivery, Error, Export, LaneSwitches, Outcome};
+use npuprof_export::{Delivery, Error, LaneSwitches, Outcome};
 use npuprof_insight::{Input, Rank};
 use npuprof_perfetto::Trace;
 use npuprof_sink::Wanted;
-use npuprof_torch::Detail;
+use npuprof_torch::{Detail, ProfilesOrCaptures};
 
 use crate::Cut;
 
@@ -27,38 +27,36 @@ pub struct Perfetto {
 }
 
 impl Work for Perfetto {
-    const NOUN: &str = Export::NOUN;
-    const HOW_TO_FIND: &str = Export::HOW_TO_FIND;
-
-    fn is_input(&self, _: &Path) -> bool {
-        true
-    }
-
-    fn is_finished(&self, _: &Path) -> bool {
-        true
-    }
+    type Input = ProfilesOrCaptures;
 
     /// Ranks are loaded one after another. Laying out a trace takes about as much memory again.
-    fn bytes(&self, path: &Path) -> u64 {
-        2 * Input::find(path).unwrap_or_default().iter().map(Input::bytes).max().unwrap_or(0)
+    fn bytes(job: &Job) -> u64 {
+        2 * Input::find(&job.input).unwrap_or_default().iter().map(Input::bytes).max().unwrap_or(0)
     }
 
     fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
         let inputs = Input::find(&job.input)?;
-        let delivery = Delivery::begin(&job.output, &[HEALTH], progress)?;
+        Delivery::make(job, &[HEALTH], None, progress, |delivery| self.write(&job.input, &inputs, delivery))
+    }
+}
+
+impl Perfetto {
+    fn write(&self, root: &Path, inputs: &[Input], delivery: &Delivery) -> Result<Report, Error> {
         let (mut trace, mut reports, mut failures) = (None, Vec::new(), Vec::new());
-        for input in &inputs {
+        for input in inputs {
             let prefix = if inputs.len() > 1 { format!("rank {}: ", input.rank) } else { String::new() };
-            match self.add(input, &prefix, &mut trace, &delivery) {
-                Ok(report) => reports.push((input.path.strip_prefix(&job.input).unwrap_or(&input.path), report)),
-                Err(error) if matches!(error, Error::Write(_)) || progress.is_cancelled() => return Err(error),
+            match self.add(input, &prefix, &mut trace, delivery) {
+                Ok(report) => reports.push((input.path.strip_prefix(root).unwrap_or(&input.path), report)),
+                Err(error) if matches!(error, Error::Write(_)) || delivery.progress.is_cancelled() => {
+                    return Err(error);
+                }
                 Err(error) => failures.push((input, error)),
             }
         }
         if reports.is_empty() {
             return Err(failures.remove(0).1);
         }
-        let own = Health::new(&job.input);
+        let own = Health::new(root);
         for (input, error) in failures {
             own.find(&RANK_LEFT_OUT, &input.path, error.to_string().lines().next().unwrap_or_default());
         }
@@ -66,11 +64,9 @@ impl Work for Perfetto {
             own.find(&RANK_LEFT_OUT, path, "it has no usable record");
         }
         reports.push((Path::new(""), own.report()));
-        Ok(delivery.finish(Report::merged(reports), String::new(), true)?)
+        Ok(Report::merged(reports))
     }
-}
 
-impl Perfetto {
     /// The file is created by the first rank that has something to show.
     fn add(
         &self,
@@ -81,16 +77,16 @@ impl Perfetto {
     ) -> Result<Report, Error> {
         let rank = Rank::load(input, Detail::All, &delivery.progress)?;
         let (profile, window) = (rank.profile(), self.cut.window(&rank)?);
-        let mut lanes = crate::views(&rank, Wanted { timeline: true, ..Wanted::default() }).lanes;
-        lanes.retain(|lane| self.lanes.as_ref().is_none_or(|switches| switches.is_on(lane.switch)));
-        window.inspect(|&window| lanes.iter_mut().for_each(|lane| lane.cut(window)));
+        let mut views = crate::views(&rank, Wanted { timeline: true, ..Wanted::default() });
+        self.lanes.as_ref().inspect(|switches| switches.apply(&mut views));
+        window.inspect(|&window| views.cut(window));
         if profile.health.has_data() {
             let failed = |cause| delivery.staging.error(TRACE, cause);
             let trace = match trace {
                 Some(trace) => trace,
                 None => trace.insert(Trace::new(delivery.staging.create(TRACE).map_err(failed)?)),
             };
-            trace.add(prefix, &lanes, &profile.strings, &delivery.progress).map_err(failed)?;
+            trace.add(prefix, &views.lanes, &profile.strings, &delivery.progress).map_err(failed)?;
         }
         Ok(profile.health.report())
     }

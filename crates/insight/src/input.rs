@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use npuprof_base::Progress;
 use npuprof_core::Reader;
-use npuprof_export::batch::Work;
-use npuprof_export::{Error, Export};
+use npuprof_export::{Error, Kind};
 use npuprof_format::layout::{self, Capture};
-use npuprof_torch::{Analysis, is_profile};
+use npuprof_torch::ProfilesOrCaptures;
 use serde::{Deserialize, Serialize};
 
 /// A capture or a PyTorch profile that is not yet loaded.
@@ -24,21 +23,14 @@ pub struct Input {
 impl Input {
     /// All at or under `root`, in order of rank. Those that record no rank get the lowest free numbers.
     pub fn find(root: &Path) -> Result<Vec<Self>, Error> {
-        let found = Self::survey(root)?;
-        if found.is_empty() {
-            let remedy = "give a PROF_* or *_ascend_pt folder, or any folder above some";
-            return Err(Error::input(root, "there is no capture or PyTorch profile at or under it", remedy));
-        }
-        let mut inputs = Self::number(found);
+        let mut inputs = Self::number(with_ranks(ProfilesOrCaptures::find(root)?));
         inputs.sort_by_key(|input| input.rank);
         Ok(inputs)
     }
 
     /// The folders at or under `root`, in order of path, each with the rank that it records.
     pub fn survey(root: &Path) -> Result<Vec<(PathBuf, Option<u32>)>, layout::ReadError> {
-        let paths = layout::find_folders(root, &|path| is_profile(path) || layout::is_capture(path))?;
-        let recorded: Vec<_> = paths.iter().map(|path| recorded_rank(path)).collect();
-        Ok(paths.into_iter().zip(recorded).collect())
+        ProfilesOrCaptures::search(root).map(with_ranks)
     }
 
     /// Keeps the order. Those that record no rank get the lowest free numbers.
@@ -54,8 +46,12 @@ impl Input {
 
     /// The size of its raw data, for a [`Budget`](npuprof_export::batch::Budget).
     pub fn bytes(&self) -> u64 {
-        if is_profile(&self.path) { Analysis::default().bytes(&self.path) } else { Export::default().bytes(&self.path) }
+        ProfilesOrCaptures::bytes(&self.path)
     }
+}
+
+fn with_ranks(folders: Vec<PathBuf>) -> Vec<(PathBuf, Option<u32>)> {
+    folders.iter().map(|folder| (folder.clone(), recorded_rank(folder))).collect()
 }
 
 /// From the name of `profiler_info_RANK.json`, or else from a capture's metadata.

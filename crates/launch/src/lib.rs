@@ -22,7 +22,7 @@ use std::ffi::OsString;
 
 use npuprof_collect::driver::{Driver, DriverError};
 
-pub use error::LaunchError;
+pub use error::{LaunchError, say, warn};
 pub use options::ExportType;
 pub use outcome::Outcome;
 

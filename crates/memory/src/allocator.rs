@@ -4,6 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::exhaustion::noted;
 use crate::spill::ARENA;
 
 /// Smaller blocks are not worth counting or spilling.
@@ -54,8 +55,9 @@ fn allocate(layout: Layout) -> *mut u8 {
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let counts = is_counted(layout.size(), layout.align());
         // SAFETY: the caller's duties are the same.
-        if is_counted(layout.size(), layout.align()) { allocate(layout) } else { unsafe { System.alloc(layout) } }
+        noted(if counts { allocate(layout) } else { unsafe { System.alloc(layout) } })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
@@ -91,12 +93,12 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the caller owns `block` with `layout`, and vouches that `new_size` makes a layout with its alignment.
         unsafe {
             if !is_counted(size.max(new_size), align) {
-                return System.realloc(block, layout, new_size);
+                return noted(System.realloc(block, layout, new_size));
             }
             if stays_mapped && (new_size <= size || !ARENA.is_due(new_size - size, IN_MEMORY.load(Relaxed))) {
                 let moved = usable(libc::mremap(block.cast(), size, new_size, libc::MREMAP_MAYMOVE));
                 IN_MEMORY.fetch_add(if moved.is_null() { 0 } else { new_size.wrapping_sub(size) }, Relaxed);
-                return moved;
+                return noted(moved);
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(new_size, align));
             if !moved.is_null() {

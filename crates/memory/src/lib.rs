@@ -3,8 +3,10 @@
 //! Linking this crate makes its allocator the program's.
 
 mod allocator;
+mod exhaustion;
 mod limit;
 mod spill;
 
+pub use exhaustion::explain_exhaustion;
 pub use limit::{available, parse_size};
 pub use spill::Spill;

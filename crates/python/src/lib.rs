@@ -10,9 +10,10 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use npuprof_base::Progress;
-use npuprof_export::batch::{Budget, Job, Work};
-use npuprof_export::{Error, Outcome, memory};
-use npuprof_torch::{Analysis, ExportType};
+use npuprof_export::batch::{Budget, Job};
+use npuprof_export::compat::Compat;
+use npuprof_export::{Error, Kind, Outcome, memory};
+use npuprof_torch::{Analysis, Profiles};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -92,7 +93,6 @@ struct Request {
     threads: NonZeroUsize,
     at_once: NonZeroUsize,
     memory_limit: Option<String>,
-    compat: Option<String>,
     force: bool,
 }
 
@@ -100,18 +100,16 @@ struct Request {
 fn analyse(py: Python, request: Request) -> PyResult<Vec<Folder>> {
     let memory = request.memory_limit.as_deref().map(memory::parse_size).transpose();
     let memory = memory.map_err(|remedy| invalid("memory_limit", &remedy))?;
-    let compat =
-        request.compat.as_deref().map(str::parse).transpose().map_err(|remedy| invalid("NPUPROF_COMPAT", remedy))?;
-    let export_type = request.database_only.map(|only| if only { ExportType::Database } else { ExportType::Text });
-    let (work, root) = (Analysis { export_type, compat }, &request.root);
+    let compat = Compat::from_environment().map_err(PyValueError::new_err)?;
+    let (work, root) = (Analysis { database_only: request.database_only, compat }, &request.root);
     let budget = Budget { threads: Some(request.threads), at_once: Some(request.at_once), memory };
     let folders = interruptibly(py, |progress| {
         let job = |input| Job::new(root, input, request.out.as_deref(), request.force);
-        let jobs: Vec<_> = work.find(root)?.into_iter().map(job).collect();
+        let jobs: Vec<_> = Profiles::find(root)?.into_iter().map(job).collect();
         let outcomes = budget.run(&work, &jobs, progress, |_, _| {});
         Ok(jobs.into_iter().zip(outcomes).map(Folder::new).collect())
     })?;
-    folders.map_err(|error: Error| AnalyseError::new_err(error.to_string()))
+    folders.map_err(|error: Error| failure(error))
 }
 
 /// The cores that this process may use, also in a container.

@@ -8,8 +8,8 @@ use npuprof_base::Progress;
 use npuprof_base::intervals::Interval;
 use npuprof_core::graph::{DeviceRecords, Iteration, Selection, ranges};
 use npuprof_core::{Device, LoadError, LoadOptions, Profile, Reader, Site};
-use npuprof_export::batch::{Budget, Work};
-use npuprof_export::{Error, Export};
+use npuprof_export::batch::Budget;
+use npuprof_export::{Captures, Error, Kind};
 use npuprof_format::layout::Capture;
 
 use crate::{Question, Which};
@@ -61,7 +61,7 @@ impl Job {
             let graphs = reader.session.devices.iter().map(|site| DeviceRecords::read_alone(&reader, site)).collect();
             Ok::<_, Error>(Member { reader, graphs })
         };
-        let opened = budget.map(&Export::default().find(root)?, |_| 0, open);
+        let opened = budget.map(&Captures::find(root)?, |_| 0, open);
         progress.check().map_err(|_| LoadError::Interrupted)?;
         let (root, progress) = (root.into(), progress.clone());
         let mut job = Self { root, members: Vec::new(), progress, budget, warnings: Mutex::default() };
@@ -220,7 +220,7 @@ impl Job {
                 Vec::new()
             }
         };
-        let reduced = self.budget.map(&captures, |ranks| Export::default().bytes(&ranks[0].reader.path), load);
+        let reduced = self.budget.map(&captures, |ranks| Captures::bytes(&ranks[0].reader.path), load);
         self.progress.check().map_err(|_| LoadError::Interrupted)?;
         Ok(reduced.into_iter().flatten().collect())
     }

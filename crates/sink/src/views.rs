@@ -1,5 +1,6 @@
 //! Everything that an export can write, gathered from the sources.
 
+use npuprof_base::intervals::Interval;
 use rayon::prelude::*;
 
 use crate::{Lane, Table};
@@ -60,6 +61,11 @@ impl<'a> Views<'a> {
         if self.wanted.database {
             merge(&mut self.database, build());
         }
+    }
+
+    /// Keeps the part of the timeline that reaches into `window`.
+    pub fn cut(&mut self, window: Interval) {
+        self.lanes.iter_mut().for_each(|lane| lane.cut(window));
     }
 
     pub fn append(&mut self, other: Self) {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use npuprof_format::layout::{self, ReadError};
+use npuprof_format::layout;
 use npuprof_format::torch;
 
 pub(crate) const METADATA: &str = "profiler_metadata.json";
@@ -36,11 +36,6 @@ pub fn is_profile(folder: &Path) -> bool {
     let named_like_one = || folder.canonicalize().is_ok_and(|path| name_of(&path).ends_with("_ascend_pt"));
     folder.join(torch::FOLDER).is_dir()
         || (info_file(folder).is_some() || named_like_one()) && !captures(folder).is_empty()
-}
-
-/// The profiles at or under `root`, in order of path.
-pub fn find_profiles(root: &Path) -> Result<Vec<PathBuf>, ReadError> {
-    layout::find_folders(root, &is_profile)
 }
 
 /// Where torch_npu puts profiles unless it is given a folder.

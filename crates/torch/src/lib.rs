@@ -8,14 +8,16 @@
 mod analysis;
 mod folder;
 pub mod framework;
+mod kind;
 mod links;
 mod profile;
 mod settings;
 mod steps;
 mod views;
 
-pub use analysis::{Analysis, ExportType, check, raw_data};
-pub use folder::{default_root, find_profiles, is_profile};
+pub use analysis::Analysis;
+pub use folder::{default_root, is_profile};
+pub use kind::{Profiles, ProfilesOrCaptures};
 pub use links::Link;
 pub use profile::{Detail, TorchProfile};
 pub use settings::{Level, Settings};

@@ -1,18 +1,16 @@
 //! `npuprof analyze`, also spelled `--analyze=on`.
 
-use std::path::Path;
-
 use clap::ValueEnum;
 use npuprof_base::Progress;
 use npuprof_comm_analysis::{Analysis, analyse, tables, write_communication, write_matrix};
-use npuprof_core::health::Status;
 use npuprof_core::{LoadOptions, Profile};
 use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Delivery, Error, Export, Outcome, fingerprint};
+use npuprof_export::{Captures, Delivery, Error, Outcome, fingerprint};
 use npuprof_format::layout::Capture;
 use npuprof_sink::WriteError;
 
-use crate::batch::{BatchArgs, InputArgs};
+use crate::args::{ClearArgs, InputArgs};
+use crate::batch::BatchArgs;
 
 const HEALTH: &str = "analyze/capture_health.json";
 const EXAMPLES: &str = "\
@@ -39,10 +37,8 @@ pub struct Args {
     /// text (with the database) or db
     #[arg(long = "type", value_name = "TYPE", value_parser = ["text", "db"], hide_possible_values = true)]
     kind: Option<String>,
-    /// Remove the sqlite/ folders that the vendor's parser left, if the capture is complete
-    #[arg(long, value_name = "on|off", value_parser = ["on", "off"], hide_possible_values = true)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
-    clear: Option<String>,
+    #[command(flatten)]
+    clear: ClearArgs,
     #[command(flatten)]
     batch: BatchArgs,
 }
@@ -58,7 +54,7 @@ enum Rule {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let documents = if args.kind.as_deref() == Some("db") { Vec::new() } else { args.rule };
-    args.batch.run(&Analyze { documents, clear: args.clear.as_deref() == Some("on") }, args.input.path())
+    args.batch.run(&Analyze { documents, clear: args.clear.is_on() }, args.input.path())
 }
 
 #[derive(Hash)]
@@ -68,37 +64,19 @@ struct Analyze {
 }
 
 impl Work for Analyze {
-    const NOUN: &str = Export::NOUN;
-    const HOW_TO_FIND: &str = Export::HOW_TO_FIND;
-
-    fn is_input(&self, path: &Path) -> bool {
-        Export::default().is_input(path)
-    }
-
-    fn is_finished(&self, path: &Path) -> bool {
-        Export::default().is_finished(path)
-    }
-
-    fn bytes(&self, path: &Path) -> u64 {
-        Export::default().bytes(path)
-    }
+    type Input = Captures;
 
     fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
         let capture = Capture::open(&job.input)?;
-        let folders: Vec<_> = capture.folders().map(|folder| folder.path.clone()).collect();
-        let fingerprint = fingerprint(&folders, self);
-        let outcome = match job.may_skip.then(|| Delivery::unchanged(&job.output, HEALTH, &fingerprint)).flatten() {
-            Some(outcome) => outcome,
-            None => {
-                let delivery = Delivery::begin(&job.output, &[HEALTH], progress)?;
-                let options = LoadOptions { progress: progress.clone(), ..LoadOptions::default() };
-                let profile = Profile::read(capture, &options)?;
-                self.write(&profile, &delivery)?;
-                delivery.finish(profile.health.report(), fingerprint, true)?
-            }
-        };
-        if self.clear && outcome.health.status == Status::Complete {
-            npuprof_export::clear(&folders)?;
+        let folders = capture.folder_paths();
+        let outcome = Delivery::make(job, &[HEALTH], Some(fingerprint(&folders, self)), progress, |delivery| {
+            let profile =
+                Profile::read(capture, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
+            self.write(&profile, delivery)?;
+            Ok(profile.health.report())
+        })?;
+        if self.clear {
+            npuprof_export::clear(&folders, &outcome.health)?;
         }
         Ok(outcome)
     }

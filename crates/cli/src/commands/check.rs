@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use npuprof_base::Progress;
 use npuprof_core::health::{Report, Severity, Status};
-use npuprof_export::Export;
-use npuprof_export::batch::Work;
-use npuprof_format::layout::find_folders;
-use npuprof_torch::Analysis;
+use npuprof_export::{Captures, Kind};
+use npuprof_torch::ProfilesOrCaptures;
 
-use crate::batch::{BudgetArgs, InputArgs, warn_of_losses};
+use crate::args::{BudgetArgs, InputArgs};
+use crate::outcomes::warn_of_losses;
 use crate::{exit, terminal};
 
 #[derive(clap::Args)]
@@ -49,22 +48,15 @@ pub struct ImportArgs {
 
 impl Common {
     /// The health of each folder that could be read, and the exit code.
-    ///
-    /// With `whole_profiles`, a PyTorch profile is checked as one, not only the capture in it.
-    fn check(&self, whole_profiles: bool) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
-        let (work, progress) = (Export::default(), Progress::default());
-        let is_profile = |path: &Path| whole_profiles && npuprof_torch::is_profile(path);
-        let found = find_folders(self.input.path(), &|path| is_profile(path) || work.is_input(path))?;
-        let paths = if found.is_empty() { work.find(self.input.path())? } else { found };
-        let bytes = |path: &PathBuf| if is_profile(path) { Analysis::default().bytes(path) } else { work.bytes(path) };
+    fn check<K: Kind>(&self) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
+        let (paths, progress) = (K::find(self.input.path())?, Progress::default());
         let reports = terminal::with_bar(paths.len(), &progress, |bar| {
             let check = |path: &PathBuf| {
-                let check = if is_profile(path) { npuprof_torch::check } else { npuprof_export::check };
-                let report = check(path, &progress);
+                let report = K::check(path, &progress);
                 bar.inc(1);
                 report.inspect_err(|error| bar.suspend(|| terminal::warn(format_args!("error: {error}")))).ok()
             };
-            self.budget.budget().map(&paths, bytes, check)
+            self.budget.budget().map(&paths, |path| K::bytes(path), check)
         });
         let statuses: Vec<_> =
             reports.iter().map(|report| report.as_ref().map_or(Status::Unusable, |report| report.status)).collect();
@@ -74,9 +66,9 @@ impl Common {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let (reports, code) = args.common.check(true)?;
+    let (reports, code) = args.common.check::<ProfilesOrCaptures>()?;
     if !args.json {
-        reports.iter().try_for_each(|(path, report)| terminal::print(describe(path, report)))?;
+        reports.iter().try_for_each(|(path, report)| terminal::print_plain(describe(path, report)))?;
         return Ok(code);
     }
     let mut documents = Vec::new();
@@ -91,14 +83,14 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 }
 
 pub fn import(args: ImportArgs) -> anyhow::Result<u8> {
-    let (reports, code) = args.common.check(false)?;
+    let (reports, code) = args.common.check::<Captures>()?;
     reports.iter().for_each(|(path, report)| warn_of_losses(path, report));
     if args.then_query && code != exit::FAILED {
         super::query::list(args.common.input.path())?;
     } else {
-        reports
-            .iter()
-            .try_for_each(|(path, report)| terminal::print(format_args!("{}: {}", path.display(), report.status)))?;
+        reports.iter().try_for_each(|(path, report)| {
+            terminal::print_plain(format_args!("{}: {}", path.display(), report.status))
+        })?;
     }
     Ok(code)
 }

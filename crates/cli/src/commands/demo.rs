@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
 use npuprof_base::Progress;
-use npuprof_export::batch;
+use npuprof_export::Export;
 use npuprof_sim::{Capture, Job, Step, system, torch};
 use npuprof_torch::Analysis;
 
-use super::export;
+use crate::args::compat_of_environment;
 use crate::batch::BatchArgs;
 use crate::{exit, terminal};
 
@@ -48,7 +48,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let Args { dir, kernels, seed, ranks, torch } = args;
     let job = Job { kernels, seed, ranks, layers: 28, in_torch_folder: torch, step_marks: !torch, ..Job::default() };
-    let progress = terminal::interruptible();
+    let (compat, progress) = (compat_of_environment()?, terminal::interruptible());
     let folders = match simulate(&job, &dir, &progress) {
         Err(_) if progress.is_cancelled() => return Ok(exit::INTERRUPTED),
         simulated => simulated?,
@@ -59,19 +59,17 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         "Simulated {kernels} kernels of a transformer{each}, as an {chip} would record them. No NPU ran them: the times \
          are made up.\n"
     ))?;
-    let code = if torch { analyse(folders, &progress) } else { export::captures(&folders, false, false) };
+    let code = if torch {
+        BatchArgs::default().run_in_place(&Analysis { database_only: None, compat }, &folders, &progress)
+    } else {
+        BatchArgs::default().run_in_place(&Export::usual(false, compat), &folders, &progress)
+    };
     if code == exit::DONE {
         terminal::print(
             "\nOpen the timeline in ui.perfetto.dev or MindStudio Insight, and the tables in a spreadsheet.",
         )?;
     }
     Ok(code)
-}
-
-fn analyse(profiles: Vec<PathBuf>, progress: &Progress) -> u8 {
-    let job = |profile: PathBuf| batch::Job::new(&profile, profile.clone(), None, true);
-    let jobs: Vec<_> = profiles.into_iter().map(job).collect();
-    BatchArgs::default().run_jobs(&Analysis::default(), &jobs, progress)
 }
 
 /// Writes the job out of sight, moves its folders into `dir` once they are whole, and returns them.

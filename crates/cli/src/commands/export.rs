@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use npuprof_core::graph::Selection;
-use npuprof_export::batch::Job;
 use npuprof_export::{Export, LaneSwitches, memory};
 use npuprof_handover::{Cutting, Parquet, Perfetto};
 
+use crate::args::{ClearArgs, ViewArgs};
 use crate::batch::BatchArgs;
 use crate::{exit, terminal};
 
@@ -53,10 +53,10 @@ pub struct Args {
     /// The number of iterations to export [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     iteration_count: Option<u32>,
-    /// Remove the sqlite/ folders that the vendor's parser left, if the capture is complete
-    #[arg(long, value_name = "on|off", value_parser = ["on", "off"], hide_possible_values = true)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
-    clear: Option<String>,
+    #[command(flatten)]
+    clear: ClearArgs,
+    #[command(flatten)]
+    view: ViewArgs,
     #[command(flatten)]
     batch: BatchArgs,
 }
@@ -112,10 +112,10 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         lanes: args.reports.as_deref().map(LaneSwitches::read).transpose().map_err(exit::usage)?,
         slice_bytes: args.slice_size,
         iterations: selects.then_some(selection),
-        compat: args.batch.compat,
-        clear: args.clear.as_deref() == Some("on"),
+        compat: args.view.compat()?,
+        clear: args.clear.is_on(),
     };
-    let (batch, cut, mut codes) = (&args.batch, args.batch.cut(), Vec::new());
+    let (batch, cut, mut codes) = (&args.batch, args.view.cut(), Vec::new());
     let works = [csv || json || timeline || database, has(Format::Parquet), has(Format::Perfetto)];
     if batch.watch && (has(Format::Perfetto) || works[0] && works[1]) {
         return Err(exit::usage("--watch takes either parquet or the vendor's formats, and not perfetto"));
@@ -130,18 +130,11 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         codes.push(batch.run(&Cutting(&export, &cut), root)?);
     }
     if works[1] && goes_on(&codes) {
-        codes.push(batch.run(&Parquet::under(root, batch.compat), root)?);
+        codes.push(batch.run(&Parquet::under(root, export.compat), root)?);
     }
     if works[2] && goes_on(&codes) {
-        codes.push(batch.run(&Perfetto { cut, lanes: export.lanes }, root)?);
+        let (work, job) = (Perfetto { cut, lanes: export.lanes }, batch.job(root, root.clone()));
+        codes.push(batch.run_jobs(&work, &[job], &terminal::interruptible()));
     }
     Ok(exit::of_parts(&codes))
-}
-
-/// Exports captures in place as text with the database, or as the database alone, and returns the exit code.
-pub fn captures(paths: &[PathBuf], database_only: bool, allow_partial: bool) -> u8 {
-    let compat = std::env::var("NPUPROF_COMPAT").ok().and_then(|release| release.parse().ok());
-    let export = Export { csv: !database_only, timeline: !database_only, database: true, compat, ..Export::default() };
-    let jobs: Vec<_> = paths.iter().map(|path| Job::new(path, path.clone(), None, true)).collect();
-    BatchArgs { allow_partial, ..BatchArgs::default() }.run_jobs(&export, &jobs, &terminal::interruptible())
 }

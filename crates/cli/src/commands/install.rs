@@ -16,8 +16,8 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let prefix = std::path::absolute(&args.prefix)?;
     let libraries = npuprof_collect_install::install(&prefix)
-        .and_then(|libraries| manual::install(&prefix).map(|()| libraries))
         .map_err(|error| anyhow!("cannot install {error}\n  help: choose another prefix, one that you may write to"))?;
+    manual::install(&prefix)?;
     let (prefix, libraries) = (prefix.display(), libraries.display());
     terminal::print(format_args!(
         "Installed the headers, libraries and manual under {prefix}. To use them:\n  \

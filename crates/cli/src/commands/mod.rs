@@ -1,12 +1,11 @@
 //! One module for each command: its arguments, and `run`, which returns the exit code.
 
 mod analyze;
-mod bundle;
 mod check;
 pub mod collect;
 mod demo;
 mod diff;
-pub mod export;
+mod export;
 mod install;
 mod query;
 mod ranks;
@@ -30,7 +29,7 @@ pub enum Command {
     Import(check::ImportArgs),
     Query(query::Args),
     Analyze(analyze::Args),
-    Bundle(bundle::Args),
+    Bundle(npuprof_bundle::BundleArgs),
     Demo(demo::Args),
     Shim(shim::Args),
     Install(install::Args),
@@ -50,7 +49,7 @@ impl Command {
             Self::Import(args) => check::import(args),
             Self::Query(args) => query::run(args),
             Self::Analyze(args) => analyze::run(args),
-            Self::Bundle(args) => bundle::run(args),
+            Self::Bundle(args) => npuprof_bundle::run(args, &crate::own_command()?),
             Self::Demo(args) => demo::run(args),
             Self::Shim(args) => shim::run(args),
             Self::Install(args) => install::run(args),

@@ -6,7 +6,7 @@ use npuprof_base::Progress;
 use npuprof_export::batch::Budget;
 use npuprof_query::{DataType, Job, Listing, Question, Which};
 
-use crate::batch::{BudgetArgs, InputArgs};
+use crate::args::{BudgetArgs, InputArgs};
 use crate::{exit, terminal};
 
 const EXAMPLES: &str = "\
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     match outcome {
         Ok((text, has_lost)) => {
             terminal::print(text)?;
-            Ok(if has_lost && !args.allow_partial { exit::PARTIAL } else { exit::DONE })
+            Ok(exit::of_loss(has_lost, args.allow_partial))
         }
         Err(_) if progress.is_cancelled() => Ok(exit::INTERRUPTED),
         Err(error) => {

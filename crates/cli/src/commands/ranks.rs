@@ -11,7 +11,8 @@ use npuprof_core::health::Status;
 use npuprof_insight::text::{Format, Records};
 use npuprof_insight::{By, Detail, Ids, Input, Question, Rank, Selection, Summary};
 
-use crate::batch::{BudgetArgs, warn_of_losses};
+use crate::args::BudgetArgs;
+use crate::outcomes::warn_of_losses;
 use crate::{exit, terminal};
 
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use npuprof_insight::{Ids, Question, Selection, Summary};
 
 use super::ranks::{FormatArgs, GroupArgs};
 use super::top;
-use crate::batch::warn_of_losses;
+use crate::outcomes::{tally, warn_of_losses};
 use crate::{exit, terminal};
 
 const EXAMPLES: &str = "\
@@ -113,15 +113,12 @@ fn announce(Gathered { folders, unchanged, unsearched, .. }: &Gathered) -> Vec<S
         health.inspect(|health| warn_of_losses(path, health)).map_or(Status::Unusable, |health| health.status)
     };
     let mut statuses: Vec<_> = folders.iter().map(status).collect();
-    let count = |wanted| statuses.iter().filter(|&&status| status == wanted).count();
-    let [complete, partial, failed] = [Status::Complete, Status::Partial, Status::Unusable].map(count);
+    let line = format!("folders: {}", tally(&statuses, *unchanged));
     for problem in unsearched {
         terminal::warn(format_args!("warning: {problem}"));
         statuses.push(Status::Unusable);
     }
-    terminal::warn(format_args!(
-        "folders: {complete} complete ({unchanged} skipped as unchanged), {partial} partial, {failed} failed"
-    ));
+    terminal::warn(line);
     statuses
 }
 

@@ -10,7 +10,7 @@ use npuprof_insight::{Detail, Report, Selection};
 use npuprof_sink::WriteError;
 
 use super::ranks::{FilterArgs, LoadArgs};
-use crate::batch::InputArgs;
+use crate::args::InputArgs;
 use crate::terminal;
 
 const EXAMPLES: &str = "\

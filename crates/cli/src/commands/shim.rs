@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
+use crate::place::put;
 use crate::{exit, terminal};
 
 const LINK: &str = "bin/msprof";
@@ -79,11 +80,7 @@ fn quoted(word: &std::ffi::OsStr) -> anyhow::Result<Vec<u8>> {
 }
 
 fn launcher() -> anyhow::Result<Vec<u8>> {
-    let program = match crate::PROGRAM.get() {
-        Some(words) => words.clone(),
-        None => vec![std::env::current_exe().context("cannot tell where npuprof is installed")?.into()],
-    };
-    let words = program.iter().map(|word| quoted(word)).collect::<anyhow::Result<Vec<_>>>()?;
+    let words = crate::own_command()?.iter().map(|word| quoted(word)).collect::<anyhow::Result<Vec<_>>>()?;
     let head = format!("#!/bin/sh\n{SIGNATURE}\nfirst=$1\nset -- ");
     Ok([head.as_bytes(), &words.join(&b' '), b" \"$@\"\n", LAUNCHER_BODY.as_bytes()].concat())
 }
@@ -91,14 +88,4 @@ fn launcher() -> anyhow::Result<Vec<u8>> {
 fn executable(path: &Path, contents: &[u8]) -> io::Result<()> {
     fs::write(path, contents)?;
     fs::set_permissions(path, Permissions::from_mode(0o755))
-}
-
-/// Makes a file beside its place and moves it there, so that a running job never sees half of it.
-fn put(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> anyhow::Result<()> {
-    let staged = path.with_file_name(format!(".npuprof-{}", std::process::id()));
-    let made = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| make(&staged));
-    made.and_then(|()| fs::rename(&staged, path)).map_err(|cause| {
-        fs::remove_file(&staged).ok();
-        anyhow::anyhow!("{}: cannot write: {cause}\n  help: give a folder of your own", path.display())
-    })
 }

@@ -6,7 +6,7 @@ use npuprof_insight::text::Format;
 use npuprof_insight::{Question, Selection, Summary, Top};
 
 use super::ranks::{FilterArgs, FormatArgs, GroupArgs, LoadArgs};
-use crate::batch::InputArgs;
+use crate::args::InputArgs;
 use crate::terminal;
 
 /// Each takes a search through the host's calls.

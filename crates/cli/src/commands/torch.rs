@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use npuprof_handover::Cutting;
-use npuprof_torch::{Analysis, ExportType};
+use npuprof_torch::Analysis;
 
+use crate::args::ViewArgs;
 use crate::batch::BatchArgs;
 
 const EXAMPLES: &str = "\
@@ -24,11 +25,13 @@ pub struct Args {
     #[arg(long = "type", value_name = "TYPE", value_parser = ["text", "db"], hide_possible_values = true)]
     kind: Option<String>,
     #[command(flatten)]
+    view: ViewArgs,
+    #[command(flatten)]
     batch: BatchArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let export_type = args.kind.map(|kind| if kind == "db" { ExportType::Database } else { ExportType::Text });
+    let analysis = Analysis { database_only: args.kind.map(|kind| kind == "db"), compat: args.view.compat()? };
     let root = args.dir.unwrap_or_else(npuprof_torch::default_root);
-    args.batch.run(&Cutting(&Analysis { export_type, compat: args.batch.compat }, &args.batch.cut()), &root)
+    args.batch.run(&Cutting(&analysis, &args.view.cut()), &root)
 }

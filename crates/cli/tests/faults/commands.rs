@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::export::Export;
 use crate::inputs::{Input, TASK_LOG, contents, kernels_of, put};
-use crate::support::{npuprof, read_json};
+use crate::support::{command, finish, npuprof, read_json};
 
 /// Runs a command line in which `DIR` stands for `folder`.
 fn run(line: &str, folder: &Path) -> Export {
@@ -188,5 +188,39 @@ fn nothing_usable_is_1_and_wrong_usage_is_2() {
     for line in wrong {
         let export = run(line, folder.path());
         assert!(export.code == 2 && export.stdout.is_empty() && !export.stderr.is_empty(), "{line}: {export:#?}");
+    }
+}
+
+#[test]
+fn every_command_that_can_lose_data_heeds_the_variable_that_allows_it() {
+    let input = Input::plain(3);
+    input.remove("host/end_info");
+    input.remove("device_0/end_info.0");
+    for word in ["export", "analyze", "check", "import", "query", "top", "report"] {
+        let code = |value| finish(command().arg(word).arg(&input.path).env("NPUPROF_ALLOW_PARTIAL", value)).code;
+        assert_eq!([code("0"), code("1")], [3, 0], "{word}");
+    }
+}
+
+#[test]
+fn an_unknown_release_in_the_environment_is_wrong_usage() {
+    let folder = TempDir::new().unwrap();
+    for words in [&["export"][..], &["torch"], &["demo"], &["--msproftx=on", "true"]] {
+        let ran = finish(command().current_dir(&folder).args(words).arg(".").env("NPUPROF_COMPAT", "cann7")).exits(2);
+        assert!(ran.stderr.contains("NPUPROF_COMPAT") && ran.stderr.contains("cann8"), "{}", ran.stderr);
+    }
+    assert!(contents(folder.path()).is_empty());
+}
+
+#[test]
+fn the_names_of_files_and_folders_do_not_drive_the_terminal() {
+    let input = Input::plain(3);
+    input.edit(TASK_LOG, |bytes| bytes.truncate(bytes.len() - 7));
+    put(&input.path.join("host/data/\x1b[2Jfile"), "stray");
+    fs::rename(&input.path, input.folder.path().join("\x1b[2Jfolder")).unwrap();
+    for word in ["export", "check", "import", "query", "top"] {
+        let ran = finish(command().arg(word).arg(input.folder.path()));
+        let text = ran.stdout + &ran.stderr;
+        assert!(text.contains("[2Jfolder") && !text.contains('\x1b'), "{word}: {text:?}");
     }
 }

@@ -59,6 +59,37 @@ fn a_dictionary_that_is_larger_than_memory_is_a_loss() {
 }
 
 #[test]
+fn any_cap_on_address_space_ends_in_outputs_or_in_a_clear_error() {
+    let (input, _) = Input::of(&Job { kernels: 20_000, counters: false, l2_cache: false, ..Job::default() });
+    let capped = |megabytes: u32, word| {
+        let mut command = npuprof_after(&format!("ulimit -v {}", megabytes << 10));
+        Export::by(command.args([word, "-j2"]).arg(&input.path), &input.path)
+    };
+    let starts = |&megabytes: &u32| capped(megabytes, "--help").code == 0;
+    let mut refusals = 0;
+    for megabytes in (16..2000).step_by(3).skip_while(|megabytes| !starts(megabytes)) {
+        let export = capped(megabytes, "export");
+        if export.code == 0 {
+            assert!(refusals > 0 && export.kernels() == input.kernels, "{refusals} refusals");
+            return;
+        }
+        assert!(export.code == 1 && export.stderr.contains("error: out of memory"), "{megabytes} MiB: {export:#?}");
+        assert!(export.files("op_summary", "csv").is_empty());
+        refusals += 1;
+    }
+    panic!("no cap was large enough");
+}
+
+#[test]
+fn an_export_needs_no_second_thread() {
+    let input = Input::plain(3);
+    // No thread gets a stack as large as this.
+    let mut command = npuprof_after("ulimit -v 2000000; export RUST_MIN_STACK=4000000000");
+    let export = Export::by(command.arg("export").arg(&input.path), &input.path);
+    assert_eq!(export.complete(&[]).kernels(), input.kernels);
+}
+
+#[test]
 fn a_length_field_past_the_end_of_its_file_is_a_loss() {
     let stem = "unaging.variable.capture_op_info";
     let input = Input::scripted(Setup::default(), |script| {

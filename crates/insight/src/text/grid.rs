@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use console::{Style, measure_text_width};
 
 /// Text from a capture must not move the cursor or change the terminal's state.
-pub(super) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for letter in text.chars() {
         if letter.is_control() { safe.extend(letter.escape_default()) } else { safe.push(letter) }

@@ -10,7 +10,7 @@ use std::fmt::Write;
 
 use console::style;
 
-use self::grid::printable;
+pub use self::grid::printable;
 pub(crate) use self::grid::shortened;
 pub use self::records::{Format, Records};
 use crate::findings::Finding;

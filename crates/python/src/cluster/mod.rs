@@ -34,7 +34,7 @@ impl Order {
             database_only,
             memory,
             force,
-            compat: std::env::var("NPUPROF_COMPAT").ok().filter(|release| !release.is_empty()),
+            compat: std::env::var(Compat::VARIABLE).ok().filter(|release| !release.is_empty()),
             question: serde_json::to_string(&question).map_err(failure)?,
         };
         order.compat()?;
@@ -42,6 +42,6 @@ impl Order {
     }
 
     fn compat(&self) -> PyResult<Option<Compat>> {
-        self.compat.as_deref().map(str::parse).transpose().map_err(|remedy| invalid("NPUPROF_COMPAT", remedy))
+        self.compat.as_deref().map(str::parse).transpose().map_err(|remedy| invalid(Compat::VARIABLE, remedy))
     }
 }

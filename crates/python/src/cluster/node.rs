@@ -12,7 +12,7 @@ use npuprof_export::{Export, memory};
 use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
 use npuprof_insight::{Detail, Input, Question, Rank, Summary};
-use npuprof_torch::{Analysis, ExportType, is_profile};
+use npuprof_torch::{Analysis, is_profile};
 use pyo3::prelude::*;
 
 use super::Order;
@@ -66,11 +66,10 @@ pub fn parse(
 fn export(order: &Order, compat: Option<Compat>, path: &Path, budget: &Budget, progress: &Progress) -> Folder {
     let job = Job::new(&order.root, path.into(), order.out.as_deref(), order.force);
     let mut outcomes = if is_profile(path) {
-        let export_type = order.database_only.map(|only| if only { ExportType::Database } else { ExportType::Text });
-        budget.run(&Analysis { export_type, compat }, slice::from_ref(&job), progress, |_, _| {})
+        let work = Analysis { database_only: order.database_only, compat };
+        budget.run(&work, slice::from_ref(&job), progress, |_, _| {})
     } else {
-        let is_text = order.database_only != Some(true);
-        let work = Export { csv: is_text, timeline: is_text, database: true, compat, ..Export::default() };
+        let work = Export::usual(order.database_only == Some(true), compat);
         budget.run(&work, slice::from_ref(&job), progress, |_, _| {})
     };
     Folder::new((job, outcomes.remove(0)))

@@ -1,0 +1,69 @@
+//! Tells the user what became of each folder.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use indicatif::HumanBytes;
+use npuprof_core::health::{Report, Status};
+use npuprof_export::batch::Job;
+use npuprof_export::{Error, Outcome};
+
+use crate::terminal;
+
+/// The health file has the rest.
+const MAX_LOSSES_SHOWN: usize = 5;
+
+/// Warns of what a folder has lost.
+pub fn warn_of_losses(input: &Path, health: &Report) {
+    for loss in health.losses().take(MAX_LOSSES_SHOWN) {
+        terminal::warn(format_args!("warning: {}/{loss}", input.display()));
+    }
+    if let more @ 1.. = health.losses().count().saturating_sub(MAX_LOSSES_SHOWN) {
+        terminal::warn(format_args!("warning: {more} more; `npuprof check` lists them"));
+    }
+    if health.status == Status::Unusable {
+        let remedy = "its data/ folders are empty or damaged; collect it again, or copy all of it";
+        terminal::warn(format_args!("error: {}: it has no usable record\n  help: {remedy}", input.display()));
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn announce(job: &Job, outcome: &Result<Outcome, Error>, in_full: bool) {
+    let outcome = match outcome {
+        Ok(outcome) => outcome,
+        Err(error) => return terminal::warn(format_args!("error: {error}")),
+    };
+    let Outcome { root, outputs, health, health_file, unchanged } = outcome;
+    let mut text = format!("{}: {}", root.display(), health.status);
+    if *unchanged {
+        text += ", skipped as unchanged (--force redoes it)";
+    } else {
+        warn_of_losses(&job.input, health);
+        write!(
+            text,
+            ", {}, {}",
+            counted(outputs.len(), "file"),
+            HumanBytes(outputs.iter().map(|output| output.bytes).sum())
+        )
+        .ok();
+    }
+    if in_full && !unchanged {
+        outputs
+            .iter()
+            .for_each(|output| text += &format!("\n  {:>10}  {}", HumanBytes(output.bytes).to_string(), output.file));
+        write!(text, "\n  {:>10}  {health_file}", counted(health.findings.len(), "finding")).ok();
+        health.absent.iter().for_each(|absence| text += &format!("\n  no {}: {}", absence.output, absence.why));
+    }
+    // The outputs are the result here, so it is no failure if nobody reads about them.
+    terminal::print_plain(text).ok();
+}
+
+/// Such as `3 complete (1 skipped as unchanged), 0 partial, 1 failed`.
+pub fn tally(statuses: &[Status], skipped: usize) -> String {
+    let count = |wanted| statuses.iter().filter(|&&status| status == wanted).count();
+    let [complete, partial, failed] = [Status::Complete, Status::Partial, Status::Unusable].map(count);
+    format!("{complete} complete ({skipped} skipped as unchanged), {partial} partial, {failed} failed")
+}

@@ -1,0 +1,73 @@
+//! The kinds of folder that commands read, and how they are found.
+
+use std::path::{Path, PathBuf};
+
+use npuprof_base::Progress;
+use npuprof_core::health::Report;
+use npuprof_core::{LoadOptions, Profile};
+use npuprof_format::layout::{self, Capture, ReadError};
+use npuprof_format::metadata::Metadata;
+use npuprof_sink::Wanted;
+
+use crate::{Error, views};
+
+pub trait Kind {
+    /// What a message calls one folder, and the advice for when there is none.
+    const NOUN: &str;
+    const HOW_TO_FIND: &str;
+
+    fn is_one(path: &Path) -> bool;
+
+    /// Whether the collector has written all of it.
+    fn is_finished(path: &Path) -> bool;
+
+    /// The files and folders in it that hold what the collector wrote.
+    fn raw_data(path: &Path) -> Vec<PathBuf>;
+
+    /// The size of its raw data, for a [`Budget`](crate::batch::Budget).
+    fn bytes(path: &Path) -> u64;
+
+    /// The health that an export would report. Nothing is written.
+    fn check(path: &Path, progress: &Progress) -> Result<Report, Error>;
+
+    /// The folders at or under `root`, in order of path.
+    fn search(root: &Path) -> Result<Vec<PathBuf>, ReadError> {
+        layout::find_folders(root, &Self::is_one)
+    }
+
+    /// The same, but it is an error if there are none.
+    fn find(root: &Path) -> Result<Vec<PathBuf>, Error> {
+        let none = || Error::input(root, format!("there is no {} at or under it", Self::NOUN), Self::HOW_TO_FIND);
+        Some(Self::search(root)?).filter(|found| !found.is_empty()).ok_or_else(none)
+    }
+}
+
+/// `PROF_*` folders.
+pub struct Captures;
+
+impl Kind for Captures {
+    const NOUN: &str = "capture";
+    const HOW_TO_FIND: &str = "give a PROF_* folder, which holds host/ or device_N/, or any folder above some";
+
+    fn is_one(path: &Path) -> bool {
+        layout::is_capture(path)
+    }
+
+    fn is_finished(path: &Path) -> bool {
+        Capture::open(path).is_ok_and(|capture| capture.folders().all(|folder| Metadata::read(folder).end.is_ok()))
+    }
+
+    fn raw_data(path: &Path) -> Vec<PathBuf> {
+        Capture::open(path).map(|capture| capture.folder_paths()).unwrap_or_default()
+    }
+
+    fn bytes(path: &Path) -> u64 {
+        Capture::open(path).map_or(0, |capture| capture.bytes())
+    }
+
+    fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
+        let profile = Profile::load(path, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
+        views(&profile, Wanted { summaries: true, ..Wanted::default() });
+        Ok(profile.health.report())
+    }
+}
