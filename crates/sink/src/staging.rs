@@ -47,11 +47,13 @@ impl Staging {
                 progress.check()?;
                 std::thread::sleep(Duration::from_millis(20));
             }
-            fs::remove_dir_all(&hidden).ok();
-            fs::create_dir(&hidden)?;
             Ok(lock)
         };
         let lock = prepare().map_err(|cause| WriteError { path: root.into(), cause })?;
+        if hidden.symlink_metadata().is_ok() {
+            fs::remove_dir_all(&hidden).map_err(|cause| WriteError { path: hidden.clone(), cause })?;
+        }
+        fs::create_dir(&hidden).map_err(|cause| WriteError { path: root.into(), cause })?;
         Ok(Self { root: root.into(), hidden, names: Mutex::default(), _lock: lock })
     }
 

@@ -72,3 +72,17 @@ fn the_demo_analyses_a_profile_for_each_rank() {
     let rows = |capture: PathBuf| read_csv(&capture.with_file_name(OUTPUT).join("kernel_details.csv")).len();
     assert_eq!(find_captures(folder.path()).unwrap().into_iter().map(rows).collect::<Vec<_>>(), [5, 5]);
 }
+
+#[test]
+fn an_impossible_sample_counts_once_though_two_outputs_read_it() {
+    let folder = TempDir::new().unwrap();
+    npuprof("demo DIR --torch --kernels 2000", folder.path()).exits(0);
+    let samples = find_captures(folder.path()).unwrap()[0].join("device_0/data/npu_mem.data.0.slice_0");
+    let mut bytes = std::fs::read(&samples).unwrap();
+    bytes[4] = 9;
+    put(&samples, bytes);
+    let health = npuprof("check DIR --json", folder.path()).exits(0).json();
+    let (_, source) =
+        health["sources"].as_object().unwrap().iter().find(|(name, _)| name.ends_with("/npu_mem")).unwrap();
+    assert_eq!(source["skipped"], json!({"impossible value": 1}));
+}
