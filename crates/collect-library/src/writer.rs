@@ -124,7 +124,9 @@ fn write(pool: Pool, consumer: &mut Consumer, job: &Job, rounds: &AtomicU64) -> 
         rounds.fetch_add(1, Release);
         if is_last {
             assembler.save_categories(&job.host);
-            return assembler.finish(pool);
+            let report = assembler.finish(pool);
+            report.record_loss(&job.host);
+            return report;
         }
         consumer.wait();
     }

@@ -78,6 +78,7 @@ impl OwnCapture {
     pub fn finish(mut self, outcome: &mut Outcome) {
         self.stop();
         if let Some(report) = self.markers.map(MarkerSession::finish) {
+            report.record_loss(&self.host);
             outcome.report(report.notes(), report.lost_data());
         }
         outcome.report(self.notes, false);

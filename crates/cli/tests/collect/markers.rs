@@ -158,6 +158,13 @@ fn on_a_full_disk_the_program_runs_on_and_the_loss_is_reported() {
     let (lost, said) = (100_000 - markers(&sandbox.capture()).len(), text(&output.stderr));
     assert!(lost > 0 && said.contains(&format!("did not take them: {lost}\n")), "{lost}: {said}");
     assert_eq!(output.status.code(), Some(3), "{said}");
+    // Whoever gets the capture later is told too.
+    let check = sandbox.command(env!("CARGO_BIN_EXE_npuprof")).arg("check").arg(sandbox.capture()).output().unwrap();
+    let found = text(&check.stdout);
+    assert!(
+        check.status.code() == Some(3) && found.contains("[collector-lost]") && found.contains("too large"),
+        "{found}"
+    );
 }
 
 /// A second copy of the library, under the prefix, plays CANN's collector: markers reach it only as they would CANN's.

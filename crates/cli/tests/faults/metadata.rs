@@ -141,3 +141,14 @@ fn a_lost_folder_is_reported_and_the_other_is_used() {
     let starts: Vec<_> = input.kernels.iter().map(|kernel| (kernel.start,)).collect();
     assert_eq!(export.select::<(i64,)>("SELECT startNs FROM TASK ORDER BY 1"), starts);
 }
+
+#[test]
+fn the_collector_s_word_of_a_loss_counts_even_if_the_disk_had_no_room_for_its_text() {
+    for (word, cause) in [("device 0 did not start hbm\r\n", "did not start hbm"), ("", "as on a full disk")] {
+        let (input, file) = (Input::plain(2), "device_0/npuprof_losses.txt");
+        std::fs::write(input.path.join(file), word).unwrap();
+        let export = Export::of(&input.path);
+        export.lost("collector-lost", file);
+        assert!(export.stderr.contains(cause) && export.kernels() == input.kernels, "{export:#?}");
+    }
+}

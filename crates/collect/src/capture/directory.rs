@@ -1,15 +1,19 @@
 //! `host/` or `device_N/` of a capture.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use super::aging::{Aging, Slice, is_permanent};
-use super::{Identity, Stream, create_folder, done_path, metadata, write_whole};
+use super::{Identity, Stream, create_folder, done_path, metadata, new_file, write_whole};
 use crate::config::Config;
 use crate::driver::HOST_ID;
 use crate::threads::lock;
+
+/// A line for each loss, beside `info.json`. The parser reads it by this name, and msprof ignores it.
+const LOSSES_FILE: &str = "npuprof_losses.txt";
 
 /// What did not stay on disk.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -126,6 +130,12 @@ impl Directory {
         }
     }
 
+    /// Leaves word of a loss in the capture, for whoever parses it. On a full disk, an empty file may be all of it.
+    pub fn record_loss(&self, what: &str) {
+        let file = new_file().create(true).append(true).open(self.path().join(LOSSES_FILE));
+        let _ = file.and_then(|mut file| file.write_all((what.replace('\n', " ") + "\n").as_bytes()));
+    }
+
     /// Writes `end_info`. Drop the streams first.
     pub fn finish(&self) -> Losses {
         self.add_metadata("end_info", &metadata::end_info());
@@ -160,7 +170,10 @@ impl Directory {
     pub(super) fn count_loss(&self, bytes: usize, error: &io::Error) {
         let mut losses = lock(&self.0.losses);
         losses.unwritten_bytes += bytes as u64;
-        losses.error.get_or_insert_with(|| error.to_string());
+        if losses.error.is_none() {
+            self.record_loss(&error.to_string());
+            losses.error = Some(error.to_string());
+        }
     }
 
     pub(super) fn slice_closed(&self, slice: Slice) {

@@ -112,6 +112,7 @@ impl Channels {
                 failures.join(", ")
             ));
         }
+        notes.iter().for_each(|note| self.directory.record_loss(note));
         drop(self.streams);
         let losses = self.directory.finish();
         let lost_data = !notes.is_empty() || losses.lost_data();

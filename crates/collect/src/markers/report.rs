@@ -1,5 +1,9 @@
 //! What became of the markers of a collection.
 
+use crate::capture::Directory;
+
+const DROPPED: &str = "records lost because the writer stalled or a signal handler interrupted another record";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct MarkerReport {
     /// Marks and ranges that were handed to the output.
@@ -25,11 +29,18 @@ impl MarkerReport {
         self.unwritten + self.dropped > 0
     }
 
+    /// Leaves word of dropped records in the capture. `host` knows of those that it did not take.
+    pub fn record_loss(&self, host: &Directory) {
+        if self.dropped > 0 {
+            host.record_loss(&format!("{DROPPED}: {}", self.dropped));
+        }
+    }
+
     /// One line for each thing that the user should know.
     pub fn notes(&self) -> Vec<String> {
         let counts = [
             (self.unwritten, "markers lost because the output did not take them"),
-            (self.dropped, "records lost because the writer stalled or a signal handler interrupted another record"),
+            (self.dropped, DROPPED),
             (self.null_arguments, "marker calls ignored for a null or empty argument"),
             (self.unknown_handles, "marker calls ignored for an unknown or destroyed domain or stamp"),
             (self.not_utf8, "marker messages with invalid UTF-8, written with U+FFFD in its place"),

@@ -8,13 +8,19 @@ use std::path::PathBuf;
 use npuprof_base::{LATEST, Nanos};
 use npuprof_format::chip::Chip;
 use npuprof_format::layout::{Capture, Folder};
-use npuprof_format::metadata::{ClockReading, Document};
+use npuprof_format::metadata::{ClockReading, Document, read_text};
 use npuprof_format::stream::{Flaw, FlawKind};
 
 pub use self::clock::Clock;
 use self::recovery::Recovery;
 pub use self::recovery::stated_host_mhz;
-use crate::Health;
+use crate::{Code, Health};
+
+/// npuprof's own collector leaves this file where it lost data, with a line for each loss.
+const LOSSES_FILE: &str = "npuprof_losses.txt";
+
+const COLLECTOR_LOST: Code =
+    Code::loss("collector-lost", "what was recorded was kept; mend the cause and collect again");
 
 /// The host's folder or a device's, with its metadata. What a folder has lost is taken from the others.
 pub struct Site {
@@ -87,6 +93,7 @@ impl Session {
     pub(crate) fn read(capture: Capture, health: &Health) -> Self {
         let recovery = Recovery::new(&capture, health);
         for folder in capture.folders() {
+            report_collector_losses(folder, health);
             if let Some(cause) = &folder.unreadable {
                 health.flaw(&Flaw {
                     path: folder.path.join("data"),
@@ -116,5 +123,19 @@ impl Session {
 
     pub fn device(&self, id: u16) -> Option<&Site> {
         self.devices.iter().find(|site| site.id() == id)
+    }
+}
+
+fn report_collector_losses(folder: &Folder, health: &Health) {
+    let path = folder.path.join(LOSSES_FILE);
+    if !path.exists() {
+        return;
+    }
+    let text = read_text(&path).unwrap_or_default();
+    if text.trim().is_empty() {
+        health.find(&COLLECTOR_LOST, &path, "the collector lost data and could not say why, as on a full disk");
+    }
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        health.find(&COLLECTOR_LOST, &path, format!("the collector lost data: {line}"));
     }
 }
