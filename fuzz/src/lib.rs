@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
 pub use crate::edit::Edit;
-pub use crate::work::{analyze, export, query, torch};
+pub use crate::work::{analyze, answers, export, query, torch};
 
 /// Edits to the files of one seed.
 #[derive(Arbitrary, Debug)]

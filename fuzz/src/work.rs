@@ -7,11 +7,14 @@ use std::path::Path;
 use npuprof_base::Progress;
 use npuprof_comm_analysis::{analyse, write_communication, write_matrix};
 use npuprof_core::{LoadOptions, Profile};
-use npuprof_export::Export;
 use npuprof_export::batch::{Budget, Job, Work};
+use npuprof_export::{Export, Kind};
 use npuprof_format::layout::find_captures;
+use npuprof_handover::{Cut, Parquet, Perfetto};
+use npuprof_insight::text::{Format, Records};
+use npuprof_insight::{self as insight, By, Database, Detail, Diff, Input, Rank, Report, Selection, Summary, Top};
 use npuprof_query::{DataType, Listing, Question, Which};
-use npuprof_torch::{Analysis, ExportType};
+use npuprof_torch::Analysis;
 use serde_json::value::RawValue;
 
 use crate::seeds::files_under;
@@ -24,9 +27,9 @@ fn assert_json(bytes: &[u8]) {
     serde_json::from_slice::<&RawValue>(bytes).unwrap();
 }
 
-fn run(work: &impl Work, input: &Path, out: &Path) {
+fn run<W: Work>(work: &W, input: &Path, out: &Path) {
     let jobs: Vec<_> =
-        work.find(input).into_iter().flatten().map(|path| Job::new(input, path, Some(out), true)).collect();
+        W::Input::find(input).into_iter().flatten().map(|path| Job::new(input, path, Some(out), true)).collect();
     one_thread().run(work, &jobs, &Progress::default(), |_, _| {});
     for path in files_under(out).iter().filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
         assert_json(&fs::read(path).unwrap());
@@ -34,11 +37,11 @@ fn run(work: &impl Work, input: &Path, out: &Path) {
 }
 
 pub fn export(input: &Path, out: &Path) {
-    run(&Export { csv: true, timeline: true, database: true, ..Export::default() }, input, out);
+    run(&Export::usual(false, None), input, out);
 }
 
 pub fn torch(input: &Path, out: &Path) {
-    run(&Analysis { export_type: Some(ExportType::Text), ..Analysis::default() }, input, out);
+    run(&Analysis { database_only: Some(false), compat: None }, input, out);
 }
 
 /// An export, and the analysis of communication.
@@ -64,5 +67,26 @@ pub fn query(input: &Path, out: &Path) {
             let first = Some(Which::One(1));
             Question { data_type, rank, model: first, iteration: first }.answer(&job, out).ok();
         }
+    }
+}
+
+/// Everything that is made from loaded ranks.
+pub fn answers(input: &Path, out: &Path) {
+    run(&Parquet::under(input, None), input, out);
+    run(&Perfetto { cut: Cut::default(), lanes: None }, input, out);
+    let (inputs, by) = (Input::find(input).unwrap_or_default(), By::Shape);
+    let question = insight::Question { by: Some(by), ..insight::Question::default() };
+    let database = Database::new("SELECT count(*) FROM kernels, steps UNION SELECT count(*) FROM markers, collectives");
+    let (database, mut summary, mut report) = (database.unwrap(), Summary::default(), Report::default());
+    for (place, rank) in inputs.iter().flat_map(|one| Rank::load(one, Detail::All, &Progress::default())).enumerate() {
+        summary.merge(Summary::of(&rank, &question));
+        report.merge(Report::of(&rank, &Selection::default(), inputs.len()));
+        database.add(place, &rank).unwrap();
+    }
+    database.answer(Records::new(Format::Json, &mut Vec::new())).unwrap();
+    report.html("fuzz", &inputs, false);
+    if summary.check(input).is_ok() {
+        Top::new(&summary, by).text(input, by, None);
+        Diff::new(&summary, &summary, by).text([input; 2], by, None);
     }
 }
