@@ -15,7 +15,9 @@ mod summary;
 mod verify;
 
 use std::ffi::OsString;
+use std::fs::Permissions;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -75,7 +77,8 @@ fn make(args: &BundleArgs, npuprof: &[OsString]) -> anyhow::Result<()> {
     anyhow::ensure!(contents.iter().next().is_some(), "nothing to bundle:\n{}", summary::missing(&manifest).trim_end());
 
     let mut write = || {
-        let file = tempfile::NamedTempFile::new_in(scratch.path())?;
+        // The umask decides who may read it, as for any output.
+        let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(scratch.path())?;
         destination.write(file.as_file(), &contents, &mut manifest)?;
         anyhow::Ok(file.persist(&destination.path)?.metadata()?.len())
     };

@@ -139,7 +139,14 @@ fn outputs_honour_the_umask() {
     for (mask, file_mode, folder_mode) in [("002", 0o664, 0o775), ("077", 0o600, 0o700)] {
         let input = Input::plain(2);
         let raw = contents(&input.path);
-        Export::by(npuprof_after(&format!("umask {mask}")).arg("export").arg(&input.path), &input.path).complete(&[]);
+        for line in ["export .", "export . --format=parquet,perfetto", "report .", "bundle --profile ."] {
+            let mut command = npuprof_after(&format!("umask {mask}"));
+            assert_eq!(
+                Export::by(command.current_dir(&input.path).args(line.split(' ')), &input.path).code,
+                0,
+                "{line}"
+            );
+        }
         let mode = |name: &str| fs::metadata(input.path.join(name)).unwrap().mode() & 0o777;
         assert_eq!(mode(OUTPUT_FOLDER), folder_mode);
         for name in contents(&input.path).keys().filter(|name| !raw.contains_key(*name)) {
