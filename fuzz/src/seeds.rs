@@ -57,6 +57,11 @@ fn rarities(mut capture: Capture) -> io::Result<()> {
     capture.run_graph(&graph, 1, Span::new(2 * MS, 3 * MS), &[at(3), at(4)]);
     capture.ai_cpu_kernel(graph.kernels[0].1, at(3));
     capture.dequeue("data", 2, at(3));
+    capture.older_iteration(2, 1, Span::new(14 * MS, 2 * MS), (graph.kernels[0].1, at(15)));
+    capture.append_device("DATA_PREPROCESS.AICPUMI", "Node:GetNext, queue size:8, Run start:70, Run end:92\n\0");
+    capture.append_device("Framework.device_queue", "0 0 1 4 9\n0 1 1 2 9\n1 16 1 0 9\n");
+    system::operator_memory(&mut capture, 2 * MS, "MatMul", 4096, 512, [512, 1024]);
+    system::operator_memory(&mut capture, 3 * MS, "MatMul", 4096, -512, [0, 1024]);
     capture.parallel_strategy("data_parallel", 1);
 
     let copy =

@@ -4,6 +4,6 @@
 
 use npuprof_fuzz::{Damage, query};
 
-const FILES: &str = "ts_track graph_id fusion_op static_op aicpu.data msproftx Framework. api_event";
+const FILES: &str = "ts_track graph_id fusion_op static_op aicpu.data DATA_PRE msproftx Framework. api_event";
 
 libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, query));

@@ -1,7 +1,10 @@
 //! Static graphs, which the host describes once and the device runs in every iteration, and what feeds them.
 
-use npuprof_format::graph::{self, AiCpuKernel, AiCpuTimes, Dequeue, FusionInfo, GraphIds, QueueEvent, ai_cpu};
-use npuprof_format::host::{Additional, Header, level};
+use npuprof_format::graph::{
+    self, AiCpuKernel, AiCpuTimes, Dequeue, FusionInfo, GraphIds, ModelPoint, OldAiCpuKernel, OldModelPoint,
+    OldQueueEvent, QueueEvent, ai_cpu,
+};
+use npuprof_format::host::{Additional, Header, MAGIC, level};
 use zerocopy::{FromZeros, Immutable, IntoBytes};
 
 pub use npuprof_format::graph::tag;
@@ -74,9 +77,32 @@ impl Capture {
 
     /// The AI CPU's own record of a kernel, which spends its last 2 µs in copying.
     pub fn ai_cpu_kernel(&mut self, id: TaskId, run: Span) {
+        let times = self.ai_cpu_times(run);
+        let kernel = AiCpuKernel { ids: self.packed_ids(id, false), reserved: 0.into(), times };
+        self.ai_cpu_record(ai_cpu::KERNEL, times.end_ticks.get(), &kernel);
+    }
+
+    /// What an older driver writes of one iteration of a graph that a queue feeds, with one kernel on the AI CPU.
+    pub fn older_iteration(&mut self, model: u32, iteration: u64, span: Span, (id, run): (TaskId, Span)) {
+        let magic = MAGIC.into();
+        for (tag, time) in [(tag::MODEL_START, span.start), (tag::MODEL_END, span.end)] {
+            let point = ModelPoint { index: iteration.into(), model: model.into(), tag: tag.into() };
+            let record =
+                OldModelPoint { magic, ticks: self.device_ticks(time).into(), point, ..FromZeros::new_zeroed() };
+            self.append_device("DATA_PREPROCESS.AICPU_MODEL", &record);
+        }
+        let (ids, times) = (self.packed_ids(id, false), self.ai_cpu_times(run));
+        self.append_device("DATA_PREPROCESS.AICPU", &OldAiCpuKernel { magic, ids, times, ..FromZeros::new_zeroed() });
+        let monotonic_nanos = ((self.setup.clocks.host_uptime + run.end) as u64).into();
+        let event =
+            OldQueueEvent { magic, monotonic_nanos, event: last_dequeue("data", iteration), ..FromZeros::new_zeroed() };
+        self.append_device("DATA_PREPROCESS.DP", &event);
+    }
+
+    fn ai_cpu_times(&self, run: Span) -> AiCpuTimes {
         let micros = |time| (self.setup.clocks.device_monotonic(self.device(), time) / US) as u64;
         let [start_ticks, end_ticks] = [run.start, run.end].map(|time| self.device_ticks(time).into());
-        let times = AiCpuTimes {
+        AiCpuTimes {
             start_ticks,
             end_ticks,
             submitted_ticks: start_ticks,
@@ -85,22 +111,22 @@ impl Capture {
             copy_start_micros: micros(run.end - 2 * US).into(),
             copy_end_micros: micros(run.end).into(),
             ..AiCpuTimes::new_zeroed()
-        };
-        let kernel = AiCpuKernel { ids: self.packed_ids(id, false), reserved: 0.into(), times };
-        self.ai_cpu_record(ai_cpu::KERNEL, end_ticks.get(), &kernel);
+        }
     }
 
     /// GetNext waits during `span` for a batch from the queue `source`, which holds `queued`.
     pub fn dequeue(&mut self, source: &str, queued: u64, span: Span) {
         let micros = |time| (self.setup.clocks.device_monotonic(self.device(), time) / US) as u64;
         let (start_micros, end_micros) = (micros(span.start).into(), micros(span.end).into());
-        let (node, queued) = (Dequeue::GET_NEXT.into(), queued.into());
-        let wait = Dequeue { node, reserved: 0.into(), queued, start_micros, end_micros };
+        let wait = Dequeue {
+            node: Dequeue::GET_NEXT.into(),
+            reserved: 0.into(),
+            queued: queued.into(),
+            start_micros,
+            end_micros,
+        };
         self.ai_cpu_record(ai_cpu::DEQUEUE, self.device_ticks(span.end), &wait);
-        let mut event = QueueEvent { queued, ..QueueEvent::new_zeroed() };
-        for (field, text) in [(&mut event.action[..], "Last dequeue"), (&mut event.source[..], source)] {
-            field.iter_mut().zip(text.bytes()).for_each(|(slot, byte)| *slot = byte);
-        }
+        let event = last_dequeue(source, queued);
         self.ai_cpu_record(ai_cpu::QUEUE_EVENT, (self.setup.clocks.host_uptime + span.end) as u64, &event);
     }
 
@@ -115,4 +141,12 @@ impl Capture {
         let header = Header::new(level::AICPU, kind, 0, size_of::<B>() as u32, stamp);
         self.append_device("aicpu.data", &Additional::new(header, body));
     }
+}
+
+fn last_dequeue(source: &str, queued: u64) -> QueueEvent {
+    let mut event = QueueEvent { queued: queued.into(), ..QueueEvent::new_zeroed() };
+    for (field, text) in [(&mut event.action[..], "Last dequeue"), (&mut event.source[..], source)] {
+        field.iter_mut().zip(text.bytes()).for_each(|(slot, byte)| *slot = byte);
+    }
+    event
 }

@@ -109,3 +109,24 @@ fn an_older_drivers_text_files_give_the_same_tables() {
     assert_eq!((nanos(&event["Timestamp(us)"]), &*event["Cached Buffer Size"]), (Clocks::default().epoch(MS), "11"));
     assert_eq!(["Start Time(us)", "End Time(us)", "Queue Size"].map(|name| &wait[name]), ["70", "92", "8"]);
 }
+
+#[test]
+fn an_older_drivers_binary_files_give_iterations_kernels_and_queues() {
+    for hardware in HARDWARE {
+        let dir = tempfile::tempdir().unwrap();
+        let mut capture = Capture::new(dir.path(), Setup::on(hardware));
+        let id = capture.next_task(5, MS);
+        // The first precedes the collection.
+        for (iteration, start) in [(1, -9 * MS), (2, 10 * MS), (3, 20 * MS)] {
+            capture.older_iteration(7, iteration, Span::new(start, 4 * MS), (id, Span::new(start + MS, 60 * US)));
+        }
+        let out = export(&capture.finish().unwrap());
+        let (steps, kernels) = (out.csv("step_trace"), out.csv("aicpu"));
+        assert_eq!([column(&steps, "Model ID").concat(), column(&steps, "Iteration ID").concat()], ["77", "23"]);
+        assert_eq!(nanos(&steps[1]["Iteration Time(us)"]), 4 * MS);
+        assert_eq!(Vec::from_iter(kernels.iter().map(|kernel| nanos(&kernel["Compute_time(us)"]))), [58 * US; 2]);
+        assert_eq!(nanos(&out.csv("dp")[2]["Timestamp(us)"]), Clocks::default().epoch(21 * MS + 60 * US));
+        let skipped = &out.health()["sources"]["device_0/DATA_PREPROCESS.AICPU"]["skipped"];
+        assert_eq!(skipped["before the collection began"], 1);
+    }
+}

@@ -1,5 +1,6 @@
 //! PyTorch profiles.
 
+mod capture;
 mod folders;
 mod framework;
 mod steps;
