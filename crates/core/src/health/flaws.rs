@@ -16,7 +16,8 @@ const CUT_RECORD: Code =
 const GARBAGE: Code = Code::loss("garbage", COPY_AGAIN);
 const ZEROS: Code =
     Code::loss("zeros", "every whole record was kept; the disk was full, or the machine stopped before it was written");
-const UNREADABLE: Code = Code::loss("unreadable", "check the file's permissions, and that nothing else is changing it");
+const UNREADABLE: Code =
+    Code::loss("unreadable", "check the file's permissions, that nothing else is changing it, and any cap on memory");
 const LONGER_RECORDS: Code =
     Code::note("longer-records", "the known fields were read; a newer npuprof may know the rest");
 
