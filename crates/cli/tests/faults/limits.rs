@@ -66,8 +66,7 @@ fn any_cap_on_address_space_ends_in_outputs_or_in_a_clear_error() {
         Export::by(command.args([word, "-j2"]).arg(&input.path), &input.path)
     };
     let starts = |&megabytes: &u32| capped(megabytes, "--help").code == 0;
-    let mut refusals = 0;
-    for megabytes in (16..2000).step_by(3).skip_while(|megabytes| !starts(megabytes)) {
+    for (refusals, megabytes) in (16..2000).step_by(3).skip_while(|megabytes| !starts(megabytes)).enumerate() {
         let export = capped(megabytes, "export");
         if export.code == 0 {
             assert!(refusals > 0 && export.kernels() == input.kernels, "{refusals} refusals");
@@ -75,7 +74,6 @@ fn any_cap_on_address_space_ends_in_outputs_or_in_a_clear_error() {
         }
         assert!(export.code == 1 && export.stderr.contains("error: out of memory"), "{megabytes} MiB: {export:#?}");
         assert!(export.files("op_summary", "csv").is_empty());
-        refusals += 1;
     }
     panic!("no cap was large enough");
 }
