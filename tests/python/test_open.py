@@ -60,7 +60,7 @@ def test_ranks_can_be_selected(job, ranks, expected):
 
 
 def test_bad_arguments_say_what_to_give(job, tmp_path):
-    with pytest.raises(npuprof.AnalyseError, match="no capture or PyTorch profile"):
+    with pytest.raises(npuprof.AnalyseError, match=r"no capture at or under it\s+help: give .*_ascend_pt"):
         npuprof.open(tmp_path)
     with pytest.raises(npuprof.AnalyseError, match="it has these ranks: 0"):
         npuprof.open(job, ranks=7)
