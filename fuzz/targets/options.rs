@@ -2,8 +2,9 @@
 
 #![no_main]
 
+use npuprof_memory as memory;
 use npuprof_collect::config::{Config, parse_events};
-use npuprof_export::{LaneSwitches, memory};
+use npuprof_export::{LaneSwitches};
 use npuprof_launch::Request;
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {

@@ -1,13 +1,19 @@
-//! What every stage shares: interned strings, time, sorting and cancellation.
+//! What every stage shares: interned strings, time, errors, health, sorting and cancellation.
 
 #![forbid(unsafe_code)]
 
+mod error;
+pub mod health;
+mod ids;
 mod interner;
 pub mod intervals;
 pub mod order;
 mod progress;
 mod strings;
 
+pub use error::Error;
+pub use health::{Code, Health};
+pub use ids::{Ids, ranges};
 pub use interner::Interner;
 pub use progress::Progress;
 pub use strings::{Strings, Sym, Text};

@@ -61,11 +61,13 @@ impl Text {
     }
 }
 
-pub struct Strings(Interner<Arc<str>, Text>);
+/// Clones share their strings.
+#[derive(Clone)]
+pub struct Strings(Arc<Interner<Arc<str>, Text>>);
 
 impl Default for Strings {
     fn default() -> Self {
-        let strings = Self(Interner::default());
+        let strings = Self(Arc::default());
         for text in ["N/A", ""] {
             strings.intern(text);
         }

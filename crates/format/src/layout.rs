@@ -6,17 +6,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::stream::{Slice, Stream};
+use npuprof_base::Error;
 
 /// How far below the given folder captures are looked for.
 const MAX_SEARCH_DEPTH: usize = 16;
-
-/// A folder or file that could not be read.
-#[derive(Debug, thiserror::Error)]
-#[error("{}: cannot read: {cause}\n  help: check that the path exists and that you may read it", .path.display())]
-pub struct ReadError {
-    pub path: PathBuf,
-    pub cause: io::Error,
-}
 
 /// A `PROF_*` directory, whatever it is called now.
 #[derive(Debug)]
@@ -43,9 +36,9 @@ pub struct Folder {
 }
 
 impl Capture {
-    pub fn open(path: &Path) -> Result<Self, ReadError> {
+    pub fn open(path: &Path) -> Result<Self, Error> {
         let (mut host, mut devices) = (None, Vec::new());
-        for (name, path) in subfolders(path).map_err(|cause| ReadError { path: path.into(), cause })? {
+        for (name, path) in subfolders(path).map_err(|cause| Error::Read { path: path.into(), cause })? {
             match device_id(&name) {
                 Some(id) => devices.push(Folder::open(path, name, Some(id))),
                 None if name == "host" => host = Some(Folder::open(path, name, None)),
@@ -169,13 +162,13 @@ pub fn is_capture(path: &Path) -> bool {
 }
 
 /// The captures at or under `root`, in order of path.
-pub fn find_captures(root: &Path) -> Result<Vec<PathBuf>, ReadError> {
+pub fn find_captures(root: &Path) -> Result<Vec<PathBuf>, Error> {
     find_folders(root, &is_capture)
 }
 
 /// The outermost folders at or under `root` that are `wanted`, each once however many links lead to it.
-pub fn find_folders(root: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, ReadError> {
-    fs::read_dir(root).map_err(|cause| ReadError { path: root.into(), cause })?;
+pub fn find_folders(root: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
+    fs::read_dir(root).map_err(|cause| Error::Read { path: root.into(), cause })?;
     let (mut found, mut seen, mut level) = (Vec::new(), HashSet::new(), vec![root.to_path_buf()]);
     for _ in 0..=MAX_SEARCH_DEPTH {
         for path in std::mem::take(&mut level) {

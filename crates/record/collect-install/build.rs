@@ -27,9 +27,9 @@ strip = true
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../../..").canonicalize()?;
     for source in SOURCES {
-        println!("cargo::rerun-if-changed={}", root.join("crates").join(source).display());
+        println!("cargo::rerun-if-changed={}", root.join("crates/record").join(source).display());
     }
     write_workspace(&root, &out)?;
     // `cargo install` ignores the lock file, so the versions in it may not have been fetched.
@@ -47,7 +47,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn write_workspace(root: &Path, out: &Path) -> Result<(), Box<dyn Error>> {
-    let library = root.join("crates/collect-library").display().to_string().replace('\\', r"\\").replace('"', "\\\"");
+    let library =
+        root.join("crates/record/collect-library").display().to_string().replace('\\', r"\\").replace('"', "\\\"");
     let manifest = format!(
         "[workspace]\n[package]\nname = \"npuprof\"\nedition = \"2024\"\nrust-version = \"{}\"\n\
          [lib]\npath = \"lib.rs\"\ncrate-type = [\"cdylib\"]\n\

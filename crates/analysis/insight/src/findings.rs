@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use npuprof_base::Nanos;
-use npuprof_core::graph::ranges;
+use npuprof_base::ranges;
 use serde::Serialize;
 
 use crate::summary::{Cause, Gap, Key, Time};

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_core::Reader;
-use npuprof_export::{Error, Kind};
+use npuprof_capture::Reader;
 use npuprof_format::layout::{self, Capture};
-use npuprof_torch::ProfilesOrCaptures;
+use npuprof_input::Kind;
+use npuprof_input::ProfilesOrCaptures;
 use serde::{Deserialize, Serialize};
 
 /// A capture or a PyTorch profile that is not yet loaded.
@@ -29,7 +30,7 @@ impl Input {
     }
 
     /// The folders at or under `root`, in order of path, each with the rank that it records.
-    pub fn survey(root: &Path) -> Result<Vec<(PathBuf, Option<u32>)>, layout::ReadError> {
+    pub fn survey(root: &Path) -> Result<Vec<(PathBuf, Option<u32>)>, Error> {
         ProfilesOrCaptures::search(root).map(with_ranks)
     }
 

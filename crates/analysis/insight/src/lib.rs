@@ -30,7 +30,7 @@ pub use input::Input;
 pub use npuprof_torch::Detail;
 pub use rank::{Rank, Step};
 pub use report::Report;
-pub use selection::{Choices, Ids, Scope, Selection};
+pub use selection::{Choices, Scope, Selection};
 pub use sql::{Database, SqlError};
 pub use summary::{By, Question, Summary};
 pub use top::Top;

@@ -1,9 +1,10 @@
 //! One rank, loaded, with its steps.
 
+use npuprof_base::Error;
 use npuprof_base::intervals::Interval;
 use npuprof_base::{Nanos, Progress};
-use npuprof_core::graph::Iterations;
-use npuprof_core::{Device, LoadError, LoadOptions, NO_ID, Profile};
+use npuprof_capture::graph::Iterations;
+use npuprof_capture::{Device, LoadOptions, NO_ID, Profile};
 use npuprof_torch::{Detail, TorchProfile, is_profile};
 
 use crate::Input;
@@ -32,7 +33,7 @@ pub struct Step {
 
 impl Rank {
     /// `detail` tells how much of a PyTorch profile's own records to load.
-    pub fn load(input: &Input, detail: Detail, progress: &Progress) -> Result<Self, LoadError> {
+    pub fn load(input: &Input, detail: Detail, progress: &Progress) -> Result<Self, Error> {
         let (loaded, steps) = if is_profile(&input.path) {
             let torch = TorchProfile::load(&input.path, detail, progress)?;
             let steps = match torch_steps(&torch) {

@@ -3,43 +3,18 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
-use std::str::FromStr;
 
+use npuprof_base::Error;
 use npuprof_base::intervals::{Interval, Intervals};
-use npuprof_base::{LATEST, Nanos, Sym};
-use npuprof_core::comm::Collective;
-use npuprof_core::{Device, NO_ID, Profile, graph};
-use npuprof_export::Error;
+use npuprof_base::{Ids, LATEST, Nanos, Sym};
+use npuprof_capture::comm::Collective;
+use npuprof_capture::{Device, NO_ID, Profile};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Input, Rank, Step};
 
 const MAX_MARKERS_LISTED: usize = 20;
-
-/// Numbers as a user lists them: `1,4-9`, or `4-` for all from 4 on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Ids(Vec<(u64, u64)>);
-
-impl FromStr for Ids {
-    type Err = &'static str;
-
-    fn from_str(list: &str) -> Result<Self, Self::Err> {
-        let range = |text: &str| {
-            let (first, last) = text.split_once('-').unwrap_or((text, text));
-            let last = if last.is_empty() { u64::MAX } else { last.trim().parse().ok()? };
-            Some((first.trim().parse().ok()?, last)).filter(|(first, last)| first <= last)
-        };
-        let ranges = list.split(',').map(range).collect::<Option<_>>();
-        ranges.map(Self).ok_or("give numbers and rising ranges, such as 3 or 1,4-9 or 2-")
-    }
-}
-
-impl Ids {
-    pub fn contains(&self, id: u64) -> bool {
-        self.0.iter().any(|&(first, last)| (first..=last).contains(&id))
-    }
-}
 
 #[inline]
 fn allows(ids: &Option<Ids>, id: impl Into<u64>) -> bool {
@@ -70,7 +45,7 @@ impl Selection {
     /// The selected ranks at or under `root`. It is an error if there are none.
     pub fn find(&self, root: &Path) -> Result<Vec<Input>, Error> {
         let mut inputs = Input::find(root)?;
-        let all = graph::ranges(inputs.iter().map(|input| input.rank));
+        let all = npuprof_base::ranges(inputs.iter().map(|input| input.rank));
         inputs.retain(|input| allows(&self.ranks, input.rank));
         let none = || Error::input(root, "it has none of the selected ranks", format!("it has these ranks: {all}"));
         if inputs.is_empty() { Err(none()) } else { Ok(inputs) }
@@ -207,7 +182,7 @@ impl Choices {
         let mut markers: Vec<_> = self.markers.iter().map(|message| format!("{message:?}")).collect();
         markers.iter_mut().skip(MAX_MARKERS_LISTED).for_each(|more| *more = "and more".into());
         let [steps, devices, streams] =
-            [&self.steps, &self.devices, &self.streams].map(|ids| graph::ranges(ids.iter().copied()));
+            [&self.steps, &self.devices, &self.streams].map(|ids| npuprof_base::ranges(ids.iter().copied()));
         let mut remedy = String::from("it has these");
         for (what, list) in
             [("steps", steps), ("devices", devices), ("streams", streams), ("marker ranges", markers.join(", "))]
@@ -221,13 +196,6 @@ impl Choices {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn lists_have_numbers_and_ranges() {
-        let ids: Ids = "1, 4-6,9-".parse().unwrap();
-        assert_eq!((0..12).filter(|&id| ids.contains(id)).collect::<Vec<_>>(), [1, 4, 5, 6, 9, 10, 11]);
-        assert!(["", "-", "-3", "6-4", "1,,2", "a"].iter().all(|list| list.parse::<Ids>().is_err()));
-    }
 
     #[test]
     fn a_star_stands_for_any_text() {

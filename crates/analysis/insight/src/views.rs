@@ -4,10 +4,10 @@
 
 use npuprof_base::intervals::{Interval, Intervals};
 use npuprof_base::{Nanos, Sym};
-use npuprof_core::comm::codes::DATA_TYPES;
-use npuprof_core::counters::Pipe;
-use npuprof_core::markers::Family;
-use npuprof_core::{Device, NO_ID, Profile};
+use npuprof_capture::comm::codes::DATA_TYPES;
+use npuprof_capture::counters::Pipe;
+use npuprof_capture::markers::Family;
+use npuprof_capture::{Device, NO_ID, Profile};
 use npuprof_export::views::level_name;
 use npuprof_sink::{Rows, Table, Value, cells};
 

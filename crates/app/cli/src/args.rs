@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use npuprof_export::batch::Budget;
+use npuprof_base::Ids;
 use npuprof_export::compat::Compat;
-use npuprof_export::memory;
 use npuprof_handover::{Cut, Moment};
-use npuprof_insight::Ids;
+use npuprof_input::Budget;
+use npuprof_memory as memory;
 
 use crate::exit;
 

@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_core::health::Status;
+use npuprof_base::health::Status;
+use npuprof_export::Outcome;
 use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Error, Kind, Outcome};
 use npuprof_format::layout::find_folders;
+use npuprof_input::Kind;
 
 use crate::args::BudgetArgs;
 use crate::outcomes::{announce, tally};
@@ -58,7 +60,7 @@ impl BatchArgs {
     /// Runs the jobs, tells what became of each, and returns the exit code.
     pub fn run_jobs<W: Work>(&self, work: &W, jobs: &[Job], progress: &Progress) -> u8 {
         let outcomes = terminal::with_bar(jobs.len(), progress, |bar| {
-            self.budget.budget().run(work, jobs, progress, |job, outcome| {
+            work.run_all(&self.budget.budget(), jobs, progress, |job, outcome| {
                 if outcome.is_ok() || !progress.is_cancelled() {
                     bar.suspend(|| announce(job, outcome, jobs.len() == 1));
                 }

@@ -1,6 +1,6 @@
 //! Exit codes.
 
-use npuprof_core::health::Status;
+use npuprof_base::health::Status;
 
 use crate::terminal;
 

@@ -65,7 +65,7 @@ fn own_command() -> anyhow::Result<Vec<OsString>> {
 
 /// Runs a command line, given without the program's name, and returns the exit code.
 pub fn run(args: Vec<OsString>) -> u8 {
-    npuprof_export::memory::explain_exhaustion();
+    npuprof_memory::explain_exhaustion();
     let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
     let outcome = spelling::recognize(args, is_command).and_then(|spelling| match spelling {
         Spelling::Collect(args) => commands::collect::run(args),

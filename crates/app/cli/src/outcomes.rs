@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use indicatif::HumanBytes;
-use npuprof_core::health::{Report, Status};
+use npuprof_base::Error;
+use npuprof_base::health::{Report, Status};
+use npuprof_export::Outcome;
 use npuprof_export::batch::Job;
-use npuprof_export::{Error, Outcome};
 
 use crate::terminal;
 

@@ -9,11 +9,16 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_export::batch::{Budget, Job};
+use npuprof_export::Outcome;
+use npuprof_export::batch::{Job, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Error, Kind, Outcome, memory};
-use npuprof_torch::{Analysis, Profiles};
+use npuprof_input::Budget;
+use npuprof_input::Kind;
+use npuprof_input::Profiles;
+use npuprof_memory as memory;
+use npuprof_torch_export::Analysis;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -106,7 +111,7 @@ fn analyse(py: Python, request: Request) -> PyResult<Vec<Folder>> {
     let folders = interruptibly(py, |progress| {
         let job = |input| Job::new(root, input, request.out.as_deref(), request.force);
         let jobs: Vec<_> = Profiles::find(root)?.into_iter().map(job).collect();
-        let outcomes = budget.run(&work, &jobs, progress, |_, _| {});
+        let outcomes = work.run_all(&budget, &jobs, progress, |_, _| {});
         Ok(jobs.into_iter().zip(outcomes).map(Folder::new).collect())
     })?;
     folders.map_err(|error: Error| failure(error))

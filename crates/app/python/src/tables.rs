@@ -10,7 +10,7 @@ use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use npuprof_base::Progress;
 use npuprof_columnar::{Column, Field, Type, Values};
-use npuprof_export::batch::Budget;
+use npuprof_input::Budget;
 use npuprof_insight::views::{VIEWS, View};
 use npuprof_insight::{Detail, Input, Rank, Selection};
 use pyo3::prelude::*;

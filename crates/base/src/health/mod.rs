@@ -1,11 +1,10 @@
 //! What was read, what was lost, and why an output is absent.
 
-mod flaws;
 mod report;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -41,10 +40,11 @@ impl Code {
     }
 }
 
-/// Any thread may add to it. Count in your own loop and call once: each call takes a lock.
+/// Any thread may add to it. Count in your own loop and call once: each call takes a lock. Clones share their state.
+#[derive(Clone)]
 pub struct Health {
     root: PathBuf,
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ struct State {
 impl Health {
     /// Files are named by their path below `root`.
     pub fn new(root: &Path) -> Self {
-        Self { root: root.into(), state: Mutex::default() }
+        Self { root: root.into(), state: Arc::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -82,7 +82,7 @@ impl Health {
     }
 
     /// Whether the finding is new.
-    pub(crate) fn add(&self, code: &Code, path: &Path, offset: Option<u64>, cause: String) -> bool {
+    pub fn add(&self, code: &Code, path: &Path, offset: Option<u64>, cause: String) -> bool {
         let (file, remedy) = (self.name(path), code.remedy.into());
         let finding = Finding { severity: code.severity, code: code.name.into(), file, offset, cause, remedy };
         let mut state = self.state();

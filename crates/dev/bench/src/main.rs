@@ -88,7 +88,7 @@ fn words(command: &str) -> Result<Vec<OsString>> {
 
 /// Builds the npuprof of this checkout, and returns its path.
 fn build() -> Result<PathBuf> {
-    let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/Cargo.toml");
+    let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../app/cli/Cargo.toml");
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.args(["build", "--release", "--bin=npuprof", "--message-format=json-render-diagnostics", "--manifest-path"]);
     let built = cargo.arg(manifest).stderr(std::process::Stdio::inherit()).output().context("cannot run cargo")?;

@@ -2,7 +2,7 @@
 
 use npuprof_format::stream::{Flaw, FlawKind};
 
-use super::{Code, Health};
+use crate::{Code, Health};
 
 const COPY_AGAIN: &str = "every whole record was kept; if this is a copy, copy it again from the machine that made it";
 
@@ -21,23 +21,19 @@ const UNREADABLE: Code =
 const LONGER_RECORDS: Code =
     Code::note("longer-records", "the known fields were read; a newer npuprof may know the rest");
 
-impl Health {
-    pub fn flaw(&self, flaw: &Flaw) {
-        let (code, cause) = match &flaw.kind {
-            FlawKind::MissingHead(count) => {
-                (&AGED_OUT, format!("the {count} oldest slices, before this one, are gone"))
-            }
-            FlawKind::MissingSlices(count) => (&MISSING_SLICE, format!("{count} slices before this one are missing")),
-            FlawKind::WrongSize { declared, actual } => (
-                if actual < declared { &SHORT_FILE } else { &LONG_FILE },
-                format!("it has {actual} bytes, but its .done file says {declared}"),
-            ),
-            FlawKind::CutRecord { bytes, of } => (&CUT_RECORD, format!("a record has {bytes} of its {of} bytes")),
-            FlawKind::Garbage(bytes) => (&GARBAGE, format!("{bytes} bytes hold no valid record")),
-            FlawKind::Zeros(bytes) => (&ZEROS, format!("{bytes} bytes are zeros, not records")),
-            FlawKind::Unreadable(cause) => (&UNREADABLE, format!("it cannot be read: {cause}")),
-            FlawKind::LongerRecords(bytes) => (&LONGER_RECORDS, format!("its records have grown to {bytes} bytes")),
-        };
-        self.find_at(code, &flaw.path, flaw.offset, cause);
-    }
+pub fn report_flaw(health: &Health, flaw: &Flaw) {
+    let (code, cause) = match &flaw.kind {
+        FlawKind::MissingHead(count) => (&AGED_OUT, format!("the {count} oldest slices, before this one, are gone")),
+        FlawKind::MissingSlices(count) => (&MISSING_SLICE, format!("{count} slices before this one are missing")),
+        FlawKind::WrongSize { declared, actual } => (
+            if actual < declared { &SHORT_FILE } else { &LONG_FILE },
+            format!("it has {actual} bytes, but its .done file says {declared}"),
+        ),
+        FlawKind::CutRecord { bytes, of } => (&CUT_RECORD, format!("a record has {bytes} of its {of} bytes")),
+        FlawKind::Garbage(bytes) => (&GARBAGE, format!("{bytes} bytes hold no valid record")),
+        FlawKind::Zeros(bytes) => (&ZEROS, format!("{bytes} bytes are zeros, not records")),
+        FlawKind::Unreadable(cause) => (&UNREADABLE, format!("it cannot be read: {cause}")),
+        FlawKind::LongerRecords(bytes) => (&LONGER_RECORDS, format!("its records have grown to {bytes} bytes")),
+    };
+    health.find_at(code, &flaw.path, flaw.offset, cause);
 }

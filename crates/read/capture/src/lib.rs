@@ -6,8 +6,8 @@
 pub mod comm;
 pub mod counters;
 pub mod device;
+mod flaws;
 pub mod graph;
-pub mod health;
 pub mod host;
 pub mod markers;
 mod names;
@@ -15,12 +15,12 @@ mod profile;
 mod reader;
 pub mod session;
 
-pub use device::{Device, Launch, Task, TaskKey};
-pub use health::{Code, Health};
+pub use device::{Device, Launch, Ran, Task, TaskKey};
+pub use flaws::report_flaw;
 pub use host::{Call, CallId, Host, Operator};
 pub use names::Names;
-pub use npuprof_base::{Nanos, Progress, Strings, Sym};
-pub use profile::{LoadError, LoadOptions, Profile};
+pub use npuprof_base::{Code, Health, Nanos, Progress, Strings, Sym};
+pub use profile::{LoadOptions, Profile};
 pub use reader::Reader;
 pub use session::{Clock, Session, Site};
 

@@ -3,30 +3,22 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
+use npuprof_base::Error;
 use npuprof_base::{Nanos, Progress, Sym};
-use npuprof_format::layout::{Capture, ReadError};
+use npuprof_format::host::level;
+use npuprof_format::layout::Capture;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::device::overlap::Overlap;
 use crate::device::{self, DeviceLog};
-use crate::host::{self, Submitted};
+use crate::host::memcpy::MEMCPY;
+use crate::host::{self, CallId, CallKind, Submitted};
 use crate::markers::Markers;
 use crate::{Code, Device, Host, Launch, Operator, Reader, Site, Task, comm, counters, graph};
 
 const NO_DEVICE_FOLDER: Code =
     Code::loss("no-device-folder", "the rest was used; copy the whole capture, with every device_N folder");
-
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    /// The capture does not have the part that was asked for.
-    #[error("{}: {cause}\n  help: {remedy}", .path.display())]
-    Selection { path: PathBuf, cause: String, remedy: String },
-    #[error("interrupted")]
-    Interrupted,
-}
 
 #[derive(Clone, Default)]
 pub struct LoadOptions {
@@ -55,11 +47,11 @@ impl Deref for Profile {
 }
 
 impl Profile {
-    pub fn load(path: &Path, options: &LoadOptions) -> Result<Self, LoadError> {
+    pub fn load(path: &Path, options: &LoadOptions) -> Result<Self, Error> {
         Self::read(Capture::open(path)?, options)
     }
 
-    pub fn read(capture: Capture, options: &LoadOptions) -> Result<Self, LoadError> {
+    pub fn read(capture: Capture, options: &LoadOptions) -> Result<Self, Error> {
         let root = options.root.clone().unwrap_or_else(|| capture.path.clone());
         let mut reader = Reader::open(capture, &root, &options.progress);
         reader.read_names();
@@ -92,7 +84,7 @@ impl Profile {
         });
         let markers = Markers::read(&reader, &devices);
         reader.report_unknown_names();
-        options.progress.check().map_err(|_| LoadError::Interrupted)?;
+        options.progress.check().map_err(|_| Error::Interrupted)?;
         Ok(Self { ffts_plus: reader.strings.intern("FFTS_PLUS"), reader, host, devices, markers })
     }
 
@@ -119,6 +111,21 @@ impl Profile {
             (Some(call), _) => call.index() as i64,
             (None, Some(_)) => self.host.calls.len() as i64,
             (None, None) => -1,
+        }
+    }
+
+    /// Tells the calls that record an event or wait for one.
+    pub fn event_calls(&self) -> impl Fn(&CallKind) -> bool + use<> {
+        let names = ["aclrtRecordEvent", "aclrtStreamWaitEvent"].map(|name| self.strings.find(name));
+        move |kind| kind.level == level::ACL && names.contains(&Some(kind.name))
+    }
+
+    /// Gives the call that asked for a kernel, a copy or an event. Other launches have none.
+    pub fn causing_calls(&self) -> impl Fn(&Launch) -> Option<CallId> + Send + Sync {
+        let (host, is_event, memcpy) = (&self.host, self.event_calls(), Some(self.strings.intern(MEMCPY)));
+        move |launch| {
+            let is_work = launch.operator.is_some() || launch.host_type == memcpy;
+            launch.call.filter(|&call| !launch.is_split && (is_work || is_event(host.kind(host.call(call)))))
         }
     }
 

@@ -107,7 +107,7 @@ impl Reader {
     }
 
     fn account<S>(&self, site: &Site, stream: &Stream, decoded: Decoded<S>) -> Vec<S> {
-        decoded.flaws.iter().for_each(|flaw| self.health.flaw(flaw));
+        decoded.flaws.iter().for_each(|flaw| crate::report_flaw(&self.health, flaw));
         self.health.read(&site.folder.path, &stream.source, &stream.stem, stream.bytes(), decoded.records);
         decoded.chunks
     }
@@ -151,7 +151,10 @@ impl Reader {
     /// Reports bytes of a source that its own parser could make nothing of.
     pub fn garbage(&self, site: &Site, source: &str, offset: u64, bytes: u64) {
         if bytes > 0 {
-            self.health.flaw(&Flaw { path: site.path_of(source), offset, kind: FlawKind::Garbage(bytes) });
+            crate::report_flaw(
+                &self.health,
+                &Flaw { path: site.path_of(source), offset, kind: FlawKind::Garbage(bytes) },
+            );
         }
     }
 
@@ -169,7 +172,7 @@ impl Reader {
     pub fn report_unread(&self) {
         for site in self.session.sites() {
             for stream in site.folder.streams.iter().filter(|stream| !stream.was_read()) {
-                stream.file_flaws().iter().for_each(|flaw| self.health.flaw(flaw));
+                stream.file_flaws().iter().for_each(|flaw| crate::report_flaw(&self.health, flaw));
                 if stream.bytes() > 0 {
                     let cause = format!("its {} bytes were not used", stream.bytes());
                     self.health.find(&UNKNOWN_FILE, &stream.slices[0].path, cause);

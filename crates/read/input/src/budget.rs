@@ -1,15 +1,11 @@
 //! Runs many folders at once, within a budget of threads and memory.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use npuprof_base::Progress;
-use npuprof_base::intervals::Interval;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::memory::{self, Spill};
-use crate::{Error, Kind, Outcome};
+use npuprof_memory::{self as memory, Spill};
 
 /// A thread is worth starting for about this much input.
 const BYTES_PER_THREAD: u64 = 1 << 20;
@@ -25,38 +21,6 @@ pub struct Budget {
     pub at_once: Option<NonZeroUsize>,
     /// By default, what the machine or the container has.
     pub memory: Option<u64>,
-}
-
-/// One folder to export.
-#[derive(Clone, Debug)]
-pub struct Job {
-    pub input: PathBuf,
-    pub output: PathBuf,
-    /// An earlier export that is complete and unchanged may stand.
-    pub may_skip: bool,
-    /// The part of the timeline to write, if not all.
-    pub window: Option<Interval>,
-}
-
-/// The export of one kind of folder.
-pub trait Work: Sync {
-    type Input: Kind;
-
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error>;
-
-    /// The size of the raw data that a job has in memory at a time.
-    fn bytes(job: &Job) -> u64 {
-        Self::Input::bytes(&job.input)
-    }
-}
-
-impl Job {
-    /// The job for a folder found under `root`. Below `out` it has the place that it has below `root`.
-    pub fn new(root: &Path, input: PathBuf, out: Option<&Path>, force: bool) -> Self {
-        let below = input.strip_prefix(root).unwrap_or(Path::new(""));
-        let output = out.map_or_else(|| input.clone(), |out| out.join(below).components().collect());
-        Self { output, may_skip: !force && input != root, window: None, input }
-    }
 }
 
 /// The items not yet begun, and the memory that those in work may take.
@@ -131,27 +95,6 @@ impl Budget {
         });
         results.sort_by_key(|&(index, _)| index);
         results.into_iter().map(|(_, result)| result).collect()
-    }
-
-    /// Runs the jobs. `done` hears of each as it ends. One that fails does not stop the others.
-    pub fn run<W: Work>(
-        &self,
-        work: &W,
-        jobs: &[Job],
-        progress: &Progress,
-        done: impl Fn(&Job, &Result<Outcome, Error>) + Sync,
-    ) -> Vec<Result<Outcome, Error>> {
-        let run = |job: &Job| {
-            if progress.is_cancelled() {
-                return Err(npuprof_core::LoadError::Interrupted.into());
-            }
-            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work.run(job, progress)));
-            let bug = |_| Err(Error::input(&job.input, "npuprof has a bug", "please report it, with the capture"));
-            let outcome = outcome.unwrap_or_else(bug);
-            done(job, &outcome);
-            outcome
-        };
-        self.map(jobs, W::bytes, run)
     }
 }
 

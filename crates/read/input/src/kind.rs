@@ -2,14 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use npuprof_base::Progress;
-use npuprof_core::health::Report;
-use npuprof_core::{LoadOptions, Profile};
-use npuprof_format::layout::{self, Capture, ReadError};
+use npuprof_base::Error;
+use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
-use npuprof_sink::Wanted;
-
-use crate::{Error, views};
 
 pub trait Kind {
     /// What a message calls one folder, and the advice for when there is none.
@@ -24,14 +19,11 @@ pub trait Kind {
     /// The files and folders in it that hold what the collector wrote.
     fn raw_data(path: &Path) -> Vec<PathBuf>;
 
-    /// The size of its raw data, for a [`Budget`](crate::batch::Budget).
+    /// The size of its raw data, for a [`Budget`](crate::Budget).
     fn bytes(path: &Path) -> u64;
 
-    /// The health that an export would report. Nothing is written.
-    fn check(path: &Path, progress: &Progress) -> Result<Report, Error>;
-
     /// The folders at or under `root`, in order of path.
-    fn search(root: &Path) -> Result<Vec<PathBuf>, ReadError> {
+    fn search(root: &Path) -> Result<Vec<PathBuf>, Error> {
         layout::find_folders(root, &Self::is_one)
     }
 
@@ -63,11 +55,5 @@ impl Kind for Captures {
 
     fn bytes(path: &Path) -> u64 {
         Capture::open(path).map_or(0, |capture| capture.bytes())
-    }
-
-    fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
-        let profile = Profile::load(path, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
-        views(&profile, Wanted { summaries: true, ..Wanted::default() });
-        Ok(profile.health.report())
     }
 }

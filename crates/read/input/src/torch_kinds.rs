@@ -3,15 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use npuprof_base::Progress;
-use npuprof_core::health::Report;
-use npuprof_export::{Captures, Error, Kind};
-use npuprof_format::layout::{ReadError, find_folders};
+use npuprof_base::Error;
+use npuprof_format::layout::find_folders;
 use npuprof_format::metadata::Document;
 use npuprof_format::torch;
-use npuprof_sink::Wanted;
 
-use crate::{Detail, TorchProfile, folder, is_profile};
+use npuprof_torch::{folder, is_profile};
+
+use crate::{Captures, Kind};
 
 /// `*_ascend_pt` folders.
 pub struct Profiles;
@@ -43,14 +42,8 @@ impl Kind for Profiles {
         captures.sum::<u64>() + 2 * files.sum::<u64>()
     }
 
-    fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
-        let torch = TorchProfile::load(path, Detail::All, progress)?;
-        torch.views(Wanted { summaries: true, ..Wanted::default() });
-        Ok(torch.profile.health.report())
-    }
-
     /// What a killed job left may have been renamed. Failing all else, a folder with one capture is a profile.
-    fn search(root: &Path) -> Result<Vec<PathBuf>, ReadError> {
+    fn search(root: &Path) -> Result<Vec<PathBuf>, Error> {
         let found = find_folders(root, &is_profile)?;
         if found.is_empty() { find_folders(root, &|path| folder::captures(path).len() == 1) } else { Ok(found) }
     }
@@ -77,9 +70,5 @@ impl Kind for ProfilesOrCaptures {
 
     fn bytes(path: &Path) -> u64 {
         if is_profile(path) { Profiles::bytes(path) } else { Captures::bytes(path) }
-    }
-
-    fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
-        if is_profile(path) { Profiles::check(path, progress) } else { Captures::check(path, progress) }
     }
 }

@@ -17,7 +17,7 @@ mod source;
 mod text;
 mod time;
 
-use npuprof_core::Profile;
+use npuprof_capture::Profile;
 use npuprof_sink::Views;
 
 pub use memory::modules::{ModuleMemory, module_memory};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_sink::Value;
 
 /// What the outputs call an MB.

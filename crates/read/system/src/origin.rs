@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use npuprof_core::{Code, Nanos, Reader, Site, Sym};
+use npuprof_capture::{Code, Nanos, Reader, Site, Sym};
 use npuprof_sink::{Lane, Process, Table, Value};
 use rustc_hash::FxHashMap;
 

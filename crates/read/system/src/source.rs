@@ -1,6 +1,6 @@
 //! What every source declares, and how it gets its turn.
 
-use npuprof_core::{Reader, Site};
+use npuprof_capture::{Reader, Site};
 use npuprof_format::stream::Stream;
 use npuprof_sink::Views;
 

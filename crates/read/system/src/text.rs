@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use npuprof_core::Code;
+use npuprof_capture::Code;
 use npuprof_format::stream::Stream;
 
 use crate::origin::Origin;

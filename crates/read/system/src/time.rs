@@ -1,8 +1,8 @@
 //! The ways in which samplers stamp their samples, beside the ticks of the folder's own clock.
 
 use npuprof_base::LATEST;
-use npuprof_core::session::stated_host_mhz;
-use npuprof_core::{Clock, Nanos};
+use npuprof_capture::session::stated_host_mhz;
+use npuprof_capture::{Clock, Nanos};
 
 use crate::origin::Origin;
 

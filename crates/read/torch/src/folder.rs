@@ -6,28 +6,28 @@ use std::path::{Path, PathBuf};
 use npuprof_format::layout;
 use npuprof_format::torch;
 
-pub(crate) const METADATA: &str = "profiler_metadata.json";
+pub const METADATA: &str = "profiler_metadata.json";
 
 /// What a folder holds, in order of name.
-pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
 
-pub(crate) fn name_of(path: &Path) -> &str {
+pub fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 /// `profiler_info.json`, or `profiler_info_RANK.json`.
-pub(crate) fn info_file(folder: &Path) -> Option<PathBuf> {
+pub fn info_file(folder: &Path) -> Option<PathBuf> {
     entries(folder).into_iter().find(|path| {
         let rank = name_of(path).strip_prefix("profiler_info").and_then(|rest| rest.strip_suffix(".json"));
         rank.is_some_and(|rank| rank.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit()))
     })
 }
 
-pub(crate) fn captures(folder: &Path) -> Vec<PathBuf> {
+pub fn captures(folder: &Path) -> Vec<PathBuf> {
     entries(folder).into_iter().filter(|path| !name_of(path).starts_with('.') && layout::is_capture(path)).collect()
 }
 

@@ -2,8 +2,7 @@
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
-use npuprof_core::{CallId, Device, NO_ID, Profile};
-use npuprof_export::views::{Ran, arrows};
+use npuprof_capture::{CallId, Device, NO_ID, Profile, Ran};
 use rayon::prelude::*;
 
 use crate::framework::{Framework, OpId};
@@ -31,7 +30,7 @@ impl Link {
     }
 
     /// Whether it is part of a graph, which is launched once and may run long afterwards.
-    pub(crate) fn is_in_graph(&self, profile: &Profile) -> bool {
+    pub fn is_in_graph(&self, profile: &Profile) -> bool {
         let device = self.device(profile);
         match self.ran {
             Ran::Task(index) => device.launch(&device.tasks[index as usize]).model != NO_ID,
@@ -42,7 +41,7 @@ impl Link {
 
 /// By device: its tasks in order of start, then its collectives.
 pub(crate) fn find(profile: &Profile, framework: &Framework) -> Vec<Link> {
-    let (mut links, source_of) = (Vec::new(), arrows(profile));
+    let (mut links, source_of) = (Vec::new(), profile.causing_calls());
     if framework.ops.all.is_empty() {
         return links;
     }

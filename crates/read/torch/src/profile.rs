@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use npuprof_base::Error;
 use npuprof_base::{Nanos, Progress};
-use npuprof_core::{Code, LoadError, LoadOptions, Profile};
-use npuprof_format::layout::{Capture, ReadError};
+use npuprof_capture::{Code, LoadOptions, Profile};
+use npuprof_format::layout::Capture;
 use npuprof_format::torch;
 
 use crate::framework::{Framework, Source};
@@ -35,8 +36,8 @@ pub struct TorchProfile {
 }
 
 impl TorchProfile {
-    pub fn load(path: &Path, detail: Detail, progress: &Progress) -> Result<Self, LoadError> {
-        fs::read_dir(path).map_err(|cause| ReadError { path: path.into(), cause })?;
+    pub fn load(path: &Path, detail: Detail, progress: &Progress) -> Result<Self, Error> {
+        fs::read_dir(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
         let mut captures =
             folder::captures(path).iter().map(|path| Capture::open(path)).collect::<Result<Vec<_>, _>>()?;
         captures.sort_by_key(Capture::bytes);
@@ -54,7 +55,7 @@ impl TorchProfile {
         if detail == Detail::Steps {
             (framework.queue, links) = Default::default();
         }
-        progress.check().map_err(|_| LoadError::Interrupted)?;
+        progress.check().map_err(|_| Error::Interrupted)?;
         let loaded = Self { path: path.into(), profile, settings, framework, links, steps };
         loaded.report_missing_parts();
         Ok(loaded)

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use npuprof_base::LATEST;
-use npuprof_core::session::stated_host_mhz;
-use npuprof_core::{Clock, Code, Profile};
+use npuprof_capture::session::stated_host_mhz;
+use npuprof_capture::{Clock, Code, Profile};
 use npuprof_format::metadata::{Document, Moment};
 use serde_json::Value;
 
@@ -32,8 +32,8 @@ pub struct Settings {
     /// The profiler was told to export the database alone.
     pub database_only: bool,
     /// The activities that were asked for, as far as that is known.
-    pub(crate) wants_cpu: bool,
-    pub(crate) wants_npu: bool,
+    pub wants_cpu: bool,
+    pub wants_npu: bool,
     /// For the stamps in `FRAMEWORK/`.
     pub(crate) clock: Clock,
 }

@@ -2,7 +2,7 @@
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
-use npuprof_core::Profile;
+use npuprof_capture::Profile;
 
 use crate::Link;
 use crate::framework::Ops;

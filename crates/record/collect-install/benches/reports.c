@@ -1,7 +1,7 @@
 #include <acl/acl_prof.h>
 #include <string.h>
 
-#include "../../../examples/standin/reporting.h"
+#include "../../../../examples/standin/reporting.h"
 #include "support/timing.h"
 
 enum { PER_MILLISECOND = 2000 };

@@ -11,7 +11,7 @@ const STEADY: u64 = 12_000_000;
 
 fn main() -> io::Result<()> {
     let bench = Bench::new()?;
-    bench.compile("../../examples/standin/driver.c", "libascend_hal.so", &["-shared", "-fPIC"])?;
+    bench.compile("../../../examples/standin/driver.c", "libascend_hal.so", &["-shared", "-fPIC"])?;
     let program = bench.compile("benches/reports.c", "reports", &["-lmsprofiler"])?;
     let (timed, steady) = (bench.folder.path().join("timed"), bench.folder.path().join("steady"));
     run(Command::new(&program).arg(&timed).env("LD_LIBRARY_PATH", &bench.libraries))?;

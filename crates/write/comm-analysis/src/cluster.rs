@@ -2,8 +2,8 @@
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
-use npuprof_core::comm::Collective;
-use npuprof_core::{Device, Profile, Site, Task};
+use npuprof_capture::comm::Collective;
+use npuprof_capture::{Device, Profile, Site, Task};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 

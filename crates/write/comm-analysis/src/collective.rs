@@ -1,8 +1,8 @@
 //! Reduces the transfers of a collective to its times, its traffic and its links.
 
 use npuprof_base::{Nanos, Sym};
-use npuprof_core::comm::{Collective, Detail, Piece, Transfer, codes};
-use npuprof_core::{Device, NO_ID, Profile, Task};
+use npuprof_capture::comm::{Collective, Detail, Piece, Transfer, codes};
+use npuprof_capture::{Device, NO_ID, Profile, Task};
 use rayon::prelude::*;
 use serde::Serialize;
 

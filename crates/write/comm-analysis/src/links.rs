@@ -1,6 +1,6 @@
 //! The matrix: what went from each rank to each other.
 
-use npuprof_core::comm::codes::{Number, link};
+use npuprof_capture::comm::codes::{Number, link};
 use rustc_hash::FxHashMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 

@@ -5,17 +5,19 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
+use npuprof_base::health::{Report, Status};
 use npuprof_base::intervals::Interval;
-use npuprof_core::health::{Report, Status};
-use npuprof_core::{LoadOptions, Profile, graph};
+use npuprof_capture::{LoadOptions, Profile, graph};
 use npuprof_format::layout::Capture;
-use npuprof_sink::{Lane, Views, Wanted, WriteError};
+use npuprof_input::Captures;
+use npuprof_sink::{Lane, Views, Wanted};
 use rayon::prelude::*;
 
 use crate::batch::{Job, Work};
 use crate::compat::Compat;
-use crate::{Captures, Delivery, Error, LaneSwitches, Outcome, fingerprint, readme, views};
+use crate::{Delivery, LaneSwitches, Outcome, fingerprint, readme, views};
 
 const FOLDER: &str = "mindstudio_profiler_output";
 const HEALTH_IN_FOLDER: &str = "mindstudio_profiler_output/capture_health.json";
@@ -79,8 +81,8 @@ impl Export {
         Ok(profile.health.report())
     }
 
-    fn write_files(&self, profile: &Profile, views: &Views, delivery: &Delivery) -> Result<(), WriteError> {
-        type Write<'a> = Box<dyn FnOnce() -> Result<(), WriteError> + Send + 'a>;
+    fn write_files(&self, profile: &Profile, views: &Views, delivery: &Delivery) -> Result<(), Error> {
+        type Write<'a> = Box<dyn FnOnce() -> Result<(), Error> + Send + 'a>;
         let (time, strings) = (&export_time(delivery.staging.root()), &profile.strings);
         let mut writes = Vec::<Write>::new();
         let others: BTreeSet<_> = views.lanes.iter().filter_map(|lane| lane.also_in).collect();
@@ -138,11 +140,18 @@ fn export_time(root: &Path) -> String {
 }
 
 /// Removes the `sqlite` folders that the vendor's parser left in the folders of a capture.
-pub fn clear(folders: &[PathBuf], health: &Report) -> Result<(), WriteError> {
+pub fn clear(folders: &[PathBuf], health: &Report) -> Result<(), Error> {
     // Where the raw data is gone or damaged, those folders may hold all that is left of it.
     if health.status != Status::Complete {
         return Ok(());
     }
     let present = folders.iter().map(|folder| folder.join("sqlite")).filter(|path| path.is_dir());
-    present.into_iter().try_for_each(|path| fs::remove_dir_all(&path).map_err(|cause| WriteError { path, cause }))
+    present.into_iter().try_for_each(|path| fs::remove_dir_all(&path).map_err(|cause| Error::Write { path, cause }))
+}
+
+/// The health that an export would report. Nothing is written.
+pub fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
+    let profile = Profile::load(path, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
+    views(&profile, Wanted { summaries: true, ..Wanted::default() });
+    Ok(profile.health.report())
 }

@@ -4,13 +4,13 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_core::health::{Report, Status};
+use npuprof_base::health::{Report, Status};
 use npuprof_format::metadata::read_text;
-use npuprof_sink::{Staging, WriteError};
+use npuprof_sink::Staging;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::batch::Job;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,7 +94,7 @@ impl Delivery {
     }
 
     /// Moves the outputs into place. Those of a whole capture replace our earlier ones of the same names.
-    fn finish(self, health_files: &[&str], health: Report, fingerprint: Option<String>) -> Result<Outcome, WriteError> {
+    fn finish(self, health_files: &[&str], health: Report, fingerprint: Option<String>) -> Result<Outcome, Error> {
         let (Self { staging, progress }, whole) = (self, fingerprint.is_some());
         let root = staging.root().to_path_buf();
         let outputs: Vec<_> = staging.staged().into_iter().map(|(file, bytes)| Output { file, bytes }).collect();

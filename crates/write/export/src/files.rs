@@ -1,7 +1,8 @@
 //! One method for each kind of output file.
 
+use npuprof_base::Error;
 use npuprof_base::Strings;
-use npuprof_sink::{Lane, Table, WriteError, csv, database, json, trace};
+use npuprof_sink::{Lane, Table, csv, database, json, trace};
 
 use crate::Delivery;
 
@@ -10,13 +11,13 @@ const ROWS_PER_SLICE: usize = 1_000_000;
 
 impl Delivery {
     /// One CSV file, however long.
-    pub fn csv(&self, name: &str, table: &Table, strings: &Strings) -> Result<(), WriteError> {
+    pub fn csv(&self, name: &str, table: &Table, strings: &Strings) -> Result<(), Error> {
         let written = csv::write(table, strings, usize::MAX, &self.progress, |_| self.staging.create(name));
         written.map_err(|cause| self.staging.error(name, cause))
     }
 
     /// `{stem}{ending}`, or for a long table `{stem}_slice_N{ending}`.
-    pub fn sliced_csv(&self, stem: &str, ending: &str, table: &Table, strings: &Strings) -> Result<(), WriteError> {
+    pub fn sliced_csv(&self, stem: &str, ending: &str, table: &Table, strings: &Strings) -> Result<(), Error> {
         let (whole, slice) = (format!("{stem}{ending}"), |number| format!("{stem}_slice_{number}{ending}"));
         let create = |number| {
             if number == 1 {
@@ -28,11 +29,11 @@ impl Delivery {
             .map_err(|cause| self.staging.error(&whole, cause))
     }
 
-    pub fn json(&self, name: &str, table: &Table, strings: &Strings) -> Result<(), WriteError> {
+    pub fn json(&self, name: &str, table: &Table, strings: &Strings) -> Result<(), Error> {
         self.staging.write(name, |file| json::write(table, strings, &self.progress, &file))
     }
 
-    pub fn trace(&self, name: &str, lanes: &[&Lane], strings: &Strings) -> Result<(), WriteError> {
+    pub fn trace(&self, name: &str, lanes: &[&Lane], strings: &Strings) -> Result<(), Error> {
         self.staging.write(name, |file| trace::write(lanes, trace::ALL_TIME, strings, &self.progress, &file))
     }
 
@@ -43,7 +44,7 @@ impl Delivery {
         lanes: &[&Lane],
         strings: &Strings,
         most_bytes: Option<u64>,
-    ) -> Result<(), WriteError> {
+    ) -> Result<(), Error> {
         let Some(slices) = most_bytes.map(|most| trace::slices(lanes, strings, most)).filter(|slices| slices.len() > 1)
         else {
             return self.trace(&format!("{stem}{ending}"), lanes, strings);
@@ -54,7 +55,7 @@ impl Delivery {
         })
     }
 
-    pub fn database(&self, name: &str, tables: &[Table], strings: &Strings) -> Result<(), WriteError> {
+    pub fn database(&self, name: &str, tables: &[Table], strings: &Strings) -> Result<(), Error> {
         self.staging.write(name, |file| database::write(tables, strings, &self.progress, file))
     }
 }

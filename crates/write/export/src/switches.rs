@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use npuprof_base::Error;
 use npuprof_format::metadata::Document;
 use npuprof_sink::Views;
-
-use crate::Error;
 
 const KEY: &str = "json_process";
 const SWITCHES: &str = "ascend acc_pmu cann ddr stars_chip_trans hbm communication ccu hccs os_runtime_api network_usage \

@@ -2,12 +2,14 @@
 
 use std::str::FromStr;
 
+use npuprof_base::Error;
+use npuprof_base::Ids;
 use npuprof_base::intervals::Interval;
+use npuprof_base::ranges;
 use npuprof_base::{LATEST, Nanos, Progress};
-use npuprof_core::graph::ranges;
+use npuprof_export::Outcome;
 use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Error, Outcome};
-use npuprof_insight::{Ids, Input, Rank};
+use npuprof_insight::{Input, Rank};
 use npuprof_torch::{Detail, is_profile};
 
 /// No collection lasts three years, and none is older than 1973.

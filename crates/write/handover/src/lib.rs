@@ -15,5 +15,8 @@ pub use self::perfetto::Perfetto;
 
 /// The tables and lanes that the vendor's tools would write for this kind of folder.
 fn views(rank: &Rank, wanted: Wanted) -> Views<'_> {
-    rank.torch().map_or_else(|| npuprof_export::views(rank.profile(), wanted), |torch| torch.views(wanted))
+    rank.torch().map_or_else(
+        || npuprof_export::views(rank.profile(), wanted),
+        |torch| npuprof_torch_export::views(torch, wanted),
+    )
 }

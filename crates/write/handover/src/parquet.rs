@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_core::health::Report;
+use npuprof_base::health::Report;
 use npuprof_export::batch::{Job, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, Error, Kind, Outcome, fingerprint};
+use npuprof_export::{Delivery, Outcome, fingerprint};
+use npuprof_input::Kind;
+use npuprof_input::ProfilesOrCaptures;
 use npuprof_insight::views::VIEWS;
 use npuprof_insight::{Input, Rank};
 use npuprof_sink::Wanted;
-use npuprof_torch::{Detail, ProfilesOrCaptures};
+use npuprof_torch::Detail;
 use rayon::prelude::*;
 
 const HEALTH: &str = "parquet/capture_health.json";

@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_core::health::{Report, Status};
-use npuprof_core::{Code, Health};
+use npuprof_base::health::{Report, Status};
+use npuprof_capture::{Code, Health};
 use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Delivery, Error, LaneSwitches, Outcome};
+use npuprof_export::{Delivery, LaneSwitches, Outcome};
+use npuprof_input::ProfilesOrCaptures;
 use npuprof_insight::{Input, Rank};
 use npuprof_perfetto::Trace;
 use npuprof_sink::Wanted;
-use npuprof_torch::{Detail, ProfilesOrCaptures};
+use npuprof_torch::Detail;
 
 use crate::Cut;
 
@@ -47,7 +49,7 @@ impl Perfetto {
             let prefix = if inputs.len() > 1 { format!("rank {}: ", input.rank) } else { String::new() };
             match self.add(input, &prefix, &mut trace, delivery) {
                 Ok(report) => reports.push((input.path.strip_prefix(root).unwrap_or(&input.path), report)),
-                Err(error) if matches!(error, Error::Write(_)) || delivery.progress.is_cancelled() => {
+                Err(error) if matches!(error, Error::Write { .. }) || delivery.progress.is_cancelled() => {
                     return Err(error);
                 }
                 Err(error) => failures.push((input, error)),

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use npuprof_base::Error;
 use npuprof_base::intervals::{Interval, Intervals};
-use npuprof_core::{Device, Profile, Sym};
-use npuprof_export::Error;
+use npuprof_capture::{Device, Profile, Sym};
 use serde_json::{Value, json};
 
 use crate::job::Scope;

@@ -2,8 +2,8 @@
 //!
 //! CPU figures are shares of the counters as they stand, not of their growth, because that is what MindStudio expects.
 
-use npuprof_core::{Nanos, Site};
-use npuprof_export::Error;
+use npuprof_base::Error;
+use npuprof_capture::{Nanos, Site};
 use npuprof_system::{Process, ProcessMemory, SystemMemory, process_cpu, process_memory, system_cpu, system_memory};
 use serde_json::{Map, Value, json};
 

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::intervals::Interval;
-use npuprof_core::graph::{DeviceRecords, Iteration, Selection, ranges};
-use npuprof_core::{Device, LoadError, LoadOptions, Profile, Reader, Site};
-use npuprof_export::batch::Budget;
-use npuprof_export::{Captures, Error, Kind};
+use npuprof_base::ranges;
+use npuprof_capture::graph::{DeviceRecords, Iteration, Selection};
+use npuprof_capture::{Device, LoadOptions, Profile, Reader, Site};
 use npuprof_format::layout::Capture;
+use npuprof_input::Budget;
+use npuprof_input::Captures;
+use npuprof_input::Kind;
 
 use crate::{Question, Which};
 
@@ -62,7 +65,7 @@ impl Job {
             Ok::<_, Error>(Member { reader, graphs })
         };
         let opened = budget.map(&Captures::find(root)?, |_| 0, open);
-        progress.check().map_err(|_| LoadError::Interrupted)?;
+        progress.check().map_err(|_| Error::Interrupted)?;
         let (root, progress) = (root.into(), progress.clone());
         let mut job = Self { root, members: Vec::new(), progress, budget, warnings: Mutex::default() };
         for member in opened {
@@ -214,14 +217,14 @@ impl Job {
                 let device = |rank: &Rank| profile.devices.iter().find(|device| device.id == rank.site.id());
                 ranks.iter().filter_map(|rank| Some(reduce(rank, &profile, device(rank)?))).collect()
             }
-            Err(LoadError::Interrupted) => Vec::new(),
+            Err(Error::Interrupted) => Vec::new(),
             Err(error) => {
                 self.warn(true, format!("rank {}: {error}", ranks[0].id));
                 Vec::new()
             }
         };
         let reduced = self.budget.map(&captures, |ranks| Captures::bytes(&ranks[0].reader.path), load);
-        self.progress.check().map_err(|_| LoadError::Interrupted)?;
+        self.progress.check().map_err(|_| Error::Interrupted)?;
         Ok(reduced.into_iter().flatten().collect())
     }
 }

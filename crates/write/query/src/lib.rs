@@ -15,8 +15,8 @@ mod step_trace;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_export::Error;
 use npuprof_sink::Staging;
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! Types 6, 7, 9 and 10: what the collectives of all ranks say about ranks and links.
 
+use npuprof_base::Error;
 use npuprof_comm_analysis::{RankData, matrix, slow_links};
-use npuprof_export::Error;
 
 use crate::{DataType, Document, Job, Question, Which};
 

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::path::Path;
 
-use npuprof_core::graph::Iterations;
-use npuprof_core::{NO_ID, Site};
+use npuprof_capture::graph::Iterations;
+use npuprof_capture::{NO_ID, Site};
 use npuprof_format::metadata::Document;
 use serde_json::{Value, json};
 

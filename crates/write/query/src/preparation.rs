@@ -1,7 +1,7 @@
 //! Type 3: how long one rank waited for its input data, on the host and on the device.
 
-use npuprof_core::graph::{Batch, Dequeue, HostQueue};
-use npuprof_export::Error;
+use npuprof_base::Error;
+use npuprof_capture::graph::{Batch, Dequeue, HostQueue};
 use serde_json::{Map, Value, json};
 
 use crate::{Document, Job, Question, round};

@@ -1,8 +1,8 @@
 //! Type 1: the phases of iterations, in microseconds by the host's monotonic clock.
 
-use npuprof_core::Nanos;
-use npuprof_core::graph::Iteration;
-use npuprof_export::Error;
+use npuprof_base::Error;
+use npuprof_capture::Nanos;
+use npuprof_capture::graph::Iteration;
 use serde_json::{Value, json};
 
 use crate::job::Rank;

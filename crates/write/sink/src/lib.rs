@@ -20,7 +20,7 @@ mod views;
 pub use chunks::{Part, write_in_order};
 pub use lane::{EmitEvents, Event, Events, Lane, Phase, Process, Thread};
 pub use npuprof_base::{Nanos, Strings, Sym};
-pub use staging::{Staging, WriteError};
+pub use staging::Staging;
 pub use table::{Column, EmitRows, Kind, Rows, Table};
 pub use value::Value;
 pub use views::{Views, Wanted};

@@ -6,25 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
 
 const HIDDEN: &str = ".npuprof-partial";
-
-#[derive(Debug, thiserror::Error)]
-#[error("{}: cannot write: {cause}\n  help: {}", .path.display(), remedy(.cause))]
-pub struct WriteError {
-    pub path: PathBuf,
-    pub cause: io::Error,
-}
-
-fn remedy(cause: &io::Error) -> &'static str {
-    use io::ErrorKind::*;
-    match cause.kind() {
-        StorageFull | QuotaExceeded | FileTooLarge => "free some space, or write elsewhere with -o OUT",
-        PermissionDenied | ReadOnlyFilesystem => "write to a folder of your own with -o OUT",
-        _ => "nothing was changed; run it again, or write elsewhere with -o OUT",
-    }
-}
 
 /// The right to write into a folder, and the files written so far. Dropping it removes those not committed.
 pub struct Staging {
@@ -37,7 +22,7 @@ pub struct Staging {
 
 impl Staging {
     /// Waits for any other export into `root` to end, and removes what a killed one left.
-    pub fn begin(root: &Path, progress: &Progress) -> Result<Self, WriteError> {
+    pub fn begin(root: &Path, progress: &Progress) -> Result<Self, Error> {
         let hidden = root.join(HIDDEN);
         let prepare = || {
             fs::create_dir_all(root)?;
@@ -49,11 +34,11 @@ impl Staging {
             }
             Ok(lock)
         };
-        let lock = prepare().map_err(|cause| WriteError { path: root.into(), cause })?;
+        let lock = prepare().map_err(|cause| Error::Write { path: root.into(), cause })?;
         if hidden.symlink_metadata().is_ok() {
-            fs::remove_dir_all(&hidden).map_err(|cause| WriteError { path: hidden.clone(), cause })?;
+            fs::remove_dir_all(&hidden).map_err(|cause| Error::Write { path: hidden.clone(), cause })?;
         }
-        fs::create_dir(&hidden).map_err(|cause| WriteError { path: root.into(), cause })?;
+        fs::create_dir(&hidden).map_err(|cause| Error::Write { path: root.into(), cause })?;
         Ok(Self { root: root.into(), hidden, names: Mutex::default(), _lock: lock })
     }
 
@@ -74,12 +59,12 @@ impl Staging {
     }
 
     /// Creates a file and fills it.
-    pub fn write(&self, name: &str, fill: impl FnOnce(File) -> io::Result<()>) -> Result<(), WriteError> {
+    pub fn write(&self, name: &str, fill: impl FnOnce(File) -> io::Result<()>) -> Result<(), Error> {
         self.create(name).and_then(fill).map_err(|cause| self.error(name, cause))
     }
 
-    pub fn error(&self, name: &str, cause: io::Error) -> WriteError {
-        WriteError { path: self.root.join(name), cause }
+    pub fn error(&self, name: &str, cause: io::Error) -> Error {
+        Error::Write { path: self.root.join(name), cause }
     }
 
     /// Changes what a staged file will be called.
@@ -97,7 +82,7 @@ impl Staging {
     }
 
     /// Moves the files into place in the order of their creation, so the last one vouches for the others.
-    pub fn commit(self) -> Result<(), WriteError> {
+    pub fn commit(self) -> Result<(), Error> {
         let names = std::mem::take(&mut *self.names());
         for name in &names {
             let target = self.root.join(name);

@@ -1,16 +1,21 @@
 //! The analysis of one profile: what torch_npu writes into `ASCEND_PROFILER_OUTPUT/`.
 
+use std::path::Path;
+
+use npuprof_base::Error;
 use npuprof_base::Progress;
+use npuprof_base::health::Report;
 use npuprof_base::intervals::Interval;
-use npuprof_core::health::Report;
 use npuprof_export::batch::{Job, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, Error, Kind, Outcome, fingerprint};
-use npuprof_sink::{Views, Wanted, WriteError};
+use npuprof_export::{Delivery, Outcome, fingerprint};
+use npuprof_input::Kind;
+use npuprof_sink::{Views, Wanted};
 use rayon::prelude::*;
 
-use crate::views::Collectives;
-use crate::{Detail, Profiles, TorchProfile};
+use crate::views::{Collectives, step_times_table, views};
+use npuprof_input::Profiles;
+use npuprof_torch::{Detail, TorchProfile};
 
 const FOLDER: &str = "ASCEND_PROFILER_OUTPUT";
 const HEALTH: &str = "ASCEND_PROFILER_OUTPUT/capture_health.json";
@@ -35,10 +40,10 @@ impl Work for Analysis {
 }
 
 impl Analysis {
-    fn write(&self, torch: &TorchProfile, window: Option<Interval>, delivery: &Delivery) -> Result<Report, WriteError> {
+    fn write(&self, torch: &TorchProfile, window: Option<Interval>, delivery: &Delivery) -> Result<Report, Error> {
         let is_text = !self.database_only.unwrap_or(torch.settings.database_only);
         let wanted = Wanted { summaries: is_text, timeline: is_text, database: true };
-        let (mut views, collectives) = rayon::join(|| torch.views(wanted), || Collectives::new(torch));
+        let (mut views, collectives) = rayon::join(|| views(torch, wanted), || Collectives::new(torch));
         window.inspect(|&window| views.cut(window));
         self.compat.inspect(|compat| compat.apply(&mut views));
         if torch.profile.health.has_data() {
@@ -54,10 +59,10 @@ fn write_files(
     views: &Views,
     collectives: &Collectives,
     delivery: &Delivery,
-) -> Result<(), WriteError> {
-    type Write<'a> = Box<dyn FnOnce(&str) -> Result<(), WriteError> + Send + 'a>;
+) -> Result<(), Error> {
+    type Write<'a> = Box<dyn FnOnce(&str) -> Result<(), Error> + Send + 'a>;
     let lanes: Vec<_> = views.lanes.iter().collect();
-    let analysis: Vec<_> = torch.step_times_table().into_iter().chain(collectives.tables()).collect();
+    let analysis: Vec<_> = step_times_table(torch).into_iter().chain(collectives.tables()).collect();
     let (strings, mut writes) = (&torch.profile.strings, Vec::<(String, Write)>::new());
     if !lanes.is_empty() {
         writes.push(("trace_view.json".into(), Box::new(|name| delivery.trace(name, &lanes, strings))));
@@ -84,4 +89,11 @@ fn write_files(
         writes.push(("analysis.db".into(), Box::new(|name| delivery.database(name, &analysis, strings))));
     }
     writes.into_par_iter().with_max_len(1).try_for_each(|(name, write)| write(&format!("{FOLDER}/{name}")))
+}
+
+/// The health that an analysis would report. Nothing is written.
+pub fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
+    let torch = TorchProfile::load(path, Detail::All, progress)?;
+    views(&torch, Wanted { summaries: true, ..Wanted::default() });
+    Ok(torch.profile.health.report())
 }

@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use npuprof_core::health::{self, Severity, Status};
-use npuprof_export::Error;
+use npuprof_base::Error;
+use npuprof_base::health::{self, Severity, Status};
 use npuprof_sink::Wanted;
 use serde_json::{Value, json};
 
@@ -174,7 +174,7 @@ fn health(read: &BTreeMap<(u32, u32), Health>, inputs: &[Input]) -> Value {
     findings.sort_by_key(|(_, finding)| finding.severity != Severity::Loss);
     let having = |wanted| {
         let theirs = inputs.iter().zip(&statuses).filter(|&(_, &status)| status == wanted);
-        npuprof_core::graph::ranges(theirs.map(|(input, _)| input.rank))
+        npuprof_base::ranges(theirs.map(|(input, _)| input.rank))
     };
     json!({
         "partial": having(Status::Partial),

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use npuprof_base::intervals::Interval;
 use npuprof_base::{Nanos, order};
-use npuprof_core::{Call, Device, Launch, Profile, Task};
+use npuprof_capture::{Call, Device, Launch, Profile, Task};
 use npuprof_torch::TorchProfile;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use npuprof_base::{Nanos, Sym};
-use npuprof_core::host::Core;
-use npuprof_core::{Device, Operator, Profile, Task};
+use npuprof_capture::host::Core;
+use npuprof_capture::{Device, Operator, Profile, Task};
 use npuprof_sink::Value;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;

@@ -11,9 +11,9 @@ use std::cmp::{Ordering, Reverse};
 use std::hash::BuildHasher;
 use std::path::Path;
 
+use npuprof_base::Error;
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
-use npuprof_export::Error;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use npuprof_base::intervals::{Interval, Intervals};
 use npuprof_base::{LATEST, Nanos};
-use npuprof_core::{Profile, Task};
+use npuprof_capture::{Profile, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::selection::shared;

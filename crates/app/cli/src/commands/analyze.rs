@@ -1,13 +1,14 @@
 //! `npuprof analyze`, also spelled `--analyze=on`.
 
 use clap::ValueEnum;
+use npuprof_base::Error;
 use npuprof_base::Progress;
+use npuprof_capture::{LoadOptions, Profile};
 use npuprof_comm_analysis::{Analysis, analyse, tables, write_communication, write_matrix};
-use npuprof_core::{LoadOptions, Profile};
 use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Captures, Delivery, Error, Outcome, fingerprint};
+use npuprof_export::{Delivery, Outcome, fingerprint};
 use npuprof_format::layout::Capture;
-use npuprof_sink::WriteError;
+use npuprof_input::Captures;
 
 use crate::args::{ClearArgs, InputArgs};
 use crate::batch::BatchArgs;
@@ -84,7 +85,7 @@ impl Work for Analyze {
 
 impl Analyze {
     /// Ranks give their collectives the same names, so each device after the first has files of its own.
-    fn write(&self, profile: &Profile, delivery: &Delivery) -> Result<(), WriteError> {
+    fn write(&self, profile: &Profile, delivery: &Delivery) -> Result<(), Error> {
         let mut is_first = true;
         for device in &profile.devices {
             let analyses = analyse(profile, device);
@@ -110,7 +111,7 @@ impl Analyze {
         analyses: &[Analysis],
         suffix: &str,
         delivery: &Delivery,
-    ) -> Result<(), WriteError> {
+    ) -> Result<(), Error> {
         if self.documents.contains(&Rule::Communication) {
             let name = format!("analyze/communication{suffix}.json");
             delivery.staging.write(&name, |file| write_communication(analyses, file))?;

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use npuprof_base::Progress;
-use npuprof_core::health::{Report, Severity, Status};
-use npuprof_export::{Captures, Kind};
-use npuprof_torch::ProfilesOrCaptures;
+use npuprof_base::health::{Report, Severity, Status};
+use npuprof_base::{Error, Progress};
+use npuprof_input::Captures;
+use npuprof_input::Kind;
+use npuprof_input::ProfilesOrCaptures;
 
 use crate::args::{BudgetArgs, InputArgs};
 use crate::outcomes::warn_of_losses;
@@ -51,17 +52,25 @@ impl Common {
     fn check<K: Kind>(&self) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
         let (paths, progress) = (K::find(self.input.path())?, Progress::default());
         let reports = terminal::with_bar(paths.len(), &progress, |bar| {
-            let check = |path: &PathBuf| {
-                let report = K::check(path, &progress);
+            let one = |path: &PathBuf| {
+                let report = check(path, &progress);
                 bar.inc(1);
                 report.inspect_err(|error| bar.suspend(|| terminal::warn(format_args!("error: {error}")))).ok()
             };
-            self.budget.budget().map(&paths, |path| K::bytes(path), check)
+            self.budget.budget().map(&paths, |path| K::bytes(path), one)
         });
         let statuses: Vec<_> =
             reports.iter().map(|report| report.as_ref().map_or(Status::Unusable, |report| report.status)).collect();
         let read = paths.into_iter().zip(reports).filter_map(|(path, report)| Some((path, report?)));
         Ok((read.collect(), exit::of_statuses(&statuses, self.allow_partial)))
+    }
+}
+
+fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
+    if npuprof_torch::is_profile(path) {
+        npuprof_torch_export::check(path, progress)
+    } else {
+        npuprof_export::check(path, progress)
     }
 }
 

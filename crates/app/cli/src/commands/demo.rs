@@ -8,7 +8,7 @@ use indicatif::HumanBytes;
 use npuprof_base::Progress;
 use npuprof_export::Export;
 use npuprof_sim::{Capture, Job, Step, system, torch};
-use npuprof_torch::Analysis;
+use npuprof_torch_export::Analysis;
 
 use crate::args::compat_of_environment;
 use crate::batch::BatchArgs;

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use npuprof_core::graph::Selection;
-use npuprof_export::{Export, LaneSwitches, memory};
+use npuprof_capture::graph::Selection;
+use npuprof_export::{Export, LaneSwitches};
 use npuprof_handover::{Cutting, Parquet, Perfetto};
+use npuprof_memory as memory;
 
 use crate::args::{ClearArgs, ViewArgs};
 use crate::batch::BatchArgs;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use npuprof_base::Progress;
-use npuprof_export::batch::Budget;
+use npuprof_input::Budget;
 use npuprof_query::{DataType, Job, Listing, Question, Which};
 
 use crate::args::{BudgetArgs, InputArgs};

@@ -6,10 +6,11 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use npuprof_base::Ids;
 use npuprof_base::Progress;
-use npuprof_core::health::Status;
+use npuprof_base::health::Status;
 use npuprof_insight::text::{Format, Records};
-use npuprof_insight::{By, Detail, Ids, Input, Question, Rank, Selection, Summary};
+use npuprof_insight::{By, Detail, Input, Question, Rank, Selection, Summary};
 
 use crate::args::BudgetArgs;
 use crate::outcomes::warn_of_losses;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Context, ensure};
-use npuprof_core::health::{Report, Status};
-use npuprof_export::memory;
-use npuprof_insight::{Ids, Question, Selection, Summary};
+use npuprof_base::Ids;
+use npuprof_base::health::{Report, Status};
+use npuprof_insight::{Question, Selection, Summary};
+use npuprof_memory as memory;
 
 use super::ranks::{FormatArgs, GroupArgs};
 use super::top;

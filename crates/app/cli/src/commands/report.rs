@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use indicatif::HumanBytes;
+use npuprof_base::Error;
 use npuprof_insight::{Detail, Report, Selection};
-use npuprof_sink::WriteError;
 
 use super::ranks::{FilterArgs, LoadArgs};
 use crate::args::InputArgs;
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     // Such as /dev/stdout, which must not be replaced.
     let is_stream = fs::metadata(&path).is_ok_and(|status| !status.is_file());
     let written = if is_stream { fs::write(&path, &html) } else { write_whole(&path, &html) };
-    written.map_err(|cause| WriteError { path: path.clone(), cause })?;
+    written.map_err(|cause| Error::Write { path: path.clone(), cause })?;
     if !is_stream {
         terminal::print(format_args!("{}: {}", path.display(), HumanBytes(html.len() as u64))).ok();
     }

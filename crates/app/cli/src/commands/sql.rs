@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use npuprof_base::Ids;
 use npuprof_insight::views::VIEWS;
-use npuprof_insight::{Database, Detail, Ids, Selection, SqlError};
+use npuprof_insight::{Database, Detail, Selection, SqlError};
 
 use super::ranks::{FormatArgs, LoadArgs};
 use crate::exit;

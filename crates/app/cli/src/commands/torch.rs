@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use npuprof_handover::Cutting;
-use npuprof_torch::Analysis;
+use npuprof_torch_export::Analysis;
 
 use crate::args::ViewArgs;
 use crate::batch::BatchArgs;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 pub struct Sandbox(TempDir);
 
 pub fn project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..").join(path)
 }
 
 pub fn program(name: &str) -> PathBuf {

@@ -7,8 +7,8 @@ use std::process::{Child, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use npuprof_core::health::Status;
-use npuprof_core::{LoadOptions, Profile};
+use npuprof_base::health::Status;
+use npuprof_capture::{LoadOptions, Profile};
 use npuprof_format::layout::Capture;
 use npuprof_sim::Job;
 use rustix::process::{Pid, Signal, kill_process};

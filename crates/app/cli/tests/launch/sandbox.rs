@@ -18,11 +18,11 @@ pub const NPUPROF: &str = env!("CARGO_BIN_EXE_npuprof");
 const BUILT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/launch");
 
 pub fn project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..").join(path)
 }
 
 pub fn fixture(name: &str) -> PathBuf {
-    project("crates/cli/tests/launch").join(name)
+    project("crates/app/cli/tests/launch").join(name)
 }
 
 /// Compiles `source` once per run of the tests.

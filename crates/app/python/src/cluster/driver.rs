@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use npuprof::ray::{Gathered, Request};
-use npuprof_export::memory;
 use npuprof_insight::{By, Input, Question, Selection, Summary, Top};
+use npuprof_memory as memory;
 use pyo3::prelude::*;
 
 use super::Order;

@@ -5,14 +5,18 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_export::batch::{Budget, Job};
+use npuprof_export::Export;
+use npuprof_export::batch::{Job, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Export, memory};
 use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
+use npuprof_input::Budget;
 use npuprof_insight::{Detail, Input, Question, Rank, Summary};
-use npuprof_torch::{Analysis, is_profile};
+use npuprof_memory as memory;
+use npuprof_torch::is_profile;
+use npuprof_torch_export::Analysis;
 use pyo3::prelude::*;
 
 use super::Order;
@@ -29,7 +33,7 @@ pub fn survey(py: Python, root: PathBuf) -> PyResult<Vec<Found>> {
         (path, rank, began)
     };
     match interruptibly(py, |_| Input::survey(&root).map(|found| found.into_iter().map(describe).collect()))? {
-        Err(error) if error.cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(Error::Read { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
         found => found.map_err(failure),
     }
 }
@@ -67,10 +71,10 @@ fn export(order: &Order, compat: Option<Compat>, path: &Path, budget: &Budget, p
     let job = Job::new(&order.root, path.into(), order.out.as_deref(), order.force);
     let mut outcomes = if is_profile(path) {
         let work = Analysis { database_only: order.database_only, compat };
-        budget.run(&work, slice::from_ref(&job), progress, |_, _| {})
+        work.run_all(&budget, slice::from_ref(&job), progress, |_, _| {})
     } else {
         let work = Export::usual(order.database_only == Some(true), compat);
-        budget.run(&work, slice::from_ref(&job), progress, |_, _| {})
+        work.run_all(&budget, slice::from_ref(&job), progress, |_, _| {})
     };
     Folder::new((job, outcomes.remove(0)))
 }

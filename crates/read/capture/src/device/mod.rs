@@ -76,6 +76,23 @@ impl Task {
     }
 }
 
+/// A place in a device's tasks or collectives.
+#[derive(Clone, Copy, Debug)]
+pub enum Ran {
+    Task(u32),
+    Collective(u32),
+}
+
+impl Ran {
+    #[inline]
+    pub fn span(self, device: &Device) -> Interval {
+        match self {
+            Self::Task(index) => device.tasks[index as usize].span(),
+            Self::Collective(index) => device.comm.collectives[index as usize].span(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Device {
     pub id: u16,

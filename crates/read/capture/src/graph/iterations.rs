@@ -127,13 +127,3 @@ impl Iterations {
         counts.into_iter().rev().max_by_key(|&(_, count)| count).map(|(model, _)| model)
     }
 }
-
-/// Ids as a message lists them: `1, 4 to 9`.
-pub fn ranges(ids: impl IntoIterator<Item = u32>) -> String {
-    let ids: Vec<_> = ids.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-    let run = |run: &[u32]| match run {
-        [first, _, .., last] => format!("{first} to {last}"),
-        _ => run.iter().map(u32::to_string).collect::<Vec<_>>().join(", "),
-    };
-    ids.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(", ")
-}

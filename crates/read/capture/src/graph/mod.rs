@@ -9,7 +9,7 @@ mod tracker;
 
 pub use self::ai_cpu::{AiCpu, AiCpuKernel, Dequeue, QueueEvent};
 pub use self::framework::{Batch, HostQueue, Parallelism};
-pub use self::iterations::{Iteration, Iterations, Stretch, ranges};
+pub use self::iterations::{Iteration, Iterations, Stretch};
 pub use self::models::{Fusion, HostRecords, StaticMemory};
 pub use self::selection::Selection;
 use crate::device::Firmware;

@@ -2,10 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use npuprof_base::Error;
 use npuprof_base::intervals::{Interval, Intervals};
+use npuprof_base::ranges;
 
-use super::{Iteration, Iterations, ranges};
-use crate::{Device, Host, Launch, LoadError, NO_ID, Reader, Site, Task};
+use super::{Iteration, Iterations};
+use crate::{Device, Host, Launch, NO_ID, Reader, Site, Task};
 
 /// The iterations to export.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -18,13 +20,10 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub(crate) fn apply(&self, reader: &Reader, host: &mut Host, devices: &mut [Device]) -> Result<(), LoadError> {
+    pub(crate) fn apply(&self, reader: &Reader, host: &mut Host, devices: &mut [Device]) -> Result<(), Error> {
         let all: Vec<_> = devices.iter().map(|device| &device.graph.iterations).collect();
-        let (model, ids) = self.resolve(&all).map_err(|(cause, remedy)| LoadError::Selection {
-            path: reader.path.clone(),
-            cause,
-            remedy,
-        })?;
+        let (model, ids) =
+            self.resolve(&all).map_err(|(cause, remedy)| Error::Input { path: reader.path.clone(), cause, remedy })?;
         host.graph.selected = (model != NO_ID).then(|| host.graph.model_names.get(&model).copied().unwrap_or_default());
         for (device, site) in devices.iter_mut().zip(&reader.session.devices) {
             for iteration in &mut device.graph.iterations.0 {

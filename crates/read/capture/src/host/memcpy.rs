@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 
 use crate::{Reader, Site};
 
+/// The runtime's name for the task of a copy.
+pub const MEMCPY: &str = "MEMCPY_ASYNC";
+
 /// In order of number.
 pub const DIRECTIONS: [&str; 8] = [
     "host to host",

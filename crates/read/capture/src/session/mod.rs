@@ -95,11 +95,10 @@ impl Session {
         for folder in capture.folders() {
             report_collector_losses(folder, health);
             if let Some(cause) = &folder.unreadable {
-                health.flaw(&Flaw {
-                    path: folder.path.join("data"),
-                    offset: 0,
-                    kind: FlawKind::Unreadable(cause.to_string()),
-                });
+                crate::report_flaw(
+                    health,
+                    &Flaw { path: folder.path.join("data"), offset: 0, kind: FlawKind::Unreadable(cause.to_string()) },
+                );
             }
         }
         let mut sites = capture

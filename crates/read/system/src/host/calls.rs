@@ -6,8 +6,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use npuprof_base::LATEST;
-use npuprof_core::global_thread;
-use npuprof_core::{Nanos, Sym};
+use npuprof_capture::global_thread;
+use npuprof_capture::{Nanos, Sym};
 use npuprof_sink::{Event, Table, Thread, Value, Views, cells};
 use rustc_hash::FxHashMap;
 

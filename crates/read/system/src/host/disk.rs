@@ -4,7 +4,7 @@
 //! row is one period later. msprof puts that line after its rows, and npuprof before them.
 
 use npuprof_base::LATEST;
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_sink::{Table, Views, cells};
 
 use crate::numbers::rounded;

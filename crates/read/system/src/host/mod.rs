@@ -6,7 +6,7 @@ pub mod disk;
 pub mod memory;
 pub mod network;
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_sink::{Event, Events, Value, args};
 
 use crate::origin::Origin;

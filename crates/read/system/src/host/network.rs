@@ -1,6 +1,6 @@
 //! `host_network`: the traffic of the host's network cards. A sample is a time and the rows of `/proc/net/dev`.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_sink::{Table, Value, Views, cells};
 use rustc_hash::FxHashMap;
 

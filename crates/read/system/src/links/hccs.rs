@@ -1,6 +1,6 @@
 //! `hccs`: the traffic on the links between chips. A row has a time and the bytes sent and received so far.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_sink::{Event, Table, Views, args, cells};
 
 use crate::numbers::{MEGABYTE, bytes, mean, per_second, round, rounded};

@@ -1,6 +1,6 @@
 //! `netdev_stats`: the counters of the device's network card. A row has the host's monotonic clock and 15 totals.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_sink::{Table, Views, cells};
 
 use crate::numbers::per_second;

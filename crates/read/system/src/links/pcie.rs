@@ -1,6 +1,6 @@
 //! `pcie`: the bandwidth of each kind of transaction, and the latency of those that wait for an answer.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, args, cells};

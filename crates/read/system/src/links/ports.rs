@@ -2,7 +2,7 @@
 //!
 //! A row has a time, the port's speed, six numbers for receiving, six for sending, and on most chips the port's id.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_sink::{Event, Table, Value, Views, cells};
 
 use crate::numbers::{MEGABYTE, grouped, per_second, rounded, share};

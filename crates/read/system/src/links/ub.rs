@@ -1,6 +1,6 @@
 //! `ub`: the traffic on each port of the Unified Bus.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U16, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, args, cells};

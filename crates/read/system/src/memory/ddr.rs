@@ -1,6 +1,6 @@
 //! `ddr`: how fast the device's DDR memory is read and written, over all its controllers.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, layouts};
 use npuprof_sink::{Event, Table, Value, Views, cells};

@@ -1,6 +1,6 @@
 //! `hbm`: how fast each stack of on-chip memory is read and written.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, cells};

@@ -1,6 +1,6 @@
 //! `llc`: the hit rate and throughput of each slice of the CPUs' last-level cache.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Views, args, cells};

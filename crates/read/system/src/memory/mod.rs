@@ -7,7 +7,7 @@ pub mod modules;
 pub mod operators;
 pub mod used;
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::Value;

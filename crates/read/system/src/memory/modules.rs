@@ -1,6 +1,6 @@
 //! `npu_module_mem`: the memory that each component of CANN has reserved.
 
-use npuprof_core::{Nanos, Reader, Site};
+use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Table, Value, Views, cells};

@@ -1,7 +1,7 @@
 //! `task_memory_info`: the memory that the graph engine allocates and releases for operators.
 
-use npuprof_core::global_thread;
-use npuprof_core::{Nanos, Reader, Sym};
+use npuprof_capture::global_thread;
+use npuprof_capture::{Nanos, Reader, Sym};
 use npuprof_format::host::Additional;
 use npuprof_format::{I64, U32, U64, layouts};
 use npuprof_sink::{Table, Value, Views, cells};

@@ -1,6 +1,6 @@
 //! `npu_mem`: the memory that the application and the whole device use.
 
-use npuprof_core::{Nanos, Reader, Site};
+use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, args, cells};

@@ -7,7 +7,7 @@ pub mod process_memory;
 pub mod system_cpu;
 pub mod system_memory;
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Stream;
 use rayon::prelude::*;
 

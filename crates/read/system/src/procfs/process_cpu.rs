@@ -1,6 +1,6 @@
 //! `PID-CpuUsage`: `/proc/PID/stat`, then the line of all CPUs in `/proc/stat`.
 
-use npuprof_core::{Nanos, Reader, Site};
+use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_sink::{Views, cells};
 
 use super::system_cpu::SystemCpu;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use npuprof_core::{Nanos, Reader, Site};
+use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_sink::{Views, cells};
 
 use super::Process;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_core::{Nanos, Reader, Site};
+use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_sink::{Views, cells};
 
 use super::Line;

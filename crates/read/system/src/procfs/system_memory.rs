@@ -1,6 +1,6 @@
 //! `Memory` and `host_sys_mem`: `/proc/meminfo`.
 
-use npuprof_core::{Nanos, Reader, Site};
+use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_sink::{Value, Views};
 
 use super::Line;

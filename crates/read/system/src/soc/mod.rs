@@ -8,7 +8,7 @@ pub mod transfers;
 
 use std::sync::Arc;
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::chip::TaskLog;
 use npuprof_format::counters::DieSample;
 use npuprof_format::device::StarsHeader;

@@ -1,6 +1,6 @@
 //! The traffic between the dies of a chip, on each of the four channels in each direction.
 
-use npuprof_core::Nanos;
+use npuprof_capture::Nanos;
 use npuprof_format::{U16, U32, layouts};
 use npuprof_sink::{Event, Table, Value, Views, cells};
 

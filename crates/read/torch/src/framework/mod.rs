@@ -8,12 +8,11 @@ mod source;
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
-use npuprof_core::Code;
+use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Collection, Head, MemoryUsage, OpRange, PythonEvent, PythonName, QueueMark};
 
 pub use self::memory::{Allocation, Memory, MemoryEvent, Totals};
-pub(crate) use self::ops::SEPARATOR;
-pub use self::ops::{Op, OpId, OpKind, Ops};
+pub use self::ops::{Op, OpId, OpKind, Ops, SEPARATOR};
 pub use self::python::PythonCall;
 pub use self::queue::{Handover, Queue};
 pub(crate) use self::source::Source;

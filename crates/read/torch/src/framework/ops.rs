@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use npuprof_base::{Interner, Nanos, Sym, order};
-use npuprof_core::Code;
+use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Fields, OpRange, field};
 use rustc_hash::FxHashMap;
 
@@ -17,7 +17,7 @@ const REVERSED: Code = Code::note("negative-operator-duration", "they are given 
 const LONG: Nanos = 500_000;
 const STEP: &str = "ProfilerStep#";
 /// What stands between the items of a list in every output.
-pub(crate) const SEPARATOR: &str = ";\r\n";
+pub const SEPARATOR: &str = ";\r\n";
 
 /// An operator's place in [`Ops::all`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ pub struct Op {
     pub sequence: i64,
     /// The operator around it. For the outermost of a thread, that is one which waits on another thread.
     pub parent: Option<OpId>,
-    pub(crate) kind: u32,
+    pub kind: u32,
 }
 
 /// What runs of one operator from one place share. A field that was not recorded is `None`.
@@ -114,9 +114,9 @@ pub struct Ops {
     /// In order of start, so a parent comes before its children.
     pub all: Vec<Op>,
     /// Their order differs from run to run.
-    pub(crate) kinds: Vec<OpKind>,
+    pub kinds: Vec<OpKind>,
     /// The operators of each thread, in order.
-    pub(crate) threads: FxHashMap<u32, Vec<OpId>>,
+    pub threads: FxHashMap<u32, Vec<OpId>>,
 }
 
 impl Ops {
@@ -197,7 +197,7 @@ impl Ops {
     /// Each forward operator with its backward one, in order of sequence number.
     ///
     /// Nested operators share a number. Of each direction, the one with the greatest `rank` is taken.
-    pub(crate) fn autograd_pairs(&self, rank: impl Fn(&Op) -> Nanos + Sync) -> Vec<[OpId; 2]> {
+    pub fn autograd_pairs(&self, rank: impl Fn(&Op) -> Nanos + Sync) -> Vec<[OpId; 2]> {
         let mut numbered: Vec<_> = (0..self.all.len()).map(OpId::new).filter(|&id| self.op(id).sequence >= 0).collect();
         order::sort_by_key(&mut numbered, |&id| self.op(id).sequence);
         let pair = |group: &[OpId]| {

@@ -1,7 +1,7 @@
 //! Python's calls, from the interpreter's entries and exits.
 
 use npuprof_base::{Interner, Nanos, Strings, Sym, order};
-use npuprof_core::Code;
+use npuprof_capture::Code;
 use npuprof_format::torch::{Block, PythonEvent, PythonName, field};
 use rustc_hash::FxHashMap;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use npuprof_base::{Nanos, Sym};
-use npuprof_core::{Clock, Code, Profile};
+use npuprof_capture::{Clock, Code, Profile};
 use npuprof_format::U64;
 use npuprof_format::torch::{Block, Blocks, Head};
 use rayon::prelude::*;
@@ -42,7 +42,7 @@ impl Source<'_> {
         parts.sort_unstable_by_key(|part| part.0);
         let records = parts.iter().map(|part| part.1).sum();
         health.read(&self.folder, H::FILE, H::FILE, blocks.bytes(), records);
-        blocks.flaws.iter().for_each(|flaw| health.flaw(flaw));
+        blocks.flaws.iter().for_each(|flaw| npuprof_capture::report_flaw(health, flaw));
         if records == 0 && blocks.bytes() > 4096 {
             health.find(&UNKNOWN_LAYOUT, &path, "none of its records has a known layout");
         }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use npuprof_base::{Nanos, Sym};
-use npuprof_core::global_thread;
-use npuprof_core::host::CallKind;
-use npuprof_core::{CallId, Profile, Site};
+use npuprof_capture::global_thread;
+use npuprof_capture::host::CallKind;
+use npuprof_capture::host::memcpy::MEMCPY;
+use npuprof_capture::{CallId, Profile, Site};
 use npuprof_format::host::level;
 use npuprof_sink::{Event, Lane, Phase, Process, Table, Value, Views, args, cells};
 
@@ -31,12 +32,6 @@ pub fn host_to_device(call: CallId, is_start: bool, thread: impl Into<i64>, time
     let id = Value::Numbered("", number);
     let phase = if is_start { Phase::FlowStart { id } } else { Phase::FlowEnd { id } };
     Event::new(phase, Value::Numbered(CATEGORY, number), thread, time).category(CATEGORY)
-}
-
-/// Whether the tasks of these calls get arrows although they run no operator.
-pub(super) fn event_calls(profile: &Profile) -> impl Fn(&CallKind) -> bool + use<> {
-    let names = ["aclrtRecordEvent", "aclrtStreamWaitEvent"].map(|name| profile.strings.find(name));
-    move |kind| kind.level == level::ACL && names.contains(&Some(kind.name))
 }
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
@@ -66,7 +61,7 @@ fn lane<'a>(profile: &'a Profile, site: &Site) -> Lane<'a> {
     let (mut threads, mut last) = (BTreeSet::new(), None);
     threads
         .extend(host.shown_calls().map(|(_, call)| call.thread).filter(|&thread| last.replace(thread) != Some(thread)));
-    let (launches_work, is_event) = (launching_calls(profile), event_calls(profile));
+    let (launches_work, is_event) = (launching_calls(profile), profile.event_calls());
     let lane = Lane::new("cann", Process::new(site.pid, None, "CANN", 7));
     let calls = if threads.is_empty() { 0 } else { host.calls.len() };
     let lane = lane.threads(threads.into_iter().map(|id| (id.into(), format!("Thread {id}"))));
@@ -94,7 +89,7 @@ fn lane<'a>(profile: &'a Profile, site: &Site) -> Lane<'a> {
 
 /// For each call, whether it launched a kernel or a copy.
 fn launching_calls(profile: &Profile) -> Vec<bool> {
-    let (mut launching, memcpy) = (vec![false; profile.host.calls.len()], profile.strings.find(super::tasks::MEMCPY));
+    let (mut launching, memcpy) = (vec![false; profile.host.calls.len()], profile.strings.find(MEMCPY));
     for launch in profile.devices.iter().flat_map(|device| &device.launches) {
         if let Some(call) = launch.call.filter(|_| launch.operator.is_some() || launch.host_type == memcpy) {
             launching[call.index()] = true;

@@ -11,13 +11,13 @@ pub mod session;
 mod statistics;
 mod tasks;
 
-use npuprof_core::Profile;
+use npuprof_capture::Profile;
 use npuprof_sink::{Views, Wanted};
 
 pub use self::api::{host_to_device, level_name};
-pub use self::op_summary::{OpRow, OpRows, Ran};
+pub use self::op_summary::{OpRow, OpRows};
 pub use self::statistics::Spread;
-pub use self::tasks::{arrows, hardware_process, stream_thread, task_name, task_type};
+pub use self::tasks::{hardware_process, stream_thread, task_name, task_type};
 
 type Source = for<'a> fn(&'a Profile, &mut Views<'a>);
 

@@ -2,27 +2,10 @@
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
-use npuprof_core::{Device, NO_ID, Operator, Profile};
+use npuprof_capture::{Device, NO_ID, Operator, Profile, Ran};
 use npuprof_sink::{Rows, Table, Value, Views, cells};
 
 use super::counters::OpColumns;
-
-/// A place in a device's tasks or collectives.
-#[derive(Clone, Copy, Debug)]
-pub enum Ran {
-    Task(u32),
-    Collective(u32),
-}
-
-impl Ran {
-    #[inline]
-    pub fn span(self, device: &Device) -> Interval {
-        match self {
-            Self::Task(index) => device.tasks[index as usize].span(),
-            Self::Collective(index) => device.comm.collectives[index as usize].span(),
-        }
-    }
-}
 
 pub struct OpRow<'a> {
     pub device: &'a Device,

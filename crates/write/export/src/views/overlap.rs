@@ -1,7 +1,7 @@
 //! `OVERLAP_ANALYSIS` and its lane.
 
 use npuprof_base::intervals::{Interval, Intervals};
-use npuprof_core::Profile;
+use npuprof_capture::Profile;
 use npuprof_sink::{Event, Lane, Process, Table, Value, Views, cells};
 
 use super::session::enumeration;

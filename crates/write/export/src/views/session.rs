@@ -1,6 +1,6 @@
 //! The database's tables about the collection itself.
 
-use npuprof_core::Profile;
+use npuprof_capture::Profile;
 use npuprof_sink::{Table, Value, Views, cells};
 
 const SCHEMA_VERSION: [(&str, &str); 4] = [

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use npuprof_base::{Nanos, Sym};
-use npuprof_core::host::Core;
-use npuprof_core::{Device, Profile};
+use npuprof_capture::host::Core;
+use npuprof_capture::{Device, Profile};
 use npuprof_sink::{Table, Value, Views, cells};
 
 use super::api::level_name;
@@ -111,7 +111,7 @@ fn api_statistic(profile: &Profile) -> Table<'_> {
     let host = &profile.host;
     // Kinds are numbered by chance, so they are grouped before any floats are added up.
     let mut groups = BTreeMap::new();
-    let group = |kind: &npuprof_core::host::CallKind| {
+    let group = |kind: &npuprof_capture::host::CallKind| {
         let next = groups.len();
         *groups.entry((Reverse(kind.level), &profile.strings[kind.name])).or_insert(next)
     };

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 
 use npuprof_base::Sym;
-use npuprof_core::host::memcpy::{DIRECTIONS, Memcpy};
-use npuprof_core::{CallId, Device, Launch, NO_ID, Profile, Site, Task};
+use npuprof_capture::host::memcpy::{DIRECTIONS, MEMCPY, Memcpy};
+use npuprof_capture::{CallId, Device, Launch, NO_ID, Profile, Site, Task};
 use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
 use rustc_hash::FxHashMap;
 
-use super::api::{event_calls, host_to_device};
+use super::api::host_to_device;
 use super::session::enumeration;
-
-pub(super) const MEMCPY: &str = "MEMCPY_ASYNC";
 
 pub fn hardware_process(site: &Site) -> Process {
     Process::new(site.pid, site.folder.device, "Ascend Hardware", 14)
@@ -132,15 +130,6 @@ fn memcpy_info<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> {
     )
 }
 
-/// Gives the call from which the timeline draws an arrow to a launch's tasks, if it draws one.
-pub fn arrows(profile: &Profile) -> impl Fn(&Launch) -> Option<CallId> + Send + Sync {
-    let (host, is_event, memcpy) = (&profile.host, event_calls(profile), Some(profile.strings.intern(MEMCPY)));
-    move |launch| {
-        let is_work = launch.operator.is_some() || launch.host_type == memcpy;
-        launch.call.filter(|&call| !launch.is_split && (is_work || is_event(host.kind(host.call(call)))))
-    }
-}
-
 fn lane<'a>(profile: &'a Profile, device: &'a Device, site: &Site) -> Lane<'a> {
     let (mut streams, mut last) = (BTreeSet::new(), None);
     let all = device
@@ -151,7 +140,7 @@ fn lane<'a>(profile: &'a Profile, device: &'a Device, site: &Site) -> Lane<'a> {
     streams.extend(all.map(|stream| stream_thread(profile, stream)));
     let lane = Lane::new("ascend", hardware_process(site))
         .threads(streams.into_iter().map(|id| (id.into(), format!("Stream {id}"))));
-    let (host, arrow_from) = (&profile.host, arrows(profile));
+    let (host, arrow_from) = (&profile.host, profile.causing_calls());
     let [memcpy, simt] = [MEMCPY, "KERNEL_SIMT"].map(|name| Some(profile.strings.intern(name)));
     lane.each(&device.tasks, move |task: &Task, events| {
         let launch = device.launch(task);

@@ -1,6 +1,7 @@
 //! Judges a job's parallelism. Each share is taken for each rank, and then averaged.
 
-use npuprof_core::graph::{Parallelism, ranges};
+use npuprof_base::ranges;
+use npuprof_capture::graph::Parallelism;
 
 use super::Breakdown;
 use crate::ratio;

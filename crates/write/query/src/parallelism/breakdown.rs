@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use npuprof_base::intervals::{Interval, Intervals};
-use npuprof_core::graph::{Iteration, Stretch};
-use npuprof_core::{Device, Nanos, Profile, Sym};
+use npuprof_capture::graph::{Iteration, Stretch};
+use npuprof_capture::{Device, Nanos, Profile, Sym};
 
 /// In microseconds.
 #[derive(Clone, Copy, Debug, Default)]

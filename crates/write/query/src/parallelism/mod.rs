@@ -3,8 +3,8 @@
 mod advice;
 mod breakdown;
 
-use npuprof_core::graph::Parallelism;
-use npuprof_export::Error;
+use npuprof_base::Error;
+use npuprof_capture::graph::Parallelism;
 use serde_json::{Value, json};
 
 use self::breakdown::Breakdown;

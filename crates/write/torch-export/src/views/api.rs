@@ -2,14 +2,14 @@
 
 use npuprof_base::intervals::Interval;
 use npuprof_base::{Nanos, Sym, order};
-use npuprof_core::global_thread;
+use npuprof_capture::global_thread;
 use npuprof_format::host::level;
 use npuprof_sink::{Rows, Table, Value, Views, cells};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::framework::{Handover, OpId, PythonCall, SEPARATOR};
-use crate::{Step, TorchProfile};
+use npuprof_torch::framework::{Handover, OpId, PythonCall, SEPARATOR};
+use npuprof_torch::{Step, TorchProfile};
 
 const OP: u16 = 50_001;
 const QUEUE: u16 = 50_002;

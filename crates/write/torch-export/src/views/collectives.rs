@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::matrix::Matrix;
-use crate::TorchProfile;
+use npuprof_torch::TorchProfile;
 
 /// Between two ranks, or among a group.
 const SCOPES: [&str; 2] = ["p2p", "collective"];
@@ -34,7 +34,7 @@ fn scope_of(name: &str) -> usize {
 
 impl Collectives {
     pub fn new(torch: &TorchProfile) -> Self {
-        let devices = torch.profile.devices.iter().filter(|_| torch.why_no_kernels().is_none());
+        let devices = torch.profile.devices.iter().filter(|_| super::why_no_kernels(torch).is_none());
         let all: Vec<_> = devices.flat_map(|device| analyse(&torch.profile, device)).collect();
         if all.is_empty() {
             return Self::default();

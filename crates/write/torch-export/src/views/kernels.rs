@@ -3,7 +3,7 @@
 use npuprof_export::OpRows;
 use npuprof_sink::{Rows, Table, Value, Views, cells};
 
-use crate::{Level, TorchProfile};
+use npuprof_torch::{Level, TorchProfile};
 
 const OUTPUT: &str = "kernel_details";
 
@@ -42,7 +42,7 @@ impl Rows for Chosen<'_> {
 }
 
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
-    match torch.why_no_kernels() {
+    match super::why_no_kernels(torch) {
         Some(why) => torch.profile.health.absent(OUTPUT, why),
         None => views.summary(|| table(torch)),
     }

@@ -5,8 +5,8 @@ use npuprof_sink::{Rows, Table, Value, Views, cells};
 use npuprof_system::{Holder, ModuleMemory, UsedMemory};
 use rustc_hash::FxHashMap;
 
-use crate::framework::{Allocation, MemoryEvent, Totals};
-use crate::{Level, TorchProfile};
+use npuprof_torch::framework::{Allocation, MemoryEvent, Totals};
+use npuprof_torch::{Level, TorchProfile};
 
 type EngineEvent = npuprof_system::MemoryEvent;
 
@@ -162,7 +162,7 @@ fn with_allocations<'a>(table: Table<'a>, form: Form, torch: &'a TorchProfile, e
     }
     let table =
         table.each(&memory.allocations, move |&Allocation { op, allocated, freed, inactive }: &Allocation, rows| {
-            let name = if op == Sym::EMPTY { form.pick(Value::Null, npuprof_core::NO_ID) } else { op.into() };
+            let name = if op == Sym::EMPTY { form.pick(Value::Null, npuprof_capture::NO_ID) } else { op.into() };
             let (made, ends) =
                 (memory.event(allocated), [freed, inactive].map(|place| Some(memory.event(place?).into())));
             lifetime(form, name, made.size, made.into(), ends, rows);

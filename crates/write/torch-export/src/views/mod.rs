@@ -13,7 +13,7 @@ mod timeline;
 use npuprof_sink::{Table, Views, Wanted};
 
 pub(crate) use self::collectives::Collectives;
-use crate::{Level, TorchProfile};
+use npuprof_torch::{Level, TorchProfile};
 
 /// The capture's summaries that are passed on: their names there and here, and the least level for each.
 const PASSED_ON: [(&str, &str, Level); 10] = [
@@ -34,29 +34,27 @@ type Source = for<'a> fn(&'a TorchProfile, &mut Views<'a>);
 const SOURCES: &[Source] =
     &[capture, kernels::add, operators::add, step_times::add, memory::add, api::add, timeline::add];
 
-impl TorchProfile {
-    /// The views of the wanted kinds: the CSV files, the lanes of `trace_view.json` and the main database's tables.
-    ///
-    /// This reads the last sources, so the profile's health is whole afterwards.
-    pub fn views(&self, wanted: Wanted) -> Views<'_> {
-        let mut all = Views::gather(wanted, SOURCES, |add, views| add(self, views));
-        session::add(self, &mut all);
-        all
-    }
+/// The views of the wanted kinds: the CSV files, the lanes of `trace_view.json` and the main database's tables.
+///
+/// This reads the last sources, so the profile's health is whole afterwards.
+pub fn views(torch: &TorchProfile, wanted: Wanted) -> Views<'_> {
+    let mut all = Views::gather(wanted, SOURCES, |add, views| add(torch, views));
+    session::add(torch, &mut all);
+    all
+}
 
-    /// `StepTraceTime` of `analysis.db`.
-    pub fn step_times_table(&self) -> Option<Table<'_>> {
-        self.why_no_kernels().is_none().then(|| step_times::table(self))
-    }
+/// `StepTraceTime` of `analysis.db`.
+pub fn step_times_table(torch: &TorchProfile) -> Option<Table<'_>> {
+    why_no_kernels(torch).is_none().then(|| step_times::table(torch))
+}
 
-    fn why_no_kernels(&self) -> Option<&'static str> {
-        match self.settings.level {
-            _ if !self.has_capture() => {
-                Some("the profile has no PROF_* folder; add ProfilerActivity.NPU to its activities")
-            }
-            Level::None => Some("profiled at Level_none"),
-            _ => None,
+fn why_no_kernels(torch: &TorchProfile) -> Option<&'static str> {
+    match torch.settings.level {
+        _ if !torch.has_capture() => {
+            Some("the profile has no PROF_* folder; add ProfilerActivity.NPU to its activities")
         }
+        Level::None => Some("profiled at Level_none"),
+        _ => None,
     }
 }
 

@@ -1,11 +1,11 @@
 //! `operator_details`: each operator's time on the host and on the devices.
 
 use npuprof_base::Nanos;
-use npuprof_core::host::Core;
-use npuprof_export::views::Ran;
+use npuprof_capture::Ran;
+use npuprof_capture::host::Core;
 use npuprof_sink::{Table, Value, Views, cells};
 
-use crate::{Link, TorchProfile};
+use npuprof_torch::{Link, TorchProfile};
 
 const OUTPUT: &str = "operator_details";
 

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io;
 
-use npuprof_core::Code;
+use npuprof_capture::Code;
 use npuprof_export::views::session::enumeration;
 use npuprof_format::metadata::read_text;
 use npuprof_sink::{Table, Views, cells};
 use serde_json::value::RawValue;
 
 use super::api;
-use crate::{TorchProfile, folder};
+use npuprof_torch::{TorchProfile, folder};
 
 const BAD_METADATA: Code = Code::loss("bad-user-metadata", "all else was used; META_DATA lacks what this file says");
 

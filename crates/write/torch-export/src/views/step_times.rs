@@ -2,10 +2,10 @@
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::{Interval, Intervals};
-use npuprof_core::Device;
+use npuprof_capture::Device;
 use npuprof_sink::{Rows, Table, Value, Views, cells};
 
-use crate::TorchProfile;
+use npuprof_torch::TorchProfile;
 
 const OUTPUT: &str = "step_trace_time";
 
@@ -82,7 +82,7 @@ fn row(time: &StepTime, rows: &mut dyn Rows) {
 }
 
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
-    if let Some(why) = torch.why_no_kernels() {
+    if let Some(why) = super::why_no_kernels(torch) {
         return torch.profile.health.absent(OUTPUT, why);
     }
     views.summary(|| {

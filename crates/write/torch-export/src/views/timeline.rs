@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
+use npuprof_capture::Ran;
 use npuprof_export::views::comm::Layout;
-use npuprof_export::views::{Ran, hardware_process, stream_thread};
+use npuprof_export::views::{hardware_process, stream_thread};
 use npuprof_sink::{Event, Events, Lane, Phase, Process, Thread, Value, Views, args};
 
-use crate::framework::{Framework, Handover, Op, OpId, Ops, PythonCall};
-use crate::{Link, TorchProfile};
+use npuprof_torch::framework::{Framework, Handover, Op, OpId, Ops, PythonCall};
+use npuprof_torch::{Link, TorchProfile};
 
 const SWITCH: &str = "framework";
 

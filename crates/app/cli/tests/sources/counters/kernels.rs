@@ -1,5 +1,5 @@
-use npuprof_core::counters::{CoreKind, Pipe};
-use npuprof_core::{LoadOptions, Profile};
+use npuprof_capture::counters::{CoreKind, Pipe};
+use npuprof_capture::{LoadOptions, Profile};
 use npuprof_format::counters::soc_unit;
 use npuprof_sim::{ASCEND_310B, ASCEND_310P, ASCEND_910A, ASCEND_910B, ASCEND_950, Core, MS, Operator, SECOND, Span};
 

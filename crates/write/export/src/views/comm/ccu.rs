@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use npuprof_core::comm::ccu::{Ccu, Mission, Programs, Sample};
-use npuprof_core::comm::codes;
-use npuprof_core::{Device, Nanos, Profile, Site};
+use npuprof_capture::comm::ccu::{Ccu, Mission, Programs, Sample};
+use npuprof_capture::comm::codes;
+use npuprof_capture::{Device, Nanos, Profile, Site};
 use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
 use rustc_hash::FxHashMap;
 

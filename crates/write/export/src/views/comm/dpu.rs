@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use npuprof_core::comm::codes;
-use npuprof_core::comm::dpu::{self, DpuTask};
-use npuprof_core::{Profile, Site};
+use npuprof_capture::comm::codes;
+use npuprof_capture::comm::dpu::{self, DpuTask};
+use npuprof_capture::{Profile, Site};
 use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
 
 use super::{Arguments, arguments_text};

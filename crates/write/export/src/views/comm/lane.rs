@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use npuprof_core::comm::{Collective, Phase, Transfer, codes};
-use npuprof_core::{Device, NO_ID, Profile, Site, Sym};
+use npuprof_capture::comm::{Collective, Phase, Transfer, codes};
+use npuprof_capture::{Device, NO_ID, Profile, Site, Sym};
 use npuprof_sink::{Event, Events, Lane, Process, Value, Views, args};
 use rustc_hash::FxHashMap;
 

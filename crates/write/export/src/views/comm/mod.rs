@@ -5,8 +5,8 @@ mod dpu;
 mod lane;
 mod tables;
 
-use npuprof_core::comm::codes;
-use npuprof_core::{Profile, Sym};
+use npuprof_capture::comm::codes;
+use npuprof_capture::{Profile, Sym};
 use npuprof_sink::{Value, Views, json};
 
 pub use self::lane::Layout;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use npuprof_core::comm::{Transfer, codes};
-use npuprof_core::{Device, NO_ID, Profile, Sym};
+use npuprof_capture::comm::{Transfer, codes};
+use npuprof_capture::{Device, NO_ID, Profile, Sym};
 use npuprof_sink::{Table, Value, Views, cells};
 
 use crate::views::Spread;

@@ -1,7 +1,7 @@
 //! Says why counters that a user may expect are not there.
 
-use npuprof_core::counters::{self, CoreKind};
-use npuprof_core::{Device, Profile, Site};
+use npuprof_capture::counters::{self, CoreKind};
+use npuprof_capture::{Device, Profile, Site};
 
 use super::samples::SUMMARIES;
 

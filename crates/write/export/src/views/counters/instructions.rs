@@ -1,7 +1,7 @@
 //! The lanes of `--instr-profiling`.
 
-use npuprof_core::counters::{Instructions, Member, Period};
-use npuprof_core::{Device, Nanos, Site};
+use npuprof_capture::counters::{Instructions, Member, Period};
+use npuprof_capture::{Device, Nanos, Site};
 use npuprof_sink::{Event, Lane, Phase, Process, Thread, Value, Views, args};
 
 use super::process;

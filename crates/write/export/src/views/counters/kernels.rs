@@ -1,7 +1,7 @@
 //! The counters of each kernel: its columns in `op_summary`, and `TASK_PMU_INFO`.
 
-use npuprof_core::counters::{CoreKind, Measure, Meter, Metric, Pipe, Reading};
-use npuprof_core::{Device, Profile, Site, Sym};
+use npuprof_capture::counters::{CoreKind, Measure, Meter, Metric, Pipe, Reading};
+use npuprof_capture::{Device, Profile, Site, Sym};
 use npuprof_sink::{Rows, Table, Value, Views};
 
 use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title};

@@ -1,6 +1,6 @@
 //! `l2_cache`, `soc_pmu` and `page_fault`: a row for each kernel.
 
-use npuprof_core::Device;
+use npuprof_capture::Device;
 use npuprof_sink::{Table, Value, Views, cells};
 
 pub(super) fn add<'a>(device: &'a Device, views: &mut Views<'a>) {

@@ -8,8 +8,8 @@ mod parts;
 mod power;
 mod samples;
 
-use npuprof_core::counters::{Measure, Metric, Pipe, Reading};
-use npuprof_core::{Profile, Site};
+use npuprof_capture::counters::{Measure, Metric, Pipe, Reading};
+use npuprof_capture::{Profile, Site};
 use npuprof_sink::{Process, Views};
 
 pub use self::kernels::OpColumns;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use npuprof_core::counters::{BlockEdges, FusedPart};
-use npuprof_core::device::DeviceType;
-use npuprof_core::{Device, Profile, Site, Sym};
+use npuprof_capture::counters::{BlockEdges, FusedPart};
+use npuprof_capture::device::DeviceType;
+use npuprof_capture::{Device, Profile, Site, Sym};
 use npuprof_sink::{Event, Lane, Thread, Value, Views, args};
 use rustc_hash::FxHashMap;
 

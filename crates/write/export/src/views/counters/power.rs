@@ -1,7 +1,7 @@
 //! The frequency and the voltage of the cores.
 
-use npuprof_core::counters::Level;
-use npuprof_core::{Device, Site};
+use npuprof_capture::counters::Level;
+use npuprof_capture::{Device, Site};
 use npuprof_sink::{Event, Lane, Table, Value, Views, args, cells};
 
 use super::{process, yielding_process};

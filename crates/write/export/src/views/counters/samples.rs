@@ -1,7 +1,7 @@
 //! The counters of each core, when they were sampled: its totals, and how busy it was over time.
 
-use npuprof_core::counters::{CoreKind, Measure, Metric, Sample, Sampled};
-use npuprof_core::{Device, Profile, Site, Sym};
+use npuprof_capture::counters::{CoreKind, Measure, Metric, Sample, Sampled};
+use npuprof_capture::{Device, Profile, Site, Sym};
 use npuprof_sink::{Event, Events, Lane, Table, Value, Views, args, cells};
 
 use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title, yielding_process};

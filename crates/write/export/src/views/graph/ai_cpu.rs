@@ -1,7 +1,7 @@
 //! `aicpu`, `dp` and `aicpu_mi`.
 
-use npuprof_core::Device;
-use npuprof_core::graph::{AiCpuKernel, Dequeue, QueueEvent};
+use npuprof_capture::Device;
+use npuprof_capture::graph::{AiCpuKernel, Dequeue, QueueEvent};
 use npuprof_sink::{Table, Value, cells};
 
 pub fn kernels(device: &Device) -> Table<'_> {

@@ -4,7 +4,7 @@ mod ai_cpu;
 mod models;
 mod step_trace;
 
-use npuprof_core::{NO_ID, Profile};
+use npuprof_capture::{NO_ID, Profile};
 use npuprof_sink::Views;
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {

@@ -1,7 +1,7 @@
 //! `fusion_op` and `static_op_mem`.
 
 use npuprof_base::Sym;
-use npuprof_core::graph::{Fusion, HostRecords, StaticMemory};
+use npuprof_capture::graph::{Fusion, HostRecords, StaticMemory};
 use npuprof_sink::{Table, Value, cells};
 
 const HOST: Value = Value::Word("host");

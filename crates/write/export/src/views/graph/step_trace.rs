@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use npuprof_core::graph::{Iteration, Stretch};
-use npuprof_core::{Device, Site};
+use npuprof_capture::graph::{Iteration, Stretch};
+use npuprof_capture::{Device, Site};
 use npuprof_sink::{Event, Events, Lane, Phase, Table, Value, args, cells};
 
 use crate::views::hardware_process;

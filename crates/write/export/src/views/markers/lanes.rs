@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use npuprof_core::markers::{DeviceMarker, Family, Markers};
-use npuprof_core::{Nanos, Site};
+use npuprof_capture::markers::{DeviceMarker, Family, Markers};
+use npuprof_capture::{Nanos, Site};
 use npuprof_sink::{Event, Lane, Phase, Process, Value, args};
 
 use super::{CATEGORY, FILE};

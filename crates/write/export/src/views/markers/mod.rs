@@ -3,8 +3,8 @@
 mod lanes;
 mod tables;
 
-use npuprof_core::Profile;
-use npuprof_core::markers::MarkerEvent;
+use npuprof_capture::Profile;
+use npuprof_capture::markers::MarkerEvent;
 use npuprof_sink::Views;
 
 use super::session::enumeration;

@@ -1,9 +1,9 @@
 //! The tables of markers.
 
 use npuprof_base::Sym;
-use npuprof_core::global_thread;
-use npuprof_core::markers::{DeviceMarker, Family, Marker, Markers};
-use npuprof_core::{NO_ID, Profile, Site};
+use npuprof_capture::global_thread;
+use npuprof_capture::markers::{DeviceMarker, Family, Marker, Markers};
+use npuprof_capture::{NO_ID, Profile, Site};
 use npuprof_sink::{Rows, Table, Value, cells};
 use rustc_hash::FxHashMap;
 

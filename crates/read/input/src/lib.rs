@@ -1,0 +1,11 @@
+//! Finds what a user holds, and loads it within a budget of threads and memory.
+
+#![forbid(unsafe_code)]
+
+mod budget;
+mod kind;
+mod torch_kinds;
+
+pub use budget::Budget;
+pub use kind::{Captures, Kind};
+pub use torch_kinds::{Profiles, ProfilesOrCaptures};

@@ -1,0 +1,63 @@
+//! The export of many folders.
+
+use std::path::{Path, PathBuf};
+
+use npuprof_base::Error;
+use npuprof_base::Progress;
+use npuprof_base::intervals::Interval;
+use npuprof_input::{Budget, Kind};
+
+use crate::Outcome;
+
+/// One folder to export.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub input: PathBuf,
+    pub output: PathBuf,
+    /// An earlier export that is complete and unchanged may stand.
+    pub may_skip: bool,
+    /// The part of the timeline to write, if not all.
+    pub window: Option<Interval>,
+}
+
+/// The export of one kind of folder.
+pub trait Work: Sync {
+    type Input: Kind;
+
+    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error>;
+
+    /// The size of the raw data that a job has in memory at a time.
+    fn bytes(job: &Job) -> u64 {
+        Self::Input::bytes(&job.input)
+    }
+
+    /// Runs the jobs. `done` hears of each as it ends. One that fails does not stop the others.
+    fn run_all(
+        &self,
+        budget: &Budget,
+        jobs: &[Job],
+        progress: &Progress,
+        done: impl Fn(&Job, &Result<Outcome, Error>) + Sync,
+    ) -> Vec<Result<Outcome, Error>> {
+        let run = |job: &Job| {
+            if progress.is_cancelled() {
+                return Err(Error::Interrupted);
+            }
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.run(job, progress)));
+            let bug = |_| Err(Error::input(&job.input, "npuprof has a bug", "please report it, with the capture"));
+            let outcome = outcome.unwrap_or_else(bug);
+            done(job, &outcome);
+            outcome
+        };
+        budget.map(jobs, Self::bytes, run)
+    }
+}
+
+impl Job {
+    /// The job for a folder found under `root`. Below `out` it has the place that it has below `root`.
+    pub fn new(root: &Path, input: PathBuf, out: Option<&Path>, force: bool) -> Self {
+        let below = input.strip_prefix(root).unwrap_or(Path::new(""));
+        let output = out.map_or_else(|| input.clone(), |out| out.join(below).components().collect());
+        Self { output, may_skip: !force && input != root, window: None, input }
+    }
+}
