@@ -22,6 +22,11 @@ impl Interval {
         self.end - self.start
     }
 
+    /// How long it shares with another.
+    pub fn overlap(self, other: Self) -> Nanos {
+        (self.end.min(other.end) - self.start.max(other.start)).max(0)
+    }
+
     /// The shortest interval that holds both.
     pub fn hull(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
@@ -85,6 +90,22 @@ impl Intervals {
         let first = self.partition_point(|interval| interval.end <= window.start);
         let inside = self[first..].iter().take_while(move |interval| interval.start < window.end);
         inside.map(move |part| Interval { start: part.start.max(window.start), end: part.end.min(window.end) })
+    }
+
+    /// The time that lies in both sets.
+    pub fn intersection(&self, other: &Self) -> Self {
+        Self(other.iter().flat_map(|&window| self.within(window)).filter(|part| part.start < part.end).collect())
+    }
+
+    /// The place of the interval that holds a time.
+    #[inline]
+    pub fn place_of(&self, time: Nanos) -> Option<usize> {
+        let place = self.partition_point(|interval| interval.end <= time);
+        self.get(place).filter(|interval| interval.start <= time).map(|_| place)
+    }
+
+    pub fn time_within(&self, window: Interval) -> Nanos {
+        self.within(window).map(|part| part.duration()).sum()
     }
 
     pub fn total(&self) -> Nanos {

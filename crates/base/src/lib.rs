@@ -3,20 +3,26 @@
 #![forbid(unsafe_code)]
 
 mod error;
+mod glob;
 pub mod health;
 mod ids;
 mod interner;
 pub mod intervals;
 pub mod order;
 mod progress;
+pub mod statistics;
 mod strings;
+mod time;
+pub mod units;
 
 pub use error::Error;
+pub use glob::glob_matches;
 pub use health::{Code, Health};
 pub use ids::{Ids, ranges};
 pub use interner::Interner;
 pub use progress::Progress;
 pub use strings::{Strings, Sym, Text};
+pub use time::{Moment, parse_decimal};
 
 /// Nanoseconds: since the epoch for a point in time, or else a duration.
 ///

@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use npuprof_base::Ids;
+use npuprof_base::{Ids, Moment};
 use npuprof_export::compat::Compat;
-use npuprof_handover::{Cut, Moment};
+use npuprof_handover::Cut;
 use npuprof_input::Budget;
 use npuprof_memory as memory;
 

@@ -1,52 +1,14 @@
 //! `--steps`, `--from` and `--to`.
 
-use std::str::FromStr;
-
 use npuprof_base::Error;
 use npuprof_base::Ids;
 use npuprof_base::intervals::Interval;
 use npuprof_base::ranges;
-use npuprof_base::{LATEST, Nanos, Progress};
+use npuprof_base::{LATEST, Moment, Nanos, Progress};
 use npuprof_export::Outcome;
 use npuprof_export::batch::{Job, Work};
 use npuprof_insight::{Input, Rank};
 use npuprof_torch::{Detail, is_profile};
-
-/// No collection lasts three years, and none is older than 1973.
-const LEAST_EPOCH_TIME: Nanos = 100_000_000_000_000_000;
-
-/// A time since the collection began, or since the epoch if it is that large. Without a unit it is in microseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Moment(Nanos);
-
-impl FromStr for Moment {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (number, unit) =
-            text.trim().split_at(text.trim().find(|c: char| c.is_alphabetic()).unwrap_or(text.trim().len()));
-        let decimals = [("ns", 0), ("us", 3), ("", 3), ("ms", 6), ("s", 9)]
-            .iter()
-            .find(|known| known.0 == unit)
-            .map(|known| known.1);
-        let (whole, part) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
-        let is_number = !number.is_empty() && whole.bytes().chain(part.bytes()).all(|byte| byte.is_ascii_digit());
-        // Moving the point in the text keeps every digit of an epoch time, which a float would not.
-        let nanos = decimals
-            .filter(|_| is_number)
-            .and_then(|decimals: usize| format!("{whole}{part:0<decimals$.decimals$}").parse().ok());
-        nanos
-            .filter(|&nanos| nanos <= LATEST)
-            .map(Self)
-            .ok_or("give a time such as 1.5s, 200ms or 30us, or a start time from a table")
-    }
-}
-
-impl Moment {
-    fn time(self, start: Nanos) -> Nanos {
-        if self.0 < LEAST_EPOCH_TIME { start + self.0 } else { self.0 }
-    }
-}
 
 /// The part of a timeline to keep. By default, all of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -110,18 +72,5 @@ impl<W: Work> Work for Cutting<'_, W> {
             around.filter(|path| !is_profile(&job.input) && is_profile(path)).unwrap_or_else(|| job.input.clone());
         let window = self.1.window(&Rank::load(&Input { rank: 0, repeat: 0, path }, Detail::Steps, progress)?)?;
         self.0.run(&Job { window, ..job.clone() }, progress)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn moments_keep_every_digit() {
-        let time = |text: &str| text.parse::<Moment>().map(|moment| moment.time(7)).ok();
-        assert_eq!(["1.5s", "200 ms", "30", "9ns"].map(time), [1_500_000_007, 200_000_007, 30_007, 16].map(Some));
-        assert_eq!(time("1743510231043199.334\t"), Some(1_743_510_231_043_199_334));
-        assert_eq!(["", "s", "-1s", "1h", "1e3", "99999999999s"].map(time), [None; 6]);
     }
 }

@@ -9,7 +9,7 @@ mod perfetto;
 use npuprof_insight::Rank;
 use npuprof_sink::{Views, Wanted};
 
-pub use self::cut::{Cut, Cutting, Moment};
+pub use self::cut::{Cut, Cutting};
 pub use self::parquet::Parquet;
 pub use self::perfetto::Perfetto;
 

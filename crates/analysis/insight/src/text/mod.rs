@@ -4,7 +4,7 @@ mod diff;
 mod grid;
 mod records;
 mod top;
-pub(crate) mod units;
+pub(crate) use npuprof_base::units;
 
 use std::fmt::Write;
 

@@ -1,27 +1,6 @@
 //! The words in which the tables of `groups.rs` are written.
 
-/// A unit of a core that works alongside the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Pipe {
-    Vector,
-    /// The cube's multiply-accumulate array.
-    Mac,
-    Scalar,
-    /// Moves data from L1 to the cube.
-    Mte1,
-    /// Moves data into the core.
-    Mte2,
-    /// Moves data out of the core.
-    Mte3,
-    Fixpipe,
-}
-
-impl Pipe {
-    /// As in the names of columns.
-    pub fn name(self) -> &'static str {
-        ["vec", "mac", "scalar", "mte1", "mte2", "mte3", "fixpipe"][self as usize]
-    }
-}
+pub use npuprof_model::Pipe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CoreKind {

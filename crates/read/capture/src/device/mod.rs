@@ -108,6 +108,8 @@ pub struct Device {
     pub graph: graph::DeviceRecords,
     pub counters: counters::Counters,
     pub comm: comm::Communication,
+    /// Times whose task records are lost, in order.
+    pub holes: Vec<Interval>,
     pub(crate) overlap: OnceLock<overlap::Overlap>,
 }
 

@@ -1,6 +1,6 @@
 //! Numbers as people read them.
 
-use npuprof_base::Nanos;
+use crate::Nanos;
 
 /// With three significant digits, or more for whole seconds.
 pub fn duration(nanos: Nanos) -> String {
@@ -8,9 +8,7 @@ pub fn duration(nanos: Nanos) -> String {
     let Some((size, unit)) = units.into_iter().find(|(size, _)| nanos.unsigned_abs() as f64 >= size * 0.9995) else {
         return format!("{nanos} ns");
     };
-    let value = nanos as f64 / size;
-    let decimals = [99.95, 9.995].into_iter().filter(|&limit| value.abs() < limit).count();
-    format!("{value:.decimals$} {unit}")
+    format!("{} {unit}", three_digits(nanos as f64 / size))
 }
 
 pub fn signed_duration(nanos: Nanos) -> String {
@@ -23,7 +21,26 @@ pub fn percent(share: f64) -> String {
 
 /// By how much of itself a time grew. Nothing can be said if it was 0.
 pub fn growth(before: Nanos, after: Nanos) -> String {
-    if before > 0 { format!("{:+.1}%", 100.0 * crate::share(after - before, before)) } else { String::new() }
+    if before > 0 {
+        format!("{:+.1}%", 100.0 * crate::statistics::share(after - before, before))
+    } else {
+        String::new()
+    }
+}
+
+/// With three significant digits, in powers of 1024 as PyTorch counts memory.
+pub fn bytes(bytes: i64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    let Some((shift, unit)) = units.into_iter().find(|&(shift, _)| bytes.unsigned_abs() >> shift > 0) else {
+        return format!("{bytes} B");
+    };
+    format!("{} {unit}", three_digits(bytes as f64 / f64::from(1 << shift)))
+}
+
+/// With three significant digits, or more before the point.
+pub fn three_digits(value: f64) -> String {
+    let decimals = [99.95, 9.995].into_iter().filter(|&limit| value.abs() < limit).count();
+    format!("{value:.decimals$}")
 }
 
 /// With commas between the thousands.

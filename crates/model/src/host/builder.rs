@@ -1,0 +1,170 @@
+//! Makes the tree from spans in any order.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use npuprof_base::{Interner, order};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{Category, Frame, Host, HostSpan, SpanId, SpanKind, SpanKindId, StackId};
+use crate::Strings;
+
+/// Any thread may add kinds and stacks. Each call takes a lock, so an importer remembers the ids that it got.
+#[derive(Default)]
+pub struct HostBuilder {
+    kinds: Interner<SpanKind, SpanKind>,
+    stacks: Interner<Vec<Frame>, Vec<Frame>>,
+}
+
+impl HostBuilder {
+    pub fn kind(&self, kind: &SpanKind) -> SpanKindId {
+        SpanKindId::new(self.kinds.intern(kind, || (kind.clone(), kind.clone())) as usize)
+    }
+
+    /// From frames with `;` between them, the innermost first. `None` if there is no frame.
+    pub fn stack(&self, strings: &Strings, text: &str) -> Option<StackId> {
+        let frames: Vec<_> = text.split(';').filter_map(|frame| Frame::parse(strings, frame)).collect();
+        let number = (!frames.is_empty()).then(|| self.stacks.intern(&frames, || (frames.clone(), frames.clone())))?;
+        Some(StackId::new(number as usize))
+    }
+
+    /// Spans that agree in their times and category keep their order.
+    pub fn build(self, mut spans: Vec<HostSpan>) -> Host {
+        let kinds = self.kinds.into_values();
+        let categories: Vec<_> = kinds.iter().map(|kind| kind.category).collect();
+        order::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), categories[span.kind.index()]));
+        spans.shrink_to_fit();
+        let threads = by_thread(&spans, &kinds);
+        let mut host = Host { spans, kinds, stacks: self.stacks.into_values(), threads };
+        nest(&mut host, &categories);
+        link_threads(&mut host, &categories);
+        host
+    }
+}
+
+fn by_thread(spans: &[HostSpan], kinds: &[SpanKind]) -> Vec<(u32, Vec<SpanId>)> {
+    let mut places: BTreeMap<_, _> = kinds.iter().map(|kind| (kind.thread, 0)).collect();
+    places.values_mut().zip(0..).for_each(|(place, number)| *place = number);
+    let place_of_kind: Vec<usize> = kinds.iter().map(|kind| places[&kind.thread]).collect();
+    let mut threads: Vec<_> = places.into_keys().map(|thread| (thread, Vec::new())).collect();
+    for (index, span) in spans.iter().enumerate() {
+        threads[place_of_kind[span.kind.index()]].1.push(SpanId::new(index));
+    }
+    threads.retain(|(_, spans)| !spans.is_empty());
+    threads.iter_mut().for_each(|(_, spans)| spans.shrink_to_fit());
+    threads
+}
+
+/// Gives each span the innermost one around it on its thread.
+///
+/// A span belongs to the one in which it starts, because sources round their ends. A `record_function` range opens
+/// and closes inside calls that it outlasts, so it and its children must lie wholly inside their parents.
+fn nest(host: &mut Host, categories: &[Category]) {
+    let spans = &mut host.spans;
+    let mut open = Vec::<SpanId>::new();
+    for (_, ids) in &host.threads {
+        open.clear();
+        for &id in ids {
+            let span = spans[id.index()];
+            while open.pop_if(|outer| spans[outer.index()].end <= span.start).is_some() {}
+            let is_range = |span: &HostSpan| categories[span.kind.index()] == Category::Annotation;
+            let holds = |outer: &HostSpan| {
+                outer.end >= span.end || outer.end > span.start && !is_range(outer) && !is_range(&span)
+            };
+            let nearest = open.iter().rev().take(MAX_SKIPPED).copied().find(|outer| holds(&spans[outer.index()]));
+            spans[id.index()].parent = nearest;
+            open.push(id);
+        }
+    }
+}
+
+/// The search for a parent passes over at most this many spans, so that damaged times cannot make it quadratic.
+const MAX_SKIPPED: usize = 256;
+
+/// Gives the outermost spans of the threads that work for others their parents there.
+fn link_threads(host: &mut Host, categories: &[Category]) {
+    let category = |span: &HostSpan| categories[span.kind.index()];
+    let enqueues = host.spans.iter().zip(0..).filter(|(span, _)| category(span) == Category::Enqueue);
+    let enqueues: FxHashMap<_, _> =
+        enqueues.filter_map(|(span, index)| Some((span.number?, SpanId::new(index)))).collect();
+    let threads_with = |is_wanted: fn(&SpanKind) -> bool| {
+        let mut threads: Vec<_> = host.kinds.iter().filter(|kind| is_wanted(kind)).map(|kind| kind.thread).collect();
+        threads.sort_unstable();
+        threads.dedup();
+        threads
+    };
+    let consumers = threads_with(|kind| kind.category == Category::Dequeue);
+    let autograd = threads_with(|kind| kind.is_backward);
+    let framework = threads_with(|kind| kind.category.is_operator());
+    let callers = framework.iter().filter(|thread| !autograd.contains(thread));
+    let main = callers.max_by_key(|&&thread| host.spans_of(thread).len()).copied();
+    let parent_of = |id: SpanId| {
+        let (span, thread) = (host.span(id), host.kind(id).thread);
+        if category(span) == Category::Dequeue {
+            return enqueues.get(&span.number?).copied();
+        }
+        if span.parent.is_some() {
+            return None;
+        }
+        if autograd.binary_search(&thread).is_ok() {
+            let waiting = host.innermost(main?, span.start)?;
+            return host.lineage(waiting).find(|&outer| host.span(outer).end >= span.end);
+        }
+        // A thread that the framework does not know is one of CANN's own, which a dequeue is waiting for.
+        let is_foreign = framework.binary_search(&thread).is_err() && consumers.binary_search(&thread).is_err();
+        let open = consumers.iter().filter(|_| is_foreign).filter_map(|&consumer| host.innermost(consumer, span.start));
+        open.flat_map(|inner| host.lineage(inner)).find(|&outer| host.kind(outer).category == Category::Dequeue)
+    };
+    let ids = (0..host.spans.len()).into_par_iter().with_min_len(4096).map(SpanId::new);
+    let links: Vec<_> = ids.filter_map(|id| Some((id, parent_of(id).filter(|&parent| parent < id)?))).collect();
+    links.into_iter().for_each(|(id, parent)| host.spans[id.index()].parent = Some(parent));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Category::*;
+    use super::*;
+
+    /// The names in the lineage of the span called `inner`.
+    fn lineage(spans: &[(&str, Category, u32, i64, i64)], inner: &str) -> Vec<String> {
+        let (strings, builder) = (Strings::default(), HostBuilder::default());
+        let span = |&(name, category, thread, start, end): &(&str, _, _, _, _)| {
+            let is_backward = name.contains("Backward");
+            let kind = SpanKind { category, name: strings.intern(name), thread, is_backward, ..SpanKind::default() };
+            HostSpan::new(builder.kind(&kind), start, end, Some(7))
+        };
+        let spans = spans.iter().map(span).collect();
+        let host = builder.build(spans);
+        let name = |id| strings[host.kind(id).name].to_owned();
+        host.lineage((0..host.spans().len()).map(SpanId::new).find(|&id| name(id) == inner).unwrap())
+            .map(name)
+            .collect()
+    }
+
+    #[test]
+    fn a_launch_leads_through_the_queue_and_the_autograd_thread_to_the_program() {
+        let spans = [
+            ("launch", Call, 3, 62, 71),
+            ("Dequeue", Dequeue, 3, 60, 70),
+            ("Enqueue", Enqueue, 2, 22, 24),
+            ("MmBackward0", Operator, 2, 20, 30),
+            ("run_backward", Python, 1, 10, 40),
+            ("train", Annotation, 1, 0, 100),
+        ];
+        assert_eq!(lineage(&spans, "launch"), ["launch", "Dequeue", "Enqueue", "MmBackward0", "run_backward", "train"]);
+    }
+
+    #[test]
+    fn a_range_does_not_belong_to_the_call_that_opened_it() {
+        let spans = [
+            ("main", Python, 1, 0, 100),
+            ("__enter__", Python, 1, 10, 20),
+            ("range", Annotation, 1, 15, 85),
+            ("aten::add", Operator, 1, 30, 40),
+            ("__exit__", Python, 1, 80, 90),
+        ];
+        assert_eq!(lineage(&spans, "aten::add"), ["aten::add", "range", "main"]);
+        assert_eq!(lineage(&spans, "__exit__"), ["__exit__", "main"]);
+    }
+}
