@@ -5,12 +5,12 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use npuprof_input::Budget;
-use npuprof_input::Kind;
+use npuprof_input::InputKind;
 use npuprof_torch_export::Analysis;
 use npuprof_base::Progress;
 use npuprof_comm_analysis::{analyse, write_communication, write_matrix};
 use npuprof_capture::{LoadOptions, Profile};
-use npuprof_export::batch::{Job, Work};
+use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::{Export};
 use npuprof_format::layout::find_captures;
 use npuprof_handover::{Cut, Parquet, Perfetto};
@@ -31,7 +31,7 @@ fn assert_json(bytes: &[u8]) {
 
 fn run<W: Work>(work: &W, input: &Path, out: &Path) {
     let jobs: Vec<_> =
-        W::Input::find(input).into_iter().flatten().map(|path| Job::new(input, path, Some(out), true)).collect();
+        W::Input::find(input).into_iter().flatten().map(|path| ExportJob::new(input, path, Some(out), true)).collect();
     one_thread().run(work, &jobs, &Progress::default(), |_, _| {});
     for path in files_under(out).iter().filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
         assert_json(&fs::read(path).unwrap());

@@ -12,6 +12,9 @@ pub enum Error {
     /// The input can be read, but it is not what the command needs.
     #[error("{}: {cause}\n  help: {remedy}", .path.display())]
     Input { path: PathBuf, cause: String, remedy: String },
+    /// Nothing was written, because that would have destroyed this file, which cannot be made again.
+    #[error("{}: kept, and nothing was written: {cause}\n  help: write elsewhere with -o OUT, or move it away", .path.display())]
+    Kept { path: PathBuf, cause: String },
     #[error("interrupted")]
     Interrupted,
 }

@@ -8,7 +8,7 @@ use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_capture::Reader;
 use npuprof_format::layout::{self, Capture};
-use npuprof_input::Kind;
+use npuprof_input::InputKind;
 use npuprof_input::ProfilesOrCaptures;
 use serde::{Deserialize, Serialize};
 

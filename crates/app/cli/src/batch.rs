@@ -7,10 +7,10 @@ use std::time::Duration;
 use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::health::Status;
-use npuprof_export::Outcome;
-use npuprof_export::batch::{Job, Work};
+use npuprof_export::ExportOutcome;
+use npuprof_export::batch::{ExportJob, Work};
 use npuprof_format::layout::find_folders;
-use npuprof_input::Kind;
+use npuprof_input::InputKind;
 
 use crate::args::BudgetArgs;
 use crate::outcomes::{announce, tally};
@@ -47,8 +47,8 @@ impl BatchArgs {
         Ok(self.run_jobs(work, &jobs, &progress))
     }
 
-    pub fn job(&self, root: &Path, input: PathBuf) -> Job {
-        Job::new(root, input, self.out.as_deref(), self.force)
+    pub fn job(&self, root: &Path, input: PathBuf) -> ExportJob {
+        ExportJob::new(root, input, self.out.as_deref(), self.force)
     }
 
     /// Works through folders that were just made, and writes into each.
@@ -58,7 +58,7 @@ impl BatchArgs {
     }
 
     /// Runs the jobs, tells what became of each, and returns the exit code.
-    pub fn run_jobs<W: Work>(&self, work: &W, jobs: &[Job], progress: &Progress) -> u8 {
+    pub fn run_jobs<W: Work>(&self, work: &W, jobs: &[ExportJob], progress: &Progress) -> u8 {
         let outcomes = terminal::with_bar(jobs.len(), progress, |bar| {
             work.run_all(&self.budget.budget(), jobs, progress, |job, outcome| {
                 if outcome.is_ok() || !progress.is_cancelled() {
@@ -71,7 +71,7 @@ impl BatchArgs {
             terminal::warn("interrupted; nothing half written was left");
             return exit::INTERRUPTED;
         }
-        let status = |outcome: &Result<Outcome, Error>| {
+        let status = |outcome: &Result<ExportOutcome, Error>| {
             outcome.as_ref().map_or(Status::Unusable, |outcome| outcome.health.status)
         };
         let statuses: Vec<_> = outcomes.iter().map(status).collect();

@@ -6,8 +6,8 @@ use std::path::Path;
 use indicatif::HumanBytes;
 use npuprof_base::Error;
 use npuprof_base::health::{Report, Status};
-use npuprof_export::Outcome;
-use npuprof_export::batch::Job;
+use npuprof_export::ExportOutcome;
+use npuprof_export::batch::ExportJob;
 
 use crate::terminal;
 
@@ -32,12 +32,12 @@ fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn announce(job: &Job, outcome: &Result<Outcome, Error>, in_full: bool) {
+pub fn announce(job: &ExportJob, outcome: &Result<ExportOutcome, Error>, in_full: bool) {
     let outcome = match outcome {
         Ok(outcome) => outcome,
         Err(error) => return terminal::warn(format_args!("error: {error}")),
     };
-    let Outcome { root, outputs, health, health_file, unchanged } = outcome;
+    let ExportOutcome { root, outputs, health, health_file, unchanged } = outcome;
     let mut text = format!("{}: {}", root.display(), health.status);
     if *unchanged {
         text += ", skipped as unchanged (--force redoes it)";

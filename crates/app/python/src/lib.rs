@@ -11,11 +11,11 @@ use std::time::Duration;
 
 use npuprof_base::Error;
 use npuprof_base::Progress;
-use npuprof_export::Outcome;
-use npuprof_export::batch::{Job, Work};
+use npuprof_export::ExportOutcome;
+use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
 use npuprof_input::Budget;
-use npuprof_input::Kind;
+use npuprof_input::InputKind;
 use npuprof_input::Profiles;
 use npuprof_memory as memory;
 use npuprof_torch_export::Analysis;
@@ -54,10 +54,10 @@ impl Folder {
         Self { root: path.clone(), path, outputs: Vec::new(), health: None, unchanged: false, error: None }
     }
 
-    fn new((job, outcome): (Job, Result<Outcome, Error>)) -> Self {
+    fn new((job, outcome): (ExportJob, Result<ExportOutcome, Error>)) -> Self {
         let folder = Self { root: job.output, ..Self::blank(job.input) };
         match outcome {
-            Ok(Outcome { outputs, health, unchanged, .. }) => {
+            Ok(ExportOutcome { outputs, health, unchanged, .. }) => {
                 let outputs = outputs.into_iter().map(|output| output.file).collect();
                 Self { outputs, health: serde_json::to_string(&health).ok(), unchanged, ..folder }
             }
@@ -109,7 +109,7 @@ fn analyse(py: Python, request: Request) -> PyResult<Vec<Folder>> {
     let (work, root) = (Analysis { database_only: request.database_only, compat }, &request.root);
     let budget = Budget { threads: Some(request.threads), at_once: Some(request.at_once), memory };
     let folders = interruptibly(py, |progress| {
-        let job = |input| Job::new(root, input, request.out.as_deref(), request.force);
+        let job = |input| ExportJob::new(root, input, request.out.as_deref(), request.force);
         let jobs: Vec<_> = Profiles::find(root)?.into_iter().map(job).collect();
         let outcomes = work.run_all(&budget, &jobs, progress, |_, _| {});
         Ok(jobs.into_iter().zip(outcomes).map(Folder::new).collect())

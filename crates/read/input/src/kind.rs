@@ -6,7 +6,7 @@ use npuprof_base::Error;
 use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
 
-pub trait Kind {
+pub trait InputKind {
     /// What a message calls one folder, and the advice for when there is none.
     const NOUN: &str;
     const HOW_TO_FIND: &str;
@@ -37,7 +37,7 @@ pub trait Kind {
 /// `PROF_*` folders.
 pub struct Captures;
 
-impl Kind for Captures {
+impl InputKind for Captures {
     const NOUN: &str = "capture";
     const HOW_TO_FIND: &str = "give a PROF_* folder, which holds host/ or device_N/, or any folder above some";
 

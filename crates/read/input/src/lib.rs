@@ -7,5 +7,5 @@ mod kind;
 mod torch_kinds;
 
 pub use budget::Budget;
-pub use kind::{Captures, Kind};
+pub use kind::{Captures, InputKind};
 pub use torch_kinds::{Profiles, ProfilesOrCaptures};

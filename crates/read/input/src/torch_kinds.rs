@@ -10,12 +10,12 @@ use npuprof_format::torch;
 
 use npuprof_torch::{folder, is_profile};
 
-use crate::{Captures, Kind};
+use crate::{Captures, InputKind};
 
 /// `*_ascend_pt` folders.
 pub struct Profiles;
 
-impl Kind for Profiles {
+impl InputKind for Profiles {
     const NOUN: &str = "PyTorch profile";
     const HOW_TO_FIND: &str = "give a *_ascend_pt folder, which holds FRAMEWORK/ or PROF_*/, or any folder above some";
 
@@ -52,7 +52,7 @@ impl Kind for Profiles {
 /// PyTorch profiles, and the captures that lie in none.
 pub struct ProfilesOrCaptures;
 
-impl Kind for ProfilesOrCaptures {
+impl InputKind for ProfilesOrCaptures {
     const NOUN: &str = Captures::NOUN;
     const HOW_TO_FIND: &str = "give a PROF_* or *_ascend_pt folder, or any folder above some";
 

@@ -13,7 +13,7 @@ use crate::application::Application;
 use crate::dynamic;
 use crate::error::{LaunchError, Result, say, warn};
 use crate::options::Collector;
-use crate::outcome::Outcome;
+use crate::outcome::CollectionOutcome;
 use crate::own_capture::OwnCapture;
 use crate::plan::{Plan, Window};
 use crate::supervisor::{Event, Supervisor, exit_code};
@@ -21,7 +21,7 @@ use crate::supervisor::{Event, Supervisor, exit_code};
 const MODE_VARIABLE: &str = "PROFILING_MODE";
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
-pub fn run(plan: &Plan, mut application: Application) -> Result<Outcome> {
+pub fn run(plan: &Plan, mut application: Application) -> Result<CollectionOutcome> {
     let markers = prepare(plan, &mut application)?;
     if plan.dry_run {
         return plan.print(Some(&application));
@@ -31,7 +31,7 @@ pub fn run(plan: &Plan, mut application: Application) -> Result<Outcome> {
     let pid = spawn(plan, &application, &mut supervisor)?;
 
     // From here on the application runs to its end, whatever becomes of the recording.
-    let mut outcome = Outcome::default();
+    let mut outcome = CollectionOutcome::default();
     let mut own = OwnCapture::create(plan, pid, markers).unwrap_or_else(|error| {
         outcome.report(vec![format!("markers and host samples are lost: {error}")], true);
         None
@@ -134,7 +134,7 @@ fn report_status(application: &Application, status: ExitStatus) -> u8 {
     exit_code(status)
 }
 
-fn explain_nothing(plan: &Plan, began: bool, outcome: &mut Outcome) {
+fn explain_nothing(plan: &Plan, began: bool, outcome: &mut CollectionOutcome) {
     const NOTHING: &str = "nothing was captured";
     if !began {
         let why = if plan.window == Window::Dynamic {

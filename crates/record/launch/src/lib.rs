@@ -24,7 +24,7 @@ use npuprof_collect::driver::{Driver, DriverError};
 
 pub use error::{LaunchError, say, warn};
 pub use options::ExportType;
-pub use outcome::Outcome;
+pub use outcome::CollectionOutcome;
 
 use crate::application::Application;
 use crate::error::Result;
@@ -57,7 +57,7 @@ impl Request {
         self.options.general.allow_partial
     }
 
-    pub fn run(&self) -> Result<Outcome> {
+    pub fn run(&self) -> Result<CollectionOutcome> {
         let mode = rules::check(&self.options, &self.given)?;
         let application = Application::from_options(&self.options)?;
         let plan = Plan::new(&self.options, &self.given, mode, application.as_ref(), find_driver()?)?;

@@ -4,7 +4,7 @@ use crate::error::{say, warn};
 
 /// What a collection left.
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct CollectionOutcome {
     pub captures: Vec<PathBuf>,
     /// The application's exit code, or 128 plus the signal that killed it. 0 if there was no application.
     pub application_status: u8,
@@ -13,7 +13,7 @@ pub struct Outcome {
     pub lost_data: bool,
 }
 
-impl Outcome {
+impl CollectionOutcome {
     pub(crate) fn report(&mut self, notes: Vec<String>, lost_data: bool) {
         self.lost_data |= lost_data;
         for note in notes {

@@ -8,7 +8,7 @@ use npuprof_collect::host::Sampler;
 use npuprof_collect::markers::MarkerSession;
 
 use crate::error::warn;
-use crate::outcome::Outcome;
+use crate::outcome::CollectionOutcome;
 use crate::plan::Plan;
 use crate::system::samples_the_host;
 
@@ -75,7 +75,7 @@ impl OwnCapture {
         }
     }
 
-    pub fn finish(mut self, outcome: &mut Outcome) {
+    pub fn finish(mut self, outcome: &mut CollectionOutcome) {
         self.stop();
         if let Some(report) = self.markers.map(MarkerSession::finish) {
             report.record_loss(&self.host);

@@ -11,7 +11,7 @@ use npuprof_collect::system::{self, SystemCollection};
 use crate::configure::samples_a_device;
 use crate::error::{LaunchError, Result, say, warn};
 use crate::options::{Devices, Options};
-use crate::outcome::Outcome;
+use crate::outcome::CollectionOutcome;
 use crate::plan::Plan;
 use crate::supervisor::Supervisor;
 
@@ -54,20 +54,20 @@ pub fn samples_the_host(config: &Config) -> bool {
     ["host_sys", "hostSysUsage"].iter().any(|key| !config.text(key).is_empty())
 }
 
-pub fn run(plan: &Plan) -> Result<Outcome> {
+pub fn run(plan: &Plan) -> Result<CollectionOutcome> {
     plan.output.create()?;
     let mut supervisor = Supervisor::new()?;
     let capture = Capture::create(plan.output.path(), 1).map_err(LaunchError::explained)?;
     let collected = collect(plan, &capture, &mut supervisor);
     let captures = Vec::from_iter(capture.discard_if_empty());
-    let mut outcome = Outcome { captures, ..collected? };
+    let mut outcome = CollectionOutcome { captures, ..collected? };
     if outcome.captures.is_empty() {
         outcome.fail("nothing was captured", "check that this machine has what the options sample");
     }
     Ok(outcome)
 }
 
-fn collect(plan: &Plan, capture: &Capture, supervisor: &mut Supervisor) -> Result<Outcome> {
+fn collect(plan: &Plan, capture: &Capture, supervisor: &mut Supervisor) -> Result<CollectionOutcome> {
     let config = &plan.config;
     let devices = plan.driver.filter(|_| !config.text("devices").is_empty());
     let devices = devices
@@ -81,7 +81,7 @@ fn collect(plan: &Plan, capture: &Capture, supervisor: &mut Supervisor) -> Resul
     say(format_args!("collecting for {seconds} s; Ctrl-C ends it early"));
     supervisor.wait(Some(Instant::now() + Duration::from_secs(seconds)), None)?;
 
-    let mut outcome = Outcome::default();
+    let mut outcome = CollectionOutcome::default();
     if let Some((host, sampler)) = host {
         outcome.report(sampler.stop(), false);
         let losses = host.finish();

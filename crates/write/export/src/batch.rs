@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::intervals::Interval;
-use npuprof_input::{Budget, Kind};
+use npuprof_input::{Budget, InputKind};
 
-use crate::Outcome;
+use crate::ExportOutcome;
 
 /// One folder to export.
 #[derive(Clone, Debug)]
-pub struct Job {
+pub struct ExportJob {
     pub input: PathBuf,
     pub output: PathBuf,
     /// An earlier export that is complete and unchanged may stand.
@@ -22,12 +22,12 @@ pub struct Job {
 
 /// The export of one kind of folder.
 pub trait Work: Sync {
-    type Input: Kind;
+    type Input: InputKind;
 
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error>;
+    fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error>;
 
     /// The size of the raw data that a job has in memory at a time.
-    fn bytes(job: &Job) -> u64 {
+    fn bytes(job: &ExportJob) -> u64 {
         Self::Input::bytes(&job.input)
     }
 
@@ -35,11 +35,11 @@ pub trait Work: Sync {
     fn run_all(
         &self,
         budget: &Budget,
-        jobs: &[Job],
+        jobs: &[ExportJob],
         progress: &Progress,
-        done: impl Fn(&Job, &Result<Outcome, Error>) + Sync,
-    ) -> Vec<Result<Outcome, Error>> {
-        let run = |job: &Job| {
+        done: impl Fn(&ExportJob, &Result<ExportOutcome, Error>) + Sync,
+    ) -> Vec<Result<ExportOutcome, Error>> {
+        let run = |job: &ExportJob| {
             if progress.is_cancelled() {
                 return Err(Error::Interrupted);
             }
@@ -53,7 +53,7 @@ pub trait Work: Sync {
     }
 }
 
-impl Job {
+impl ExportJob {
     /// The job for a folder found under `root`. Below `out` it has the place that it has below `root`.
     pub fn new(root: &Path, input: PathBuf, out: Option<&Path>, force: bool) -> Self {
         let below = input.strip_prefix(root).unwrap_or(Path::new(""));

@@ -15,9 +15,9 @@ use npuprof_input::Captures;
 use npuprof_sink::{Lane, Views, Wanted};
 use rayon::prelude::*;
 
-use crate::batch::{Job, Work};
+use crate::batch::{ExportJob, Work};
 use crate::compat::Compat;
-use crate::{Delivery, LaneSwitches, Outcome, fingerprint, readme, views};
+use crate::{Delivery, ExportOutcome, LaneSwitches, fingerprint, readme, views};
 
 const FOLDER: &str = "mindstudio_profiler_output";
 const HEALTH_IN_FOLDER: &str = "mindstudio_profiler_output/capture_health.json";
@@ -43,7 +43,7 @@ pub struct Export {
 impl Work for Export {
     type Input = Captures;
 
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+    fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let capture = Capture::open(&job.input)?;
         let folders = capture.folder_paths();
         let fingerprint = self.iterations.is_none().then(|| fingerprint(&folders, self));

@@ -11,7 +11,7 @@ use npuprof_format::metadata::read_text;
 use npuprof_sink::Staging;
 use serde::{Deserialize, Serialize};
 
-use crate::batch::Job;
+use crate::batch::ExportJob;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
@@ -22,7 +22,7 @@ pub struct Output {
 
 /// What an export of one folder gave.
 #[derive(Debug)]
-pub struct Outcome {
+pub struct ExportOutcome {
     /// The output folder.
     pub root: PathBuf,
     pub outputs: Vec<Output>,
@@ -62,12 +62,12 @@ impl Delivery {
     /// `health_files` are paths below the output folder: where the health file goes, then where earlier ones may be.
     /// Outputs that cover only a part of the input have no `fingerprint`, and replace nothing.
     pub fn make(
-        job: &Job,
+        job: &ExportJob,
         health_files: &[&str],
         fingerprint: Option<String>,
         progress: &Progress,
         write: impl FnOnce(&Self) -> Result<Report, Error>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<ExportOutcome, Error> {
         let fingerprint = fingerprint.filter(|_| job.window.is_none());
         let skippable = fingerprint.as_ref().filter(|_| job.may_skip);
         if let Some(earlier) = skippable.and_then(|now| Self::unchanged(&job.output, health_files[0], now)) {
@@ -79,12 +79,12 @@ impl Delivery {
     }
 
     /// The outcome of an earlier export, if it was complete, had this fingerprint and is all still there.
-    fn unchanged(root: &Path, health_file: &str, fingerprint: &str) -> Option<Outcome> {
+    fn unchanged(root: &Path, health_file: &str, fingerprint: &str) -> Option<ExportOutcome> {
         let HealthFile { health, outputs, fingerprint: earlier, .. } = HealthFile::read(&root.join(health_file))?;
         let is_there =
             |output: &Output| fs::metadata(root.join(&output.file)).is_ok_and(|file| file.len() == output.bytes);
         let is_right = earlier == fingerprint && health.status == Status::Complete && outputs.iter().all(is_there);
-        is_right.then(|| Outcome {
+        is_right.then(|| ExportOutcome {
             root: root.into(),
             outputs,
             health,
@@ -94,7 +94,12 @@ impl Delivery {
     }
 
     /// Moves the outputs into place. Those of a whole capture replace our earlier ones of the same names.
-    fn finish(self, health_files: &[&str], health: Report, fingerprint: Option<String>) -> Result<Outcome, Error> {
+    fn finish(
+        self,
+        health_files: &[&str],
+        health: Report,
+        fingerprint: Option<String>,
+    ) -> Result<ExportOutcome, Error> {
         let (Self { staging, progress }, whole) = (self, fingerprint.is_some());
         let root = staging.root().to_path_buf();
         let outputs: Vec<_> = staging.staged().into_iter().map(|(file, bytes)| Output { file, bytes }).collect();
@@ -122,7 +127,7 @@ impl Delivery {
         let stale = places.into_iter().chain(replaced.iter().map(|old| old.file.as_str()));
         stale.for_each(|file| drop(fs::remove_file(root.join(file))));
         staging.commit()?;
-        Ok(Outcome {
+        Ok(ExportOutcome {
             root,
             outputs: file.outputs,
             health: file.health,

@@ -13,7 +13,7 @@ mod switches;
 pub mod views;
 
 pub use capture::{Export, check, clear};
-pub use delivery::{Delivery, Outcome, Output};
+pub use delivery::{Delivery, ExportOutcome, Output};
 pub use fingerprint::fingerprint;
 pub use switches::LaneSwitches;
 pub use views::{OpRows, views};

@@ -5,8 +5,8 @@ use npuprof_base::Ids;
 use npuprof_base::intervals::Interval;
 use npuprof_base::ranges;
 use npuprof_base::{LATEST, Moment, Nanos, Progress};
-use npuprof_export::Outcome;
-use npuprof_export::batch::{Job, Work};
+use npuprof_export::ExportOutcome;
+use npuprof_export::batch::{ExportJob, Work};
 use npuprof_insight::{Input, Rank};
 use npuprof_torch::{Detail, is_profile};
 
@@ -62,7 +62,7 @@ pub struct Cutting<'a, W>(pub &'a W, pub &'a Cut);
 impl<W: Work> Work for Cutting<'_, W> {
     type Input = W::Input;
 
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+    fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         if *self.1 == Cut::default() {
             return self.0.run(job, progress);
         }
@@ -71,6 +71,6 @@ impl<W: Work> Work for Cutting<'_, W> {
         let path =
             around.filter(|path| !is_profile(&job.input) && is_profile(path)).unwrap_or_else(|| job.input.clone());
         let window = self.1.window(&Rank::load(&Input { rank: 0, repeat: 0, path }, Detail::Steps, progress)?)?;
-        self.0.run(&Job { window, ..job.clone() }, progress)
+        self.0.run(&ExportJob { window, ..job.clone() }, progress)
     }
 }

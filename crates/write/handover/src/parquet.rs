@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::health::Report;
-use npuprof_export::batch::{Job, Work};
+use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, Outcome, fingerprint};
-use npuprof_input::Kind;
+use npuprof_export::{Delivery, ExportOutcome, fingerprint};
+use npuprof_input::InputKind;
 use npuprof_input::ProfilesOrCaptures;
 use npuprof_insight::views::VIEWS;
 use npuprof_insight::{Input, Rank};
@@ -58,7 +58,7 @@ impl Parquet {
 impl Work for Parquet {
     type Input = ProfilesOrCaptures;
 
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+    fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let input = self.input(&job.input)?;
         let fingerprint = fingerprint(ProfilesOrCaptures::raw_data(&input.path), &(input.rank, self.compat));
         Delivery::make(job, &[HEALTH], Some(fingerprint), progress, |delivery| {

@@ -6,8 +6,8 @@ use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::health::{Report, Status};
 use npuprof_capture::{Code, Health};
-use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Delivery, LaneSwitches, Outcome};
+use npuprof_export::batch::{ExportJob, Work};
+use npuprof_export::{Delivery, ExportOutcome, LaneSwitches};
 use npuprof_input::ProfilesOrCaptures;
 use npuprof_insight::{Input, Rank};
 use npuprof_perfetto::Trace;
@@ -32,11 +32,11 @@ impl Work for Perfetto {
     type Input = ProfilesOrCaptures;
 
     /// Ranks are loaded one after another. Laying out a trace takes about as much memory again.
-    fn bytes(job: &Job) -> u64 {
+    fn bytes(job: &ExportJob) -> u64 {
         2 * Input::find(&job.input).unwrap_or_default().iter().map(Input::bytes).max().unwrap_or(0)
     }
 
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+    fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let inputs = Input::find(&job.input)?;
         Delivery::make(job, &[HEALTH], None, progress, |delivery| self.write(&job.input, &inputs, delivery))
     }

@@ -13,7 +13,7 @@ use npuprof_capture::{Device, LoadOptions, Profile, Reader, Site};
 use npuprof_format::layout::Capture;
 use npuprof_input::Budget;
 use npuprof_input::Captures;
-use npuprof_input::Kind;
+use npuprof_input::InputKind;
 
 use crate::{Question, Which};
 

@@ -6,10 +6,10 @@ use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::health::Report;
 use npuprof_base::intervals::Interval;
-use npuprof_export::batch::{Job, Work};
+use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, Outcome, fingerprint};
-use npuprof_input::Kind;
+use npuprof_export::{Delivery, ExportOutcome, fingerprint};
+use npuprof_input::InputKind;
 use npuprof_sink::{Views, Wanted};
 use rayon::prelude::*;
 
@@ -31,7 +31,7 @@ pub struct Analysis {
 impl Work for Analysis {
     type Input = Profiles;
 
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+    fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let fingerprint = fingerprint(Profiles::raw_data(&job.input), self);
         Delivery::make(job, &[HEALTH], Some(fingerprint), progress, |delivery| {
             Ok(self.write(&TorchProfile::load(&job.input, Detail::All, progress)?, job.window, delivery)?)

@@ -5,8 +5,8 @@ use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_capture::{LoadOptions, Profile};
 use npuprof_comm_analysis::{Analysis, analyse, tables, write_communication, write_matrix};
-use npuprof_export::batch::{Job, Work};
-use npuprof_export::{Delivery, Outcome, fingerprint};
+use npuprof_export::batch::{ExportJob, Work};
+use npuprof_export::{Delivery, ExportOutcome, fingerprint};
 use npuprof_format::layout::Capture;
 use npuprof_input::Captures;
 
@@ -67,7 +67,7 @@ struct Analyze {
 impl Work for Analyze {
     type Input = Captures;
 
-    fn run(&self, job: &Job, progress: &Progress) -> Result<Outcome, Error> {
+    fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let capture = Capture::open(&job.input)?;
         let folders = capture.folder_paths();
         let outcome = Delivery::make(job, &[HEALTH], Some(fingerprint(&folders, self)), progress, |delivery| {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use npuprof_base::health::{Report, Severity, Status};
 use npuprof_base::{Error, Progress};
 use npuprof_input::Captures;
-use npuprof_input::Kind;
+use npuprof_input::InputKind;
 use npuprof_input::ProfilesOrCaptures;
 
 use crate::args::{BudgetArgs, InputArgs};
@@ -49,7 +49,7 @@ pub struct ImportArgs {
 
 impl Common {
     /// The health of each folder that could be read, and the exit code.
-    fn check<K: Kind>(&self) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
+    fn check<K: InputKind>(&self) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
         let (paths, progress) = (K::find(self.input.path())?, Progress::default());
         let reports = terminal::with_bar(paths.len(), &progress, |bar| {
             let one = |path: &PathBuf| {

@@ -8,7 +8,7 @@ use std::slice;
 use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_export::Export;
-use npuprof_export::batch::{Job, Work};
+use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
 use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
@@ -68,7 +68,7 @@ pub fn parse(
 
 /// What `npuprof torch` writes for a PyTorch profile, or `npuprof export` for a bare capture.
 fn export(order: &Order, compat: Option<Compat>, path: &Path, budget: &Budget, progress: &Progress) -> Folder {
-    let job = Job::new(&order.root, path.into(), order.out.as_deref(), order.force);
+    let job = ExportJob::new(&order.root, path.into(), order.out.as_deref(), order.force);
     let mut outcomes = if is_profile(path) {
         let work = Analysis { database_only: order.database_only, compat };
         work.run_all(&budget, slice::from_ref(&job), progress, |_, _| {})

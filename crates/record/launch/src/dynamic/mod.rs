@@ -13,7 +13,7 @@ use client::{Client, Request};
 use console::Console;
 
 use crate::error::{LaunchError, Result, say, warn};
-use crate::outcome::Outcome;
+use crate::outcome::CollectionOutcome;
 use crate::own_capture::OwnCapture;
 use crate::plan::Plan;
 use crate::rules::is_running;
@@ -35,7 +35,7 @@ pub fn control(plan: &Plan, pid: u32, own: Option<&mut OwnCapture>, supervisor: 
 }
 
 /// Controls processes that are already running.
-pub fn attach(plan: &Plan, pids: &[u32]) -> Result<Outcome> {
+pub fn attach(plan: &Plan, pids: &[u32]) -> Result<CollectionOutcome> {
     plan.output.create()?;
     let mut clients: Vec<(u32, Client)> = Vec::new();
     for &pid in pids {
@@ -56,7 +56,7 @@ pub fn attach(plan: &Plan, pids: &[u32]) -> Result<Outcome> {
         return Err(LaunchError::failed("there is no process to attach to", remedy));
     }
     let started = Targets { clients, own: None, started: false }.obey(&mut Supervisor::new()?)?;
-    let mut outcome = Outcome { captures: plan.output.take_recorded(), ..Outcome::default() };
+    let mut outcome = CollectionOutcome { captures: plan.output.take_recorded(), ..CollectionOutcome::default() };
     if started && outcome.captures.is_empty() {
         outcome.fail("nothing was captured", "check that the process may write to the output folder");
     }

@@ -14,7 +14,7 @@ use crate::application::Application;
 use crate::configure::configure;
 use crate::error::{LaunchError, Result, say};
 use crate::options::{Collector, Cores, Device, Given, Options, Switch};
-use crate::outcome::Outcome;
+use crate::outcome::CollectionOutcome;
 use crate::output::Output;
 use crate::rules::Mode;
 use crate::system;
@@ -102,7 +102,7 @@ impl Plan {
     }
 
     /// `--dry-run`
-    pub fn print(&self, application: Option<&Application>) -> Result<Outcome> {
+    pub fn print(&self, application: Option<&Application>) -> Result<CollectionOutcome> {
         let variables = application.into_iter().flat_map(|application| &application.environment);
         let variables = variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
         let words = application.into_iter().flat_map(|application| &application.words);
@@ -115,7 +115,7 @@ impl Plan {
         });
         // A reader that has seen enough may close the pipe.
         let _ = writeln!(std::io::stdout(), "{plan:#}");
-        Ok(Outcome::default())
+        Ok(CollectionOutcome::default())
     }
 }
 
