@@ -1,7 +1,7 @@
 //! The type of each column.
 
 use npuprof_base::Sym;
-use npuprof_sink::{Kind, Rows, Table, Value};
+use npuprof_sink::{ColumnType, Rows, Table, Value};
 use rayon::prelude::*;
 
 /// A column that has values of two types has the later one.
@@ -20,13 +20,14 @@ pub struct Field {
     pub kind: Type,
 }
 
-/// The types that a table declares, or for a table of a text file those of its values. `N/A` is no value.
+/// The type that each column declares, or for a `Numeric` one the widest type of its values. `N/A` is no value.
 pub fn schema(table: &Table) -> Vec<Field> {
     let declared = |kind| match kind {
-        Kind::Key | Kind::Integer => Some(Type::Integer),
-        Kind::Real => Some(Type::Real),
-        Kind::Text => Some(Type::Text),
-        Kind::Numeric => None,
+        ColumnType::Key | ColumnType::Integer => Some(Type::Integer),
+        ColumnType::Real => Some(Type::Real),
+        ColumnType::Text => Some(Type::Text),
+        ColumnType::Time => Some(Type::Time),
+        ColumnType::Numeric => None,
     };
     let mut types: Vec<_> = table.columns.iter().map(|column| declared(column.kind)).collect();
     if types.contains(&None) {
@@ -38,7 +39,7 @@ pub fn schema(table: &Table) -> Vec<Field> {
         };
         for seen in table.chunks().into_par_iter().map(survey).collect::<Vec<_>>() {
             let undeclared =
-                types.iter_mut().zip(seen).zip(&table.columns).filter(|(_, column)| column.kind == Kind::Numeric);
+                types.iter_mut().zip(seen).zip(&table.columns).filter(|(_, column)| column.kind == ColumnType::Numeric);
             undeclared.for_each(|((kind, seen), _)| *kind = seen.max(*kind));
         }
     }

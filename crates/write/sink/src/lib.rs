@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod chunks;
+mod columns;
 pub mod csv;
 pub mod database;
 pub mod json;
@@ -18,9 +19,10 @@ mod value;
 mod views;
 
 pub use chunks::{Part, write_in_order};
+pub use columns::{Cells, Column, ColumnType, Columns, Filled};
 pub use lane::{EmitEvents, Event, Events, Lane, Phase, Process, Thread};
 pub use npuprof_base::{Nanos, Strings, Sym};
 pub use staging::Staging;
-pub use table::{Column, EmitRows, Kind, Rows, Table};
+pub use table::{EmitRows, Rows, Table};
 pub use value::Value;
 pub use views::{Views, Wanted};

@@ -2,38 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Part, Value};
-
-/// The type of a column in a database. Text files ignore it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// `INTEGER PRIMARY KEY`. Its values must ascend.
-    Key,
-    Integer,
-    Numeric,
-    Real,
-    Text,
-}
-
-impl Kind {
-    const ALL: [Self; 5] = [Self::Key, Self::Integer, Self::Numeric, Self::Real, Self::Text];
-
-    pub fn sql(self) -> &'static str {
-        match self {
-            Self::Key => "INTEGER PRIMARY KEY",
-            Self::Integer => "INTEGER",
-            Self::Numeric => "NUMERIC",
-            Self::Real => "REAL",
-            Self::Text => "TEXT",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Column {
-    pub name: String,
-    pub kind: Kind,
-}
+use crate::{Column, ColumnType, Columns, Part, Value};
 
 /// Where a table's rows go.
 pub trait Rows {
@@ -62,9 +31,63 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    /// A row for each item of a borrowed or owned list.
+    pub fn of<R: 'a>(
+        name: impl Into<String>,
+        items: impl AsRef<[R]> + Send + Sync + 'a,
+        Columns { list, add_cells }: Columns<'a, R>,
+    ) -> Self {
+        Self::with_part(name, list, items.as_ref().len(), 1, move |index, rows| {
+            add_cells(&items.as_ref()[index], rows);
+            rows.end_row();
+        })
+    }
+
+    /// One row or none for each index below `items`.
+    pub fn of_some<R: 'a>(
+        name: impl Into<String>,
+        items: usize,
+        row_at: impl Fn(usize) -> Option<R> + Send + Sync + 'a,
+        Columns { list, add_cells }: Columns<'a, R>,
+    ) -> Self {
+        Self::with_part(name, list, items, 1, move |index, rows| {
+            if let Some(row) = row_at(index) {
+                add_cells(&row, rows);
+                rows.end_row();
+            }
+        })
+    }
+
+    /// Up to `most_per_item` rows for each index below `items`. `rows_at` passes each to its second argument.
+    pub fn of_groups<R: 'a>(
+        name: impl Into<String>,
+        items: usize,
+        most_per_item: usize,
+        rows_at: impl Fn(usize, &mut dyn FnMut(R)) + Send + Sync + 'a,
+        Columns { list, add_cells }: Columns<'a, R>,
+    ) -> Self {
+        Self::with_part(name, list, items, most_per_item, move |index, rows| {
+            rows_at(index, &mut |row| {
+                add_cells(&row, rows);
+                rows.end_row();
+            });
+        })
+    }
+
+    fn with_part(
+        name: impl Into<String>,
+        columns: Vec<Column>,
+        items: usize,
+        most_per_item: usize,
+        emit: impl Fn(usize, &mut dyn Rows) + Send + Sync + 'a,
+    ) -> Self {
+        let part = Part::<EmitRows> { items, most_per_item, emit: Box::new(emit) };
+        Self { name: name.into(), columns, parts: vec![part], indexes: Vec::new(), even_if_empty: false }
+    }
+
     /// A table for text files, from the names of its columns.
     pub fn new(name: impl Into<String>, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let columns = columns.into_iter().map(|name| Column { name: name.into(), kind: Kind::Numeric }).collect();
+        let columns = columns.into_iter().map(|name| Column::new(name, ColumnType::Numeric, "")).collect();
         Self { name: name.into(), columns, parts: Vec::new(), indexes: Vec::new(), even_if_empty: false }
     }
 
@@ -72,8 +95,11 @@ impl<'a> Table<'a> {
     pub fn typed(name: impl Into<String>, columns: &'static str) -> Self {
         let column = |declared: &str| {
             let named =
-                |kind: Kind| Some(Column { name: declared.trim().strip_suffix(kind.sql())?.trim().into(), kind });
-            Kind::ALL.into_iter().find_map(named).expect("a declared column ends in its type")
+                |kind: ColumnType| Some(Column::new(declared.trim().strip_suffix(kind.sql())?.trim(), kind, ""));
+            [ColumnType::Key, ColumnType::Integer, ColumnType::Numeric, ColumnType::Real, ColumnType::Text]
+                .into_iter()
+                .find_map(named)
+                .expect("a declared column ends in its type")
         };
         Self { columns: columns.split(',').map(column).collect(), ..Self::new(name, [""; 0]) }
     }

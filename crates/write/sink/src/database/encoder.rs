@@ -3,7 +3,7 @@
 use npuprof_sqlite::Leaves;
 
 use super::string_ids::StringIds;
-use crate::{Kind, Rows, Table, Value, number};
+use crate::{ColumnType, Rows, Table, Value, number};
 
 /// The values of one or two columns, and the row.
 pub type IndexEntry = ([i64; 2], i64);
@@ -33,9 +33,9 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline(always)]
-    fn integer(&mut self, value: i64, kind: Kind) {
+    fn integer(&mut self, value: i64, kind: ColumnType) {
         self.integers[self.column] = value;
-        if kind == Kind::Key {
+        if kind == ColumnType::Key {
             self.rowid = value;
             self.chunk.leaves.null();
         } else {
@@ -44,7 +44,7 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline(always)]
-    fn real(&mut self, value: f64, kind: Kind) {
+    fn real(&mut self, value: f64, kind: ColumnType) {
         const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
         if value.abs() < EXACT_INTEGERS && value as i64 as f64 == value {
             self.integer(value as i64, kind);
@@ -63,7 +63,9 @@ impl Rows for Encoder<'_> {
             match (*cell, column.kind) {
                 (Value::Null, _) => self.chunk.leaves.null(),
                 (Value::Text(text) | Value::Word(text), _) => self.chunk.leaves.text(text),
-                (Value::Numbered(..), _) | (_, Kind::Text) => self.chunk.leaves.text(&cell.text(self.ids.strings)),
+                (Value::Numbered(..), _) | (_, ColumnType::Text) => {
+                    self.chunk.leaves.text(&cell.text(self.ids.strings))
+                }
                 (Value::Sym(sym), kind) => self.integer(self.ids.refer_to(sym), kind),
                 (Value::Int(value), kind) => self.integer(value, kind),
                 (Value::Uint(value), kind) => match i64::try_from(value) {

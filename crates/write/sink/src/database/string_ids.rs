@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use npuprof_base::{Strings, Sym};
 use rayon::prelude::*;
 
-use crate::{Table, cells};
+use crate::{Table, columns};
 
 pub struct StringIds<'a> {
     pub strings: &'a Strings,
@@ -38,11 +38,15 @@ impl<'a> StringIds<'a> {
 
     /// The strings that rows have referred to.
     pub fn table(&self) -> Table<'_> {
-        Table::typed("STRING_IDS", "id INTEGER PRIMARY KEY, value TEXT").each(&self.sorted, |&(text, index), rows| {
+        let if_used = |place: usize| {
+            let (text, index) = self.sorted[place];
             let (id, used) = &self.ids[index];
-            if used.load(Ordering::Relaxed) {
-                rows.row(cells![*id, text]);
-            }
-        })
+            used.load(Ordering::Relaxed).then_some((*id, text))
+        };
+        let columns = columns! { |&(id, text): &(u32, &str)|
+            "id": Key = id => "The number by which other tables refer to the string",
+            "value": Text = text => "The string",
+        };
+        Table::of_some("STRING_IDS", self.sorted.len(), if_used, columns)
     }
 }

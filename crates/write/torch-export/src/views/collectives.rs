@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use npuprof_base::Progress;
 use npuprof_comm_analysis::{Analysis, BANDWIDTH_COLUMNS, Channel, MATRIX_COLUMNS, TIME_COLUMNS, analyse};
-use npuprof_sink::{Column, Kind, Rows, Table, Value, cells, write_in_order};
+use npuprof_sink::{Column, ColumnType, Rows, Table, Value, cells, write_in_order};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -69,7 +69,7 @@ impl Collectives {
         }
         let table = |name, columns, more: &[&str]| {
             let mut table = Table::typed(name, columns).even_if_empty();
-            table.columns.extend(more.iter().map(|&name| Column { name: name.into(), kind: Kind::Text }));
+            table.columns.extend(more.iter().map(|&name| Column::new(name, ColumnType::Text, "")));
             table
         };
         let scopes = self.0.iter().flat_map(|step| {
