@@ -1,7 +1,9 @@
 //! One capture, read and linked.
 
+use std::any::Any;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use npuprof_base::Error;
 use npuprof_base::{Nanos, Progress, Sym};
@@ -35,6 +37,8 @@ pub struct Profile {
     /// One for each of the session's devices, in the same order.
     pub devices: Vec<Device>,
     pub markers: Markers,
+    /// The samples of the system, once they are decoded. Only `npuprof-system`, a crate above this one, knows their type.
+    pub system: OnceLock<Box<dyn Any + Send + Sync>>,
     ffts_plus: Sym,
 }
 
@@ -85,7 +89,14 @@ impl Profile {
         let markers = Markers::read(&reader, &devices);
         reader.report_unknown_names();
         options.progress.check().map_err(|_| Error::Interrupted)?;
-        Ok(Self { ffts_plus: reader.strings.intern("FFTS_PLUS"), reader, host, devices, markers })
+        Ok(Self {
+            ffts_plus: reader.strings.intern("FFTS_PLUS"),
+            reader,
+            host,
+            devices,
+            markers,
+            system: OnceLock::new(),
+        })
     }
 
     /// Each device with its folder and metadata.
