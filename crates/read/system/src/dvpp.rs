@@ -6,7 +6,7 @@
 use npuprof_sink::{Value, Views, cells};
 
 use crate::numbers::grouped;
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 use crate::text::{amount, numbers};
 
@@ -44,7 +44,7 @@ fn overall(samples: &[&Sample]) -> Sample {
     Sample { micros: gain(|sample| sample.micros), frames: gain(|sample| sample.frames), ..*samples[samples.len() - 1] }
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = some(origin.rows(STREAM, parse), NO_SAMPLES)?;
     let engines = grouped(&samples, |sample| sample.engine);
     let periods = engines.values().flat_map(|samples| samples.array_windows());

@@ -4,7 +4,7 @@ use npuprof_capture::{Reader, Site};
 use npuprof_format::stream::Stream;
 use npuprof_sink::Views;
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 
 /// The error says why the data gave no output.
 pub type Outcome = Result<(), &'static str>;
@@ -27,7 +27,7 @@ pub struct Source {
     pub streams: Streams,
     pub switches: Switches,
     /// Called for each folder that has its streams.
-    pub add: for<'a> fn(Origin<'a>, &mut Views<'a>) -> Outcome,
+    pub add: for<'a> fn(SiteReader<'a>, &mut Views<'a>) -> Outcome,
 }
 
 /// The key of `sample.json` that switches a source on, in a device's folder or in the host's.
@@ -47,7 +47,8 @@ impl Source {
         let (mut reasons, mut has_output) = (Vec::new(), false);
         for site in reader.session.sites() {
             let folder = &site.folder.name;
-            let outcome = if self.has_data(site) { (self.add)(Origin { reader, site }, views) } else { Err(NO_DATA) };
+            let outcome =
+                if self.has_data(site) { (self.add)(SiteReader { reader, site }, views) } else { Err(NO_DATA) };
             match outcome {
                 Ok(()) => has_output = true,
                 Err(NO_DATA) => {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use npuprof_capture::Code;
 use npuprof_format::stream::Stream;
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 
 const UNKNOWN_LINE: Code = Code::note("unknown-line", "all other lines were used; a newer npuprof may know these");
 
@@ -25,7 +25,7 @@ impl Faults {
     }
 }
 
-impl Origin<'_> {
+impl SiteReader<'_> {
     /// Gives each line of a source to `parse`, which returns `None` for one that it does not understand.
     pub fn lines(self, source: &str, mut parse: impl FnMut(&str) -> Option<()>) {
         self.site.folder.source(source).for_each(|stream| self.stream_lines(stream, &mut parse));

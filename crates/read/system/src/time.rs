@@ -4,9 +4,9 @@ use npuprof_base::LATEST;
 use npuprof_capture::session::stated_host_mhz;
 use npuprof_capture::{Clock, Nanos};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 
-impl Origin<'_> {
+impl SiteReader<'_> {
     pub fn after_start(self, micros: u64) -> Nanos {
         self.site.first_reading().saturating_add_unsigned(micros.saturating_mul(1000)).min(LATEST)
     }

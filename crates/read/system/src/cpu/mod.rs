@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use npuprof_sink::{Table, Value, cells};
 
 use crate::numbers::{rounded, share};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 
 const CYCLES: u64 = 0x11;
 
@@ -35,7 +35,7 @@ impl<K: Ord> Tally<K> {
 }
 
 /// The summary of a kind of CPU's events, such as `ai_cpu_pmu_events`.
-fn event_summary<'a>(origin: Origin<'a>, cpu: &str, counts: Tally<u64>) -> Table<'a> {
+fn event_summary<'a>(origin: SiteReader<'a>, cpu: &str, counts: Tally<u64>) -> Table<'a> {
     origin.summary(&format!("{cpu}_pmu_events"), "Event,Name,Count").each(
         counts.ranking(),
         move |&(event, count, _), rows| {

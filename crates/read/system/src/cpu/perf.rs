@@ -5,7 +5,7 @@
 use npuprof_sink::{Views, cells};
 
 use super::{CYCLES, Tally};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches};
 
 const STREAM: &str = "ai_ctrl_cpu";
@@ -55,7 +55,7 @@ fn frame(line: &str) -> Option<(&str, &str)> {
     Some((if function == "[unknown]" { "unknown" } else { function }, module))
 }
 
-fn read(origin: Origin) -> [Counts; 2] {
+fn read(origin: SiteReader) -> [Counts; 2] {
     let (cpus, mut counts) = (KINDS.map(|kind| origin.cpus(kind)), <[Counts; 2]>::default());
     // The kind of CPU and the cycles of a sample whose innermost frame is still to come.
     let (mut unplaced, mut elsewhere) = (None, 0);
@@ -79,7 +79,7 @@ fn read(origin: Origin) -> [Counts; 2] {
     counts
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let counts =
         Some(read(origin)).filter(|all| all.iter().any(|counts| !counts.events.0.is_empty())).ok_or(NO_SAMPLES)?;
     for (kind, Counts { events, cycles }) in KINDS.into_iter().zip(counts) {

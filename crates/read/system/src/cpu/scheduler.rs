@@ -4,7 +4,7 @@ use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Views, cells};
 
 use super::{CYCLES, Tally};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 
 const STREAM: &str = "tscpu";
@@ -53,8 +53,8 @@ layouts! {
 npuprof_format::marked!(Wide, Narrow, NarrowStart: |record| record.magic.get() == MAGIC);
 
 /// Each sample's address and counters. An unused counter is all zeros.
-fn read(origin: Origin) -> Vec<(u64, [[u64; 2]; 7])> {
-    let Origin { reader, site } = origin;
+fn read(origin: SiteReader) -> Vec<(u64, [[u64; 2]; 7])> {
+    let SiteReader { reader, site } = origin;
     let padded = |counters: &[[U64; 2]]| {
         std::array::from_fn(|index| counters.get(index).map_or([0; 2], |pair| pair.map(U64::get)))
     };
@@ -73,7 +73,7 @@ fn read(origin: Origin) -> Vec<(u64, [[u64; 2]; 7])> {
     samples
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = some(read(origin), NO_SAMPLES)?;
     let (mut events, mut cycles) = (Tally::default(), Tally::default());
     for (address, counters) in samples {

@@ -12,7 +12,7 @@ use npuprof_sink::{Event, Table, Thread, Value, Views, cells};
 use rustc_hash::FxHashMap;
 
 use crate::numbers::{grouped, rounded, share};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 use crate::text::fixed_point;
 
@@ -79,7 +79,7 @@ fn library_call(line: &str) -> Option<Line<'_>> {
     Some(Line { start, duration, thread, name })
 }
 
-fn read(origin: Origin, stream: &str, parse: fn(&str) -> Option<Line>, is_kept: fn(&str) -> bool) -> Vec<Call> {
+fn read(origin: SiteReader, stream: &str, parse: fn(&str) -> Option<Line>, is_kept: fn(&str) -> bool) -> Vec<Call> {
     let (mut calls, mut first, mut others) = (Vec::new(), None, 0);
     let mut names = FxHashMap::<String, Option<Sym>>::default();
     origin.lines(stream, |text| {
@@ -102,7 +102,7 @@ fn read(origin: Origin, stream: &str, parse: fn(&str) -> Option<Line>, is_kept: 
     calls
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let mut calls = read(origin, STREAMS[0], system_call, |name| KEPT.split(' ').any(|part| name.contains(part)));
     calls.append(&mut read(origin, STREAMS[1], library_call, |name| name != "pthread_once"));
     let calls = some(calls, NO_SAMPLES)?;
@@ -127,7 +127,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
     Ok(())
 }
 
-fn summary<'a>(origin: Origin<'a>, calls: &[Call]) -> Table<'a> {
+fn summary<'a>(origin: SiteReader<'a>, calls: &[Call]) -> Table<'a> {
     let all: f64 = calls.iter().map(|call| (call.end - call.start) as f64).sum();
     let figures = |calls: Vec<&Call>| {
         let durations = || calls.iter().map(|call| call.end - call.start);

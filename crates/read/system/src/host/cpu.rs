@@ -7,8 +7,8 @@ use npuprof_sink::{Table, Value, Views, cells};
 use rustc_hash::FxHashMap;
 
 use crate::numbers::{grouped, round};
-use crate::origin::Origin;
 use crate::procfs::Stat;
+use crate::site_reader::SiteReader;
 use crate::source::{ONE_SAMPLE, Outcome, Source, Streams, Switches};
 use crate::text::fixed_point;
 
@@ -65,7 +65,7 @@ impl Meter {
     }
 }
 
-fn read(origin: Origin) -> Meter {
+fn read(origin: SiteReader) -> Meter {
     let positive = |key| origin.site.info.number::<u32>(key).filter(|&number| number > 0);
     let ticks_per_second = positive("sysClockFreq").unwrap_or(100).into();
     let mut meter = Meter { cpus: positive("cpuNums"), ticks_per_second, usage: Vec::new(), overfull: 0 };
@@ -85,7 +85,7 @@ fn read(origin: Origin) -> Meter {
     meter
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let Meter { cpus, usage, overfull, .. } =
         Some(read(origin)).filter(|meter| !meter.usage.is_empty()).ok_or(ONE_SAMPLE)?;
     origin.skip(STREAM, "more than one CPU's time on one CPU", overfull);

@@ -8,7 +8,7 @@ use npuprof_capture::Nanos;
 use npuprof_sink::{Table, Views, cells};
 
 use crate::numbers::rounded;
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 use crate::text::amount;
 
@@ -43,7 +43,7 @@ fn row(fields: &[&str]) -> Option<Usage> {
     Some(Usage { time: 0, read: rate(read, read_unit)?, written: rate(written, written_unit)?, percent })
 }
 
-fn read(origin: Origin) -> Vec<Usage> {
+fn read(origin: SiteReader) -> Vec<Usage> {
     // Each start, and the number of rows before its line.
     let (mut rows, mut starts) = (Vec::new(), Vec::new());
     origin.lines(STREAM, |line| {
@@ -71,7 +71,7 @@ fn read(origin: Origin) -> Vec<Usage> {
     rows
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let usage = some(read(origin), NO_SAMPLES)?;
     views.summary(|| {
         let figures = |rate: fn(&Usage) -> f64| {

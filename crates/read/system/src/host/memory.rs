@@ -3,7 +3,7 @@
 use npuprof_sink::{Table, Views, cells};
 
 use crate::numbers::{round, rounded};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches};
 use crate::text::numbers;
 
@@ -18,7 +18,7 @@ pub const SOURCE: Source = Source {
     add,
 };
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = origin.rows(STREAM, |fields| {
         let [nanos, _, resident] = numbers(fields.iter().copied())?;
         Some((origin.site.clock.time_of_monotonic(nanos), resident as f64 * KILOBYTES_PER_PAGE))

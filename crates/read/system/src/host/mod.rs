@@ -9,10 +9,10 @@ pub mod network;
 use npuprof_capture::Nanos;
 use npuprof_sink::{Event, Events, Value, args};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 
 /// The time in a line such as `time 8640000000`, which begins a sample.
-fn sample_time(origin: Origin, line: &str) -> Option<Nanos> {
+fn sample_time(origin: SiteReader, line: &str) -> Option<Nanos> {
     Some(origin.site.clock.time_of_monotonic(line.strip_prefix("time ")?.trim().parse().ok()?))
 }
 

@@ -5,7 +5,7 @@ use npuprof_sink::{Table, Value, Views, cells};
 use rustc_hash::FxHashMap;
 
 use crate::numbers::{round, rounded};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{ONE_SAMPLE, Outcome, Source, Streams, Switches, some};
 use crate::text::numbers;
 
@@ -38,14 +38,14 @@ struct Period {
     speed: Option<f64>,
 }
 
-fn speeds<'a>(origin: Origin<'a>) -> Speeds<'a> {
+fn speeds<'a>(origin: SiteReader<'a>) -> Speeds<'a> {
     let cards = origin.site.info.0.get("netCard").and_then(|cards| cards.as_array()).into_iter().flatten();
     let megabits = cards.filter_map(|card| Some((card["netCardName"].as_str()?, card["speed"].as_f64()?)));
     megabits.filter(|&(_, speed)| speed > 0.0).map(|(name, speed)| (name, speed * 1e6 / 8.0)).collect()
 }
 
 /// Cards without a speed are virtual, and repeat the traffic of the others. They count only if there are no others.
-fn read(origin: Origin, speeds: &Speeds) -> Vec<Usage> {
+fn read(origin: SiteReader, speeds: &Speeds) -> Vec<Usage> {
     let (mut periods, mut totals, mut resets) = (Vec::<Period>::new(), FxHashMap::<String, [u64; 2]>::default(), 0);
     origin.lines(STREAM, |line| {
         if let Some(end) = super::sample_time(origin, line) {
@@ -81,7 +81,7 @@ fn read(origin: Origin, speeds: &Speeds) -> Vec<Usage> {
     usage.collect()
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let speeds = speeds(origin);
     let usage = some(read(origin, &speeds), ONE_SAMPLE)?;
     views.summary(|| {

@@ -4,7 +4,7 @@ use npuprof_capture::Nanos;
 use npuprof_sink::{Event, Table, Views, args, cells};
 
 use crate::numbers::{MEGABYTE, bytes, mean, per_second, round, rounded};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{ONE_SAMPLE, Outcome, Source, Streams, Switches, some};
 use crate::text::numbers;
 
@@ -20,7 +20,7 @@ struct Sample {
     received: f64,
 }
 
-fn read(origin: Origin) -> Vec<Sample> {
+fn read(origin: SiteReader) -> Vec<Sample> {
     let mut totals: Vec<(Nanos, [u64; 2])> = origin
         .rows(STREAM, |fields| Some((origin.time_of_stamp(fields.first()?)?, numbers(fields[1..].iter().copied())?)));
     totals.sort_by_key(|(time, _)| *time);
@@ -40,7 +40,7 @@ fn read(origin: Origin) -> Vec<Sample> {
     samples
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = some(read(origin), ONE_SAMPLE)?;
     views.summary(|| {
         let spread = |rate: fn(&Sample) -> f64| {

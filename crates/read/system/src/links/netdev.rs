@@ -4,7 +4,7 @@ use npuprof_capture::Nanos;
 use npuprof_sink::{Table, Views, cells};
 
 use crate::numbers::per_second;
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{ONE_SAMPLE, Outcome, Source, Streams, Switches, some};
 use crate::text::numbers;
 
@@ -33,7 +33,7 @@ struct Period {
     growth: [Option<u64>; 15],
 }
 
-fn read(origin: Origin) -> Vec<Period> {
+fn read(origin: SiteReader) -> Vec<Period> {
     let mut totals = origin.rows(STREAM, |fields| {
         let [nanos, totals @ ..] = numbers::<u64, 16>(fields.iter().copied())?;
         Some((origin.site.clock.time_of_monotonic(nanos), totals))
@@ -47,7 +47,7 @@ fn read(origin: Origin) -> Vec<Period> {
     periods.collect()
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let periods = some(read(origin), ONE_SAMPLE)?;
     origin.report_resets(STREAM, periods.iter().filter(|period| period.growth.contains(&None)).count());
     let periods = origin.captured(STREAM, periods, |period| period.end)?;

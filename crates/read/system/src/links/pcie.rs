@@ -6,7 +6,7 @@ use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, args, cells};
 
 use crate::numbers::{MEGABYTE, mean, rounded};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 
 const STREAM: &str = "pcie";
@@ -57,7 +57,7 @@ struct Sample {
 }
 
 impl Sample {
-    fn new(origin: Origin, raw: &Raw) -> Self {
+    fn new(origin: SiteReader, raw: &Raw) -> Self {
         let gauges = raw.gauges.map(|gauge| gauge.map(U32::get));
         let is_measured = gauges[0][0] <= gauges[0][1];
         let gauges = gauges.map(|[least, greatest, mean]| [if least == UNSET { 0 } else { least }, greatest, mean]);
@@ -70,7 +70,7 @@ impl Sample {
     }
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let mut samples = origin.reader.records(origin.site, STREAM, |raw| Some(Sample::new(origin, raw)));
     let all = samples.len();
     let total = samples.iter().max_by_key(|sample| sample.time).copied().filter(|_| origin.site.chip.pcie_accumulates);
@@ -105,7 +105,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
     Ok(())
 }
 
-fn summary<'a>(origin: Origin<'a>, samples: &[Sample]) -> Table<'a> {
+fn summary<'a>(origin: SiteReader<'a>, samples: &[Sample]) -> Table<'a> {
     let means = |gauge| [0, 1, 2].map(|column| rounded(mean(samples.iter().map(|sample| sample.shown(gauge)[column]))));
     let gauges: Vec<_> =
         (0..GAUGES.len()).filter(|_| !samples.is_empty()).map(|gauge| (GAUGES[gauge], means(gauge))).collect();

@@ -6,7 +6,7 @@ use npuprof_capture::Nanos;
 use npuprof_sink::{Event, Table, Value, Views, cells};
 
 use crate::numbers::{MEGABYTE, grouped, per_second, rounded, share};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 use crate::text::{amount, numbers};
 
@@ -56,7 +56,7 @@ struct Traffic {
 }
 
 impl Sample {
-    fn parse(origin: Origin, fields: &[&str]) -> Option<Self> {
+    fn parse(origin: SiteReader, fields: &[&str]) -> Option<Self> {
         let traffic = |at: usize| {
             let totals = numbers(fields.get(at + 2..)?.iter().copied())?;
             Some(Traffic { packet_rate: amount(fields[at])?, byte_rate: amount(fields[at + 1])?, totals })
@@ -98,7 +98,13 @@ fn was_reset(before: &Sample, after: &Sample) -> bool {
     totals(before).zip(totals(after)).any(|(before, after)| after < before)
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>, stream: &'static str, title: &str, sort_index: u32) -> Outcome {
+fn add<'a>(
+    origin: SiteReader<'a>,
+    views: &mut Views<'a>,
+    stream: &'static str,
+    title: &str,
+    sort_index: u32,
+) -> Outcome {
     let mut samples = origin.rows(stream, |fields| Sample::parse(origin, fields));
     samples.sort_by_key(|sample| sample.time);
     let ports: Vec<_> = grouped(&samples, |sample| sample.port).into_values().collect();
@@ -132,7 +138,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>, stream: &'static str, titl
     Ok(())
 }
 
-fn summary<'a>(origin: Origin<'a>, name: &str, ports: &[Vec<&Sample>]) -> Table<'a> {
+fn summary<'a>(origin: SiteReader<'a>, name: &str, ports: &[Vec<&Sample>]) -> Table<'a> {
     let overall =
         |samples: &Vec<&Sample>| Sample { ways: [0, 1].map(|way| Traffic::between(samples, way)), ..*samples[0] };
     origin.summary(name, SUMMARY_COLUMNS).each(ports.iter().map(overall).collect::<Vec<_>>(), move |port, rows| {

@@ -5,7 +5,7 @@ use npuprof_format::stream::Record;
 use npuprof_format::{U16, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, args, cells};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 
 const STREAM: &str = "ub";
@@ -36,7 +36,7 @@ struct Sample {
     sent: u64,
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = origin.reader.records(origin.site, STREAM, |raw: &Raw| {
         let (time, port) = (origin.after_start(raw.micros.get()), raw.port.get().into());
         Some(Sample { time, port, received: raw.received.get(), sent: raw.sent.get() })

@@ -7,7 +7,7 @@ use npuprof_sink::{Event, Table, Value, Views, cells};
 
 use super::RATE_KEYS;
 use crate::numbers::{MEGABYTE, bytes, mean, per_second, rounded};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 use crate::time::Unwrapped;
 
@@ -37,7 +37,7 @@ struct Sample {
     rates: [f64; 2],
 }
 
-fn read(origin: Origin) -> Vec<Sample> {
+fn read(origin: SiteReader) -> Vec<Sample> {
     let (records, mut micros) =
         (origin.reader.records(origin.site, STREAM, |raw: &Raw| Some(*raw)), Unwrapped::default());
     let of_all_masters = records.iter().filter(|raw| raw.master.get() == u32::MAX);
@@ -56,7 +56,7 @@ fn read(origin: Origin) -> Vec<Sample> {
     counts.chunk_by(|a, b| a.0 == b.0).map(sample).collect()
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = origin.captured(STREAM, read(origin), |sample| sample.time)?;
     views.summary(|| {
         let [read, write] = [0, 1].map(|way| rounded(mean(samples.iter().map(|sample| sample.rates[way]))));

@@ -7,7 +7,7 @@ use npuprof_sink::{Event, Table, Value, Views, cells};
 
 use super::{Count, RATE_KEYS};
 use crate::numbers::{MEGABYTE, Periods, bytes, grouped, mean, per_second, rounded};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 
 const STREAM: &str = "hbm";
@@ -37,7 +37,7 @@ struct Sample {
     rate: f64,
 }
 
-fn read(origin: Origin) -> Vec<Sample> {
+fn read(origin: SiteReader) -> Vec<Sample> {
     let counts =
         Count::read(origin, STREAM, |raw: &Layout2| Count::dated(raw.nanos, raw.stack, raw.event, raw.beats.get()));
     let mut periods = Periods::new();
@@ -48,7 +48,7 @@ fn read(origin: Origin) -> Vec<Sample> {
     counts.into_iter().map(sample).collect()
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = read(origin);
     views.summary(|| summary(origin, &samples));
     let samples = origin.captured(STREAM, samples, |sample| sample.time)?;
@@ -73,7 +73,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
     Ok(())
 }
 
-fn summary<'a>(origin: Origin<'a>, samples: &[Sample]) -> Table<'a> {
+fn summary<'a>(origin: SiteReader<'a>, samples: &[Sample]) -> Table<'a> {
     let means = |samples: Vec<&Sample>| {
         [false, true].map(|way| mean(samples.iter().filter(|sample| sample.is_write == way).map(|sample| sample.rate)))
     };

@@ -7,7 +7,7 @@ use npuprof_sink::{Event, Table, Views, args, cells};
 
 use super::Count;
 use crate::numbers::{MEGABYTE, Periods, bytes, grouped, mean, per_second, round, rounded, share};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 
 const STREAM: &str = "llc";
@@ -70,7 +70,7 @@ fn samples(counts: &[Count], mode: &Mode) -> Vec<Sample> {
     counts.chunk_by(|a, b| (a.time, a.unit) == (b.time, b.unit)).map(sample).collect()
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let counts = Count::read(origin, STREAM, |raw: &Layout2| {
         Count::dated(raw.nanos, raw.slice, raw.event, raw.count.get().into())
     });
@@ -101,7 +101,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
     Ok(())
 }
 
-fn summary<'a>(origin: Origin<'a>, mode: &'static Mode, samples: &[Sample]) -> Table<'a> {
+fn summary<'a>(origin: SiteReader<'a>, mode: &'static Mode, samples: &[Sample]) -> Table<'a> {
     let slices = grouped(samples, |sample| sample.slice).into_iter().map(|(id, samples)| {
         let percent = mean(samples.iter().map(|sample| sample.hit_rate * 100.0));
         (id.into(), [percent, mean(samples.iter().map(|sample| sample.throughput))])

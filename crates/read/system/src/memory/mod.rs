@@ -13,7 +13,7 @@ use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::Value;
 
 use crate::numbers::mean;
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::time::coarse;
 
 /// The argument of a counter, for reading and for writing.
@@ -48,8 +48,8 @@ impl Count {
     }
 
     /// The counts of a stream in order of time and unit. `from_layout_2` decodes that layout's record.
-    fn read<R: Record>(origin: Origin, stream: &str, from_layout_2: fn(&R) -> Self) -> Vec<Self> {
-        let Origin { reader, site } = origin;
+    fn read<R: Record>(origin: SiteReader, stream: &str, from_layout_2: fn(&R) -> Self) -> Vec<Self> {
+        let SiteReader { reader, site } = origin;
         let mut counts = if origin.has_layout_2(stream) {
             reader.records(site, stream, |raw| Some(from_layout_2(raw)))
         } else {

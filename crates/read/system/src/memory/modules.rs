@@ -5,7 +5,7 @@ use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Table, Value, Views, cells};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 
 const STREAM: &str = "npu_module_mem";
@@ -54,7 +54,7 @@ impl ModuleMemory {
 
 /// The samples of a device, by module and then by time.
 pub fn module_memory(reader: &Reader, site: &Site) -> Vec<ModuleMemory> {
-    let origin = Origin { reader, site };
+    let origin = SiteReader { reader, site };
     let clock = origin.host_clock();
     let mut samples = reader.records(site, STREAM, |raw: &Raw| {
         Some(ModuleMemory { time: clock.time(raw.ticks.get()), module: raw.module.get(), bytes: raw.bytes.get() })
@@ -64,7 +64,7 @@ pub fn module_memory(reader: &Reader, site: &Site) -> Vec<ModuleMemory> {
     samples
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = origin.captured(STREAM, module_memory(origin.reader, origin.site), |sample| sample.time)?;
     views.summary(|| {
         let device = Value::Numbered("NPU:", origin.id().into());

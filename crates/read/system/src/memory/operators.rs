@@ -7,7 +7,7 @@ use npuprof_format::{I64, U32, U64, layouts};
 use npuprof_sink::{Table, Value, Views, cells};
 use rustc_hash::FxHashMap;
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 
 const STREAM: &str = "task_memory_info";
@@ -97,7 +97,7 @@ fn device(event: &MemoryEvent) -> Value<'static> {
     Value::Numbered("NPU:", event.device.into())
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let events = memory_events(origin.reader);
     views.summary(|| allocation_summary(origin, &events));
     let events = origin.captured(STREAM, events, |event| event.time)?;
@@ -129,7 +129,7 @@ fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
 }
 
 /// Memory that was never released has 0 in the columns of the release.
-fn allocation_summary<'a>(origin: Origin<'a>, events: &[MemoryEvent]) -> Table<'a> {
+fn allocation_summary<'a>(origin: SiteReader<'a>, events: &[MemoryEvent]) -> Table<'a> {
     let columns = "Name,Size(KB),Allocation Time(us),Duration(us),Allocation Total Allocated(KB),\
         Allocation Total Reserved(KB),Release Total Allocated(KB),Release Total Reserved(KB),Device";
     origin.summary("operator_memory", columns).each(allocations(events), move |Allocation { made, released }, rows| {

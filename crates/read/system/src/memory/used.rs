@@ -5,7 +5,7 @@ use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, args, cells};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 use crate::time::Unwrapped;
 
@@ -52,7 +52,7 @@ impl UsedMemory {
 
 /// The samples of a device: the application's, then the whole device's.
 pub fn used_memory(reader: &Reader, site: &Site) -> Vec<UsedMemory> {
-    let origin = Origin { reader, site };
+    let origin = SiteReader { reader, site };
     let mut samples = Vec::new();
     for stream in STREAMS.into_iter().filter(|stream| site.folder.has(stream)) {
         let mut records = reader.records(site, stream, |raw: &Raw| Some(*raw));
@@ -69,7 +69,7 @@ pub fn used_memory(reader: &Reader, site: &Site) -> Vec<UsedMemory> {
     samples
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = origin.captured(STREAMS[1], used_memory(origin.reader, origin.site), |sample| sample.time)?;
     views.summary(|| {
         let table = origin.summary("npu_mem", "event,ddr(KB),hbm(KB),memory(KB),timestamp(us)");

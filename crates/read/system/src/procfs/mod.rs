@@ -11,7 +11,7 @@ use npuprof_capture::Nanos;
 use npuprof_format::stream::Stream;
 use rayon::prelude::*;
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::per_process;
 use crate::text::numbers;
 
@@ -31,7 +31,7 @@ enum Line<'a> {
 }
 
 /// Gives the lines of each frame to `parse`, with the frame's time.
-fn frames(origin: Origin, stream: &Stream, mut parse: impl FnMut(Nanos, Line) -> Option<()>) {
+fn frames(origin: SiteReader, stream: &Stream, mut parse: impl FnMut(Nanos, Line) -> Option<()>) {
     let mut time = None;
     origin.stream_lines(stream, |line| match line.split_once(':') {
         Some(("TimeStamp", nanos)) => {
@@ -52,7 +52,7 @@ fn frames(origin: Origin, stream: &Stream, mut parse: impl FnMut(Nanos, Line) ->
 
 /// Each process that has samples. `parse` adds a line of a frame to the sample that it builds.
 fn processes<T: Send>(
-    origin: Origin,
+    origin: SiteReader,
     suffix: &str,
     parse: impl Fn(&mut Option<T>, Nanos, &str) -> Option<()> + Sync,
 ) -> Vec<Process<T>> {

@@ -6,7 +6,7 @@ use npuprof_sink::{Views, cells};
 use super::system_cpu::SystemCpu;
 use super::{Process, Stat};
 use crate::numbers::{mean, rounded, share};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 
 const SUFFIX: &str = "-CpuUsage";
@@ -31,7 +31,7 @@ pub struct ProcessCpu {
 
 /// The processes of the host or of a device.
 pub fn process_cpu(reader: &Reader, site: &Site) -> Vec<Process<ProcessCpu>> {
-    super::processes(Origin { reader, site }, SUFFIX, |sample: &mut Option<ProcessCpu>, time, line| {
+    super::processes(SiteReader { reader, site }, SUFFIX, |sample: &mut Option<ProcessCpu>, time, line| {
         if let Some((_, all)) = SystemCpu::parse(time, line) {
             sample.iter_mut().for_each(|sample| sample.of_all = all.total);
         } else {
@@ -42,7 +42,7 @@ pub fn process_cpu(reader: &Reader, site: &Site) -> Vec<Process<ProcessCpu>> {
     })
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let processes = some(process_cpu(origin.reader, origin.site), NO_SAMPLES)?;
     views.summary(|| {
         let percent =

@@ -7,7 +7,7 @@ use npuprof_sink::{Views, cells};
 
 use super::Process;
 use crate::numbers::whole_means;
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 use crate::text::numbers;
 
@@ -31,14 +31,14 @@ pub struct ProcessMemory {
 
 /// The processes of the host or of a device.
 pub fn process_memory(reader: &Reader, site: &Site) -> Vec<Process<ProcessMemory>> {
-    super::processes(Origin { reader, site }, SUFFIX, |sample, time, line| {
+    super::processes(SiteReader { reader, site }, SUFFIX, |sample, time, line| {
         let [size, resident, shared] = numbers(line.split_ascii_whitespace())?;
         *sample = Some(ProcessMemory { time, size, resident, shared });
         Some(())
     })
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let processes = some(process_memory(origin.reader, origin.site), NO_SAMPLES)?;
     views.summary(|| {
         let means = |samples: &[ProcessMemory]| whole_means(samples.iter().map(|of| [of.size, of.resident, of.shared]));

@@ -7,7 +7,7 @@ use npuprof_sink::{Views, cells};
 
 use super::Line;
 use crate::numbers::{rounded, share};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 use crate::text::numbers;
 
@@ -44,7 +44,7 @@ impl SystemCpu {
     }
 }
 
-fn each_line(origin: Origin, mut visit: impl FnMut(Option<u32>, SystemCpu)) {
+fn each_line(origin: SiteReader, mut visit: impl FnMut(Option<u32>, SystemCpu)) {
     for stream in STREAMS.iter().flat_map(|name| origin.site.folder.source(name)) {
         super::frames(origin, stream, |time, line| match line {
             Line::Content(line) if line.starts_with("cpu") => {
@@ -59,11 +59,11 @@ fn each_line(origin: Origin, mut visit: impl FnMut(Option<u32>, SystemCpu)) {
 /// The samples of all CPUs together, of the host or of a device.
 pub fn system_cpu(reader: &Reader, site: &Site) -> Vec<SystemCpu> {
     let mut samples = Vec::new();
-    each_line(Origin { reader, site }, |cpu, sample| samples.extend(cpu.is_none().then_some(sample)));
+    each_line(SiteReader { reader, site }, |cpu, sample| samples.extend(cpu.is_none().then_some(sample)));
     samples
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let kinds = [("ctrlcpu", origin.cpus("ctrl_cpu")), ("aicpu", origin.cpus("ai_cpu"))];
     let kind_of = |cpu: Option<u32>| match origin.site.folder.device {
         Some(_) => kinds.iter().find(|(_, cpus)| cpu.is_some_and(|cpu| cpus.contains(&cpu))).map(|(kind, _)| *kind),

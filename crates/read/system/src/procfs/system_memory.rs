@@ -5,7 +5,7 @@ use npuprof_sink::{Value, Views};
 
 use super::Line;
 use crate::numbers::whole_means;
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
 
 const STREAMS: [&str; 2] = ["Memory", "host_sys_mem"];
@@ -52,7 +52,7 @@ impl SystemMemory {
 pub fn system_memory(reader: &Reader, site: &Site) -> Vec<SystemMemory> {
     let (mut samples, mut values) = (Vec::new(), [0; 9]);
     for stream in STREAMS.iter().flat_map(|name| site.folder.source(name)) {
-        super::frames(Origin { reader, site }, stream, |time, line| {
+        super::frames(SiteReader { reader, site }, stream, |time, line| {
             let Line::Content(line) = line else {
                 let sample = SystemMemory { time, values: std::mem::take(&mut values) };
                 samples.extend((sample.total_kilobytes() > 0).then_some(sample));
@@ -68,7 +68,7 @@ pub fn system_memory(reader: &Reader, site: &Site) -> Vec<SystemMemory> {
     samples
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = some(system_memory(origin.reader, origin.site), NO_SAMPLES)?;
     views.summary(|| {
         let means = whole_means(samples.iter().map(|sample| sample.values));

@@ -3,7 +3,7 @@
 use npuprof_format::{U16, U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, args, cells};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source};
 
 pub const TYPE: u8 = 26;
@@ -27,7 +27,7 @@ impl Body {
     }
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = super::captured(origin, super::read(origin, TYPE, |raw| *raw.body::<Body>())?)?;
     // The lane has the highest level of any accelerator.
     views.lane(|| {

@@ -3,7 +3,7 @@
 use npuprof_format::{U16, U32, layouts};
 use npuprof_sink::{Event, Table, Views, args, cells};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source};
 
 pub const TYPE: u8 = 28;
@@ -17,7 +17,7 @@ layouts! {
     }
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = super::read(origin, TYPE, |raw| {
         let levels = raw.body::<Body>().levels.get();
         (levels & 7, levels >> 3 & 0xFF)

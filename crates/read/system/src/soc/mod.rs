@@ -16,7 +16,7 @@ use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::Views;
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{NO_DATA, Outcome, Source, Streams, Switches, some};
 
 const STREAM: &str = "stars_soc_profile";
@@ -48,17 +48,21 @@ impl Raw {
     }
 }
 
-const fn source(output: &'static str, add: for<'a> fn(Origin<'a>, &mut Views<'a>) -> Outcome) -> Source {
+const fn source(output: &'static str, add: for<'a> fn(SiteReader<'a>, &mut Views<'a>) -> Outcome) -> Source {
     Source { output, streams: Streams::Named(&[STREAM]), switches: Switches::None, add }
 }
 
 /// Whether each die has samples of its own. Their layouts come with the scheduler's generation.
-fn is_per_die(origin: Origin) -> bool {
+fn is_per_die(origin: SiteReader) -> bool {
     origin.site.chip.task_log == TaskLog::Stars32
 }
 
 /// What `decode` makes of the records of one type, each with its time, in order of time.
-fn read<T: Send>(origin: Origin, kind: u8, decode: impl Fn(&Raw) -> T + Sync) -> Result<Vec<(Nanos, T)>, &'static str> {
+fn read<T: Send>(
+    origin: SiteReader,
+    kind: u8,
+    decode: impl Fn(&Raw) -> T + Sync,
+) -> Result<Vec<(Nanos, T)>, &'static str> {
     let mut samples = origin.reader.records(origin.site, STREAM, |raw: &Raw| {
         (raw.header.kind() == kind).then(|| (origin.site.clock.time(raw.ticks.get()), decode(raw)))
     });
@@ -66,7 +70,7 @@ fn read<T: Send>(origin: Origin, kind: u8, decode: impl Fn(&Raw) -> T + Sync) ->
     some(samples, NO_DATA)
 }
 
-fn captured<T>(origin: Origin, samples: Vec<(Nanos, T)>) -> Result<Arc<[(Nanos, T)]>, &'static str> {
+fn captured<T>(origin: SiteReader, samples: Vec<(Nanos, T)>) -> Result<Arc<[(Nanos, T)]>, &'static str> {
     origin.captured(STREAM, samples, |(time, _)| *time)
 }
 
@@ -76,7 +80,7 @@ fn instant<T>(samples: &[(Nanos, T)], index: usize) -> Option<&[(Nanos, T)]> {
     is_first.then(|| samples[index..].chunk_by(|a, b| a.0 == b.0).next()).flatten()
 }
 
-fn report_unknown_types(origin: Origin, _: &mut Views) -> Outcome {
+fn report_unknown_types(origin: SiteReader, _: &mut Views) -> Outcome {
     let unknown = |raw: &Raw| Some(raw.header.kind()).filter(|kind| !KNOWN_TYPES.contains(kind));
     let kinds = origin.reader.records(origin.site, STREAM, unknown);
     origin.reader.unknown_records(origin.site, STREAM, kinds.into_iter().map(|kind| (kind, 1)));

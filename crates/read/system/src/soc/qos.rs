@@ -4,7 +4,7 @@ use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
 use npuprof_sink::{Event, Table, Value, Views, cells};
 
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source, Streams, Switches};
 
 const OWN_STREAM: &str = "qos";
@@ -45,8 +45,8 @@ impl Sample {
     }
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
-    let Origin { reader, site } = origin;
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
+    let SiteReader { reader, site } = origin;
     let samples = if site.folder.has(OWN_STREAM) {
         let sample = |raw: &Raw| Some((site.clock.time(raw.ticks.get()), Sample::new(None, &raw.rates)));
         origin.captured(OWN_STREAM, reader.records(site, OWN_STREAM, sample), |(time, _)| *time)?

@@ -6,7 +6,7 @@ use npuprof_sink::{Event, Table, Value, Views, cells};
 
 use super::Raw;
 use crate::numbers::{MEGABYTE, Periods};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{ONE_SAMPLE, Outcome, Source, some};
 
 pub const TYPE: u8 = 25;
@@ -48,7 +48,7 @@ fn decode(raw: &Raw, is_per_die: bool) -> (u32, [U32; 8]) {
     }
 }
 
-fn read(origin: Origin) -> Result<Vec<(Nanos, Sample)>, &'static str> {
+fn read(origin: SiteReader) -> Result<Vec<(Nanos, Sample)>, &'static str> {
     let counts = super::read(origin, TYPE, |raw| (raw.ticks.get(), decode(raw, super::is_per_die(origin))))?;
     let mut periods = Periods::new();
     let samples = counts.into_iter().filter_map(|(time, (ticks, (die, bytes)))| {
@@ -59,7 +59,7 @@ fn read(origin: Origin) -> Result<Vec<(Nanos, Sample)>, &'static str> {
     some(samples.collect::<Vec<_>>(), ONE_SAMPLE)
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let samples = super::captured(origin, read(origin)?)?;
     let dies =
         origin.names(samples.iter().map(|(_, sample)| sample.die), |die| match (super::is_per_die(origin), die) {

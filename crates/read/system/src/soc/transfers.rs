@@ -4,7 +4,7 @@ use npuprof_format::{U16, U32, U64, layouts};
 use npuprof_sink::{Event, Phase, Value, Views};
 
 use super::{Raw, STREAM};
-use crate::origin::Origin;
+use crate::site_reader::SiteReader;
 use crate::source::{Outcome, Source};
 
 pub const TYPE: u8 = 27;
@@ -54,7 +54,7 @@ fn of_link(raw: &Raw) -> Option<Sample> {
     Some(Sample { link, id: body.id.get() & 63, amounts: body.amounts.map(U64::get) })
 }
 
-fn add<'a>(origin: Origin<'a>, views: &mut Views<'a>) -> Outcome {
+fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
     let is_per_die = super::is_per_die(origin);
     let decoded = super::read(origin, TYPE, if is_per_die { of_die } else { of_link })?;
     let all = decoded.len();

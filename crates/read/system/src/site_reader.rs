@@ -18,12 +18,12 @@ const UNKNOWN_LAYOUT: Code =
     Code::note("unknown-layout", "it was read as version 1.0, so distrust its values; a newer npuprof may know it");
 
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct SiteReader<'a> {
     pub reader: &'a Reader,
     pub site: &'a Site,
 }
 
-impl<'a> Origin<'a> {
+impl<'a> SiteReader<'a> {
     /// The first cell of a summary's row.
     pub fn label(self) -> Value<'static> {
         self.site.folder.device.map_or(Value::Word("host"), Value::from)
