@@ -1,5 +1,9 @@
 //! What each chip can do. Code elsewhere asks for a capability, never for a name.
 
+mod peaks;
+
+pub use self::peaks::{Peaks, peaks};
+
 /// How a chip's scheduler logs the start and end of tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TaskLog {
