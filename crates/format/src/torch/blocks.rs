@@ -15,6 +15,9 @@ const BLOCK_BYTES: usize = 256 << 10;
 /// A longer record is taken for a damaged length.
 const MAX_RECORD_BYTES: usize = 16 << 20;
 
+/// The kind of every tagged record in release 6.0.RC3.
+const OLDER_KIND: u16 = 1;
+
 /// Whole, valid records.
 pub struct Block<H> {
     bytes: Vec<u8>,
@@ -39,13 +42,13 @@ fn length<H: Head>(bytes: &[u8]) -> Option<usize> {
     let Some(kind) = H::KIND else { return Some(size_of::<H>()) };
     let Ok((tag, _)) = Tag::ref_from_prefix(bytes) else { return Some(size_of::<Tag>() + size_of::<H>()) };
     let body = tag.length.get() as usize;
-    (tag.kind.get() == kind && body <= MAX_RECORD_BYTES).then_some(size_of::<Tag>() + body)
+    ([kind, OLDER_KIND].contains(&tag.kind.get()) && body <= MAX_RECORD_BYTES).then_some(size_of::<Tag>() + body)
 }
 
 #[inline]
 fn parts<H: Head>(record: &[u8]) -> Option<(H, Fields<'_>)> {
     let (head, fields) = H::split(record.get(H::KIND.map_or(0, |_| size_of::<Tag>())..)?)?;
-    Some((head, Fields(fields)))
+    Some((head, Fields::of::<H>(fields)?))
 }
 
 /// Bytes that belong to no record.
@@ -160,7 +163,7 @@ mod tests {
     use zerocopy::{FromZeros, IntoBytes};
 
     use super::*;
-    use crate::torch::{MemoryUsage, PythonName, field};
+    use crate::torch::{MemoryUsage, OpRange, PythonName, field};
 
     fn names(count: u64, text: &str) -> Vec<u8> {
         let mut bytes = Vec::new();
@@ -194,6 +197,19 @@ mod tests {
         assert_eq!(heads.iter().map(|head| head.key.get()).collect::<Vec<_>>(), [0, 2, 3, 6, 7, 8]);
         let cut = |bytes, of| FlawKind::CutRecord { bytes, of };
         assert_eq!(flaws, [(25, cut(25, 589_849)), (100, FlawKind::Zeros(50)), (225, cut(15, 25))]);
+    }
+
+    #[test]
+    fn fields_of_both_numberings_read_alike_and_others_are_a_flaw() {
+        let head = OpRange { process: 7.into(), ..FromZeros::new_zeroed() };
+        let fields_read = |[name, shapes]: [u16; 2]| {
+            let mut bytes = Vec::new();
+            head.encode(&[(name, "aten::mm"), (shapes, "2,3"), (field::STACK, "a.py")], &mut bytes);
+            let (_, fields) = parts::<OpRange>(&bytes)?;
+            Some([field::NAME, field::INPUT_SHAPES, field::STACK].map(|kind| fields.get(kind).unwrap().to_vec()))
+        };
+        let expected = Some(["aten::mm", "2,3", "a.py"].map(Vec::from));
+        assert_eq!([[2, 4], [3, 5], [4, 6]].map(fields_read), [expected.clone(), expected, None]);
     }
 
     #[test]

@@ -1,6 +1,8 @@
-//! The files in `FRAMEWORK/`, as torch_npu has written them since its release 6.0.0.
+//! The files in `FRAMEWORK/`, as torch_npu has written them since its release 6.0.RC3 (2.1.0.post8).
 //!
 //! Most records are tagged: a [`Tag`], a head of fixed size, then text fields that each have a tag of their own.
+//! Release 6.0.RC3 has the same heads, but it tags the records of every file with 1 and numbers the first six kinds of
+//! field one higher. [`Fields`] gives today's numbers for both.
 
 mod blocks;
 
@@ -131,6 +133,9 @@ pub trait Head: FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned + Si
     /// The kind in each record's tag, if records have one.
     const KIND: Option<u16>;
 
+    /// The text field that every record begins with, if there is one.
+    const FIRST_FIELD: Option<u16> = None;
+
     /// Whether these bytes can be a head at all.
     fn is_plausible(&self) -> bool;
 
@@ -161,15 +166,17 @@ fn is_process(id: U64) -> bool {
 impl Head for OpRange {
     const FILE: &'static str = "torch.op_range";
     const KIND: Option<u16> = Some(1);
+    const FIRST_FIELD: Option<u16> = Some(field::NAME);
 
     fn is_plausible(&self) -> bool {
-        is_process(self.process)
+        is_process(self.process) && self.is_async <= 1
     }
 }
 
 impl Head for QueueMark {
     const FILE: &'static str = "torch.op_mark";
     const KIND: Option<u16> = Some(2);
+    const FIRST_FIELD: Option<u16> = Some(field::LABEL);
 
     fn is_plausible(&self) -> bool {
         is_process(self.process) && self.edge.get() <= Self::DEQUEUE_END
@@ -198,6 +205,7 @@ impl Head for MemoryUsage {
 impl Head for PythonName {
     const FILE: &'static str = "torch.python_tracer_hash";
     const KIND: Option<u16> = Some(4);
+    const FIRST_FIELD: Option<u16> = Some(field::LABEL);
 
     fn is_plausible(&self) -> bool {
         true
@@ -224,9 +232,24 @@ impl Head for Collection {
 
 /// The text fields of a record, each with its kind.
 #[derive(Clone, Copy)]
-pub struct Fields<'a>(&'a [u8]);
+pub struct Fields<'a> {
+    bytes: &'a [u8],
+    has_older_numbers: bool,
+}
 
 impl<'a> Fields<'a> {
+    /// The last kind whose number was one higher in release 6.0.RC3, by that release's number.
+    const LAST_RENUMBERED: u16 = 6;
+
+    /// The kind of the first field tells the numbering. `None` if it fits neither, so that the layout is unknown.
+    #[inline]
+    fn of<H: Head>(bytes: &'a [u8]) -> Option<Self> {
+        let Some(expected) = H::FIRST_FIELD else { return Some(Self { bytes, has_older_numbers: false }) };
+        let first = Tag::ref_from_prefix(bytes).ok()?.0.kind.get();
+        let has_older_numbers = first == expected + 1;
+        (first == expected || has_older_numbers).then_some(Self { bytes, has_older_numbers })
+    }
+
     pub fn get(mut self, kind: u16) -> Option<&'a [u8]> {
         self.find_map(|(candidate, text)| (candidate == kind).then_some(text))
     }
@@ -234,7 +257,7 @@ impl<'a> Fields<'a> {
     /// Whether the fields end exactly where the record does.
     fn fill_record(mut self) -> bool {
         self.by_ref().for_each(drop);
-        self.0.is_empty()
+        self.bytes.is_empty()
     }
 }
 
@@ -243,9 +266,11 @@ impl<'a> Iterator for Fields<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let (tag, rest) = Tag::ref_from_prefix(self.0).ok()?;
+        let (tag, rest) = Tag::ref_from_prefix(self.bytes).ok()?;
         let (text, rest) = rest.split_at_checked(tag.length.get() as usize)?;
-        self.0 = rest;
-        Some((tag.kind.get(), text))
+        self.bytes = rest;
+        let kind = tag.kind.get();
+        let is_renumbered = self.has_older_numbers && kind <= Self::LAST_RENUMBERED;
+        Some((kind.saturating_sub(is_renumbered.into()), text))
     }
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 const UNKNOWN_LAYOUT: Code = Code::loss(
     "unknown-framework-layout",
-    "the other files were used; npuprof reads torch_npu's release 6.0.0 and later",
+    "the other files were used; npuprof reads torch_npu 2.1.0.post8 (release 6.0.RC3) and later",
 );
 
 pub(crate) struct Source<'a> {
