@@ -1,6 +1,8 @@
 //! Communication between ranks.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Interval, Launched, Nanos, Sym};
 
@@ -78,4 +80,28 @@ pub struct ParallelGroup {
     pub role: String,
     /// The ranks of the job, in order of their rank within the group.
     pub ranks: Vec<u32>,
+}
+
+impl ParallelGroup {
+    /// From the value of `parallel_group_info` in torch_npu's metadata, in order of name.
+    pub fn all_in<'de, D: Deserializer<'de>>(info: D) -> Result<Vec<Self>, D::Error> {
+        #[derive(Deserialize)]
+        struct Described {
+            group_name: String,
+            global_ranks: Vec<u32>,
+        }
+        let group = |(name, described): (String, Described)| Self {
+            key: Self::key_of(&name),
+            name,
+            role: described.group_name,
+            ranks: described.global_ranks,
+        };
+        Ok(BTreeMap::deserialize(info)?.into_iter().map(group).collect())
+    }
+
+    /// The hash by which HCCL's records name a group, as a decimal number.
+    pub fn key_of(name: &str) -> String {
+        let sum = |factor: u32| name.bytes().fold(0u32, |sum, byte| sum.wrapping_mul(factor).wrapping_add(byte.into()));
+        (u64::from(sum(29)) << 32 | u64::from(sum(131))).to_string()
+    }
 }

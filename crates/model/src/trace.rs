@@ -36,6 +36,9 @@ pub struct TraceId {
     pub rank: u32,
     /// How many profiles before this one have the same rank, as when a schedule profiles again and again.
     pub repeat: u32,
+    /// Profiles that were not taken together, such as variants or reruns, differ in this number.
+    #[serde(default)]
+    pub job: u32,
     /// The folder or file, as the user would name it.
     pub path: PathBuf,
     pub source: Source,
