@@ -107,6 +107,10 @@ pub struct Device {
     pub series: Vec<Series>,
     /// Times whose records are lost, in order. The device may have been busy in them.
     pub holes: Vec<Interval>,
+    /// One-off times of preparation, in order, beside those before the first step and after the last.
+    pub setup: Vec<Interval>,
+    /// A few kernels repeat, with no model around them. The analysis sets it.
+    pub is_benchmark: bool,
 }
 
 impl Device {

@@ -76,6 +76,23 @@ pub struct Op {
 }
 
 impl Op {
+    /// Its type, or else the one that its name tells, or else its name.
+    pub fn type_name<'a>(&self, strings: &'a Strings) -> &'a str {
+        let name = &strings[self.name];
+        self.op_type.map(|op_type| &strings[op_type]).or_else(|| Self::type_in(name)).unwrap_or(name)
+    }
+
+    /// The type in `aclnnCat_TransposeAiCore_Transpose`, or in a conversion that a graph added: `trans_Cast_12`.
+    pub fn type_in(name: &str) -> Option<&str> {
+        let mut parts = name.split('_');
+        let op_type = match parts.next()? {
+            "trans" => parts.next(),
+            first if first.starts_with("aclnn") => parts.next_back(),
+            _ => None,
+        };
+        op_type.filter(|op_type| op_type.starts_with(|letter: char| letter.is_ascii_uppercase()))
+    }
+
     /// Whether a kernel of this name carries out a collective, so that its time is not computing time.
     pub fn name_communicates(name: &str) -> bool {
         name.ends_with("AivKernel") || name.ends_with("AicpuKernel")
@@ -85,6 +102,12 @@ impl Op {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_names_of_a_known_form_tell_a_type() {
+        let names = ["aclnnCat_TransposeAiCore_Transpose", "trans_Cast_12", "aclnnAbs", "triton_poi_Cast", "trans_1"];
+        assert_eq!(names.map(Op::type_in), [Some("Transpose"), Some("Cast"), None, None, None]);
+    }
 
     #[test]
     fn shapes_become_numbers_and_print_as_they_were_read() {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Category, Frame, Host, HostSpan, SpanId, SpanKind, SpanKindId, StackId};
-use crate::Strings;
+use crate::{Nanos, Strings};
 
 /// Any thread may add kinds and stacks. Each call takes a lock, so an importer remembers the ids that it got.
 #[derive(Default)]
@@ -38,6 +38,7 @@ impl HostBuilder {
         let threads = by_thread(&spans, &kinds);
         let mut host = Host { spans, kinds, stacks: self.stacks.into_values(), threads };
         nest(&mut host, &categories);
+        find_unscoped_operators(&mut host);
         link_threads(&mut host, &categories);
         host
     }
@@ -78,6 +79,25 @@ fn nest(host: &mut Host, categories: &[Category]) {
         }
     }
 }
+
+/// Some operators, such as `Conv2D` or a custom autograd function, have names that pass for `record_function` ranges.
+/// They give themselves away by a sequence number, or by putting tasks into the queue.
+fn find_unscoped_operators(host: &mut Host) {
+    for span in &host.spans {
+        let is_enqueue = host.kinds[span.kind.index()].category == Category::Enqueue;
+        let suspect = if is_enqueue { span.parent.map(|parent| &host.spans[parent.index()]) } else { Some(span) };
+        let Some(suspect) = suspect else { continue };
+        // A range around a whole model also holds enqueues, of operators that PyTorch does not record.
+        let is_proof = if is_enqueue { suspect.end - suspect.start < LONGEST_LAUNCH } else { span.number.is_some() };
+        let kind = &mut host.kinds[suspect.kind.index()];
+        if is_proof && kind.category == Category::Annotation {
+            kind.category = Category::Operator;
+        }
+    }
+}
+
+/// An operator that only queues its tasks takes less than this.
+const LONGEST_LAUNCH: Nanos = 100_000;
 
 /// The search for a parent passes over at most this many spans, so that damaged times cannot make it quadratic.
 const MAX_SKIPPED: usize = 256;

@@ -81,6 +81,8 @@ pub struct SpanKind {
     pub stack: Option<StackId>,
     /// The operator computes gradients.
     pub is_backward: bool,
+    /// The operator is an attention in which a token sees only those before it. `None` if that is not recorded.
+    pub is_causal: Option<bool>,
     /// The floating-point operations that the framework states for one run.
     pub flops: Option<u64>,
 }

@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod budget;
+mod input;
 mod kind;
 mod torch_kinds;
 
 pub use budget::Budget;
+pub use input::Input;
 pub use kind::{Captures, InputKind};
 pub use torch_kinds::{Profiles, ProfilesOrCaptures};

@@ -21,6 +21,10 @@ const OTHER_CAPTURE: Code = Code::note("second-capture", "a profile has one capt
 pub enum Detail {
     /// Only the steps, the operators of 0.5 ms or more and the garbage collections. There are no links.
     Steps,
+    /// As `Unlinked`, without the allocators' records.
+    WithoutMemory,
+    /// Every record, but no links and no steps: a trace derives its own.
+    Unlinked,
     All,
 }
 
@@ -49,9 +53,12 @@ impl TorchProfile {
         }
         let settings = Settings::read(path, &profile);
         let source = Source { folder: path.join(torch::FOLDER), profile: &profile, clock: settings.clock };
-        let mut framework = Framework::read(&source, detail == Detail::Steps);
-        let mut links = links::find(&profile, &framework);
-        let steps = steps::find(&profile, &framework.ops, &links);
+        let mut framework = Framework::read(&source, detail);
+        let (mut links, mut steps) = Default::default();
+        if matches!(detail, Detail::Steps | Detail::All) {
+            links = links::find(&profile, &framework);
+            steps = steps::find(&profile, &framework.ops, &links);
+        }
         if detail == Detail::Steps {
             (framework.queue, links) = Default::default();
         }

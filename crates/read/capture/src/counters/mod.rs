@@ -1,6 +1,7 @@
 //! What a device measures beside time: the counters of its cores, of its cache and of its buses, and its frequency.
 
 mod blocks;
+mod fields;
 mod finder;
 mod formula;
 mod fusion;
@@ -19,6 +20,7 @@ use npuprof_format::chip::{Chip, EventSet, TaskLog};
 use npuprof_format::counters::FusionLog;
 
 pub use self::blocks::{Block, BlockEdges};
+pub use self::fields::{Field, by_side, metric_name, metric_title, sides};
 pub use self::formula::{CoreKind, Measure, Pipe};
 pub use self::fusion::FusedPart;
 pub use self::instructions::{Instructions, Member, Period, PipeSpan};

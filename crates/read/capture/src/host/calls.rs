@@ -13,6 +13,15 @@ pub(super) const SOURCE: &str = "api_event";
 
 const NEGATIVE_DURATION: Code = Code::note("negative-duration", "they are given a duration of 0; a clock stepped back");
 
+/// Each level's number, its name, and the prefix of its calls in the timeline.
+pub const LEVELS: [(u16, &str, &str); 5] = [
+    (level::RUNTIME, "runtime", "Runtime"),
+    (level::HCCL, "communication", "Communication"),
+    (level::NODE, "node", "Node"),
+    (level::MODEL, "model", "Model"),
+    (level::ACL, "acl", "AscendCL"),
+];
+
 /// A call's place among all calls. The outputs call it the connection id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CallId(NonZeroU32);

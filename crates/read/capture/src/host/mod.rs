@@ -16,7 +16,7 @@ use npuprof_format::host::{Additional, Compact, LogicalStream, level};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub use self::calls::{Call, CallId, CallKind};
+pub use self::calls::{Call, CallId, CallKind, LEVELS};
 use self::captured::CapturedGraphs;
 use self::details::Details;
 use self::launches::Linker;

@@ -25,8 +25,8 @@ pub struct MemoryEvent {
     pub stream: i64,
     pub device: i16,
     pub is_workspace: bool,
+    pub thread: u32,
     address: i64,
-    thread: u32,
     action: u8,
     is_own_allocator: bool,
 }

@@ -16,7 +16,7 @@ pub use self::ops::{Op, OpId, OpKind, Ops, SEPARATOR};
 pub use self::python::PythonCall;
 pub use self::queue::{Handover, Queue};
 pub(crate) use self::source::Source;
-use crate::folder;
+use crate::{Detail, folder};
 
 const UNKNOWN_FILE: Code =
     Code::note("unknown-framework-file", "everything else was used; a newer npuprof may know this file");
@@ -52,13 +52,13 @@ pub(crate) struct Origin {
 }
 
 impl Framework {
-    /// With `only_steps`, it leaves out short operators, Python calls and memory.
-    pub(crate) fn read(source: &Source, only_steps: bool) -> Self {
+    pub(crate) fn read(source: &Source, detail: Detail) -> Self {
+        let only_steps = detail == Detail::Steps;
         let read_python = || if only_steps { Vec::new() } else { python::read(source) };
         let (ops, (queue, python)) =
             rayon::join(|| Ops::read(source, only_steps), || rayon::join(|| Queue::read(source), read_python));
         let mut framework = Self { process: process(source).unwrap_or(0), ops, queue, python, ..Self::default() };
-        if !only_steps {
+        if matches!(detail, Detail::Unlinked | Detail::All) {
             framework.memory = Memory::read(source, &framework.ops, &framework.queue);
         }
         framework.collections = source.decode(|block: &Block<Collection>, runs| {

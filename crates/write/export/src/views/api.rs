@@ -5,21 +5,13 @@ use std::collections::BTreeSet;
 use npuprof_base::{Nanos, Sym};
 use npuprof_capture::global_thread;
 use npuprof_capture::host::CallKind;
+use npuprof_capture::host::LEVELS;
 use npuprof_capture::host::memcpy::MEMCPY;
 use npuprof_capture::{CallId, Profile, Site};
 use npuprof_format::host::level;
 use npuprof_sink::{Event, Lane, Phase, Process, Table, Value, Views, args, cells};
 
 use super::session::enumeration;
-
-/// Each level's number, its name, and the prefix of its calls in the timeline.
-const LEVELS: [(u16, &str, &str); 5] = [
-    (level::RUNTIME, "runtime", "Runtime"),
-    (level::HCCL, "communication", "Communication"),
-    (level::NODE, "node", "Node"),
-    (level::MODEL, "model", "Model"),
-    (level::ACL, "acl", "AscendCL"),
-];
 
 pub fn level_name(level: u16) -> Value<'static> {
     LEVELS.iter().find(|known| known.0 == level).map_or(Value::Numbered("", level.into()), |known| Value::Word(known.1))

@@ -1,83 +1,10 @@
 //! The counters of each kernel: its columns in `op_summary`, and `TASK_PMU_INFO`.
 
-use npuprof_capture::counters::{CoreKind, Measure, Meter, Metric, Pipe, Reading};
+use npuprof_capture::counters::{CoreKind, Field, Meter, Pipe, Reading, by_side, sides};
 use npuprof_capture::{Device, Profile, Site, Sym};
 use npuprof_sink::{Rows, Table, Value, Views};
 
-use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title};
-
-/// One value of a reading. A metric is given by its place in the meter.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Field {
-    Time,
-    Cycles,
-    BusyTime(usize),
-    Value(usize),
-}
-
-impl Field {
-    /// The fields of a meter, with those of its metrics that are `shown`.
-    fn all(meter: &Meter, shown: impl Fn(&Metric) -> bool) -> Vec<Self> {
-        let mut fields = vec![Self::Time, Self::Cycles];
-        for (place, metric) in meter.metrics.iter().enumerate().filter(|(_, metric)| shown(metric)) {
-            fields.extend(matches!(metric.measure, Measure::Busy(_)).then_some(Self::BusyTime(place)));
-            fields.push(Self::Value(place));
-        }
-        fields
-    }
-
-    /// Times are in microseconds. A core that has fewer events than the columns gives NaN for the rest.
-    #[inline]
-    fn of(self, reading: &Reading) -> f64 {
-        let metrics = &reading.meter.metrics;
-        match self {
-            Self::Time => reading.micros,
-            Self::Cycles => reading.cycles,
-            Self::BusyTime(place) => metrics.get(place).map_or(f64::NAN, |pipe| reading.busy_micros(pipe)),
-            Self::Value(place) => metrics.get(place).map_or(f64::NAN, |metric| reading.value(metric)),
-        }
-    }
-
-    fn is_supported(self, meter: &Meter) -> bool {
-        match self {
-            Self::Time | Self::Cycles => true,
-            Self::BusyTime(place) | Self::Value(place) => meter.metrics[place].is_supported,
-        }
-    }
-
-    fn name(self, meter: &Meter, prefix: &str) -> String {
-        match self {
-            Self::Time => format!("{prefix}total_time"),
-            Self::Cycles => format!("{prefix}total_cycles"),
-            Self::BusyTime(place) => format!("{prefix}{}_time", meter.metrics[place].name),
-            Self::Value(place) => format!("{prefix}{}", metric_name(&meter.metrics[place])),
-        }
-    }
-
-    fn title(self, meter: &Meter, prefix: &str) -> String {
-        match self {
-            Self::Time => ["aicore_time(us)", "aiv_time(us)"][meter.kind as usize].into(),
-            Self::Cycles => self.name(meter, prefix),
-            Self::BusyTime(_) => self.name(meter, prefix) + "(us)",
-            Self::Value(place) => format!("{prefix}{}", metric_title(&meter.metrics[place])),
-        }
-    }
-}
-
-/// The meters that have columns of their own, with the prefix of those.
-fn sides<'a>(site: &Site, meters: &'a [Meter; 2]) -> Vec<(&'a Meter, &'static str)> {
-    if site.chip.has_split_cores() { meters.iter().zip(["aic_", "aiv_"]).collect() } else { vec![(&meters[0], "")] }
-}
-
-/// A task's reading for each of `sides` sets of columns, unless it has none at all.
-#[inline]
-fn by_side(device: &Device, task: usize, sides: usize) -> Option<[Option<Reading<'_>>; 2]> {
-    let mut readings = [None; 2];
-    for reading in device.counters.readings(task) {
-        readings[(reading.meter.kind as usize).min(sides - 1)] = Some(reading);
-    }
-    readings.iter().any(Option::is_some).then_some(readings)
-}
+use super::{DECIMALS, MemoryBound, as_printed};
 
 /// The columns that counters add to `op_summary`.
 #[derive(Default)]
@@ -111,7 +38,7 @@ impl OpColumns {
         let (meters, is_split) = (device.counters.meters()?, site.chip.has_split_cores());
         let mut columns = Self { devices: vec![(device.id, site.clock.mhz() / 1000.0)], ..Self::default() };
         for (meter, prefix) in sides(site, meters) {
-            let fields = Field::all(meter, |metric| !is_split || metric.only_on.is_none_or(|kind| kind == meter.kind));
+            let fields = Field::in_tables(site, meter);
             columns.names.extend(fields.iter().map(|field| field.title(meter, prefix)));
             columns.sides.push(fields.into_iter().map(|field| field.is_supported(meter).then_some(field)).collect());
         }

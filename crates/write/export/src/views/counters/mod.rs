@@ -38,21 +38,6 @@ fn yielding_process(site: &Site, name: &str, sort_index: u32, is_taken: bool, sp
     Process { sort_index, ..process(site, name, if is_taken { spare } else { sort_index }) }
 }
 
-/// A metric's name in a database. That of a pipe is its ratio's.
-fn metric_name(metric: &Metric) -> String {
-    format!("{}{}", metric.name, if matches!(metric.measure, Measure::Busy(_)) { "_ratio" } else { "" })
-}
-
-/// Its name in a text file.
-fn metric_title(metric: &Metric) -> String {
-    let unit = match metric.measure {
-        Measure::Bandwidth => "(GB/s)",
-        Measure::Volume => "(KB)",
-        _ => "",
-    };
-    metric_name(metric) + unit
-}
-
 /// A value as a text file shows it.
 fn as_printed(value: f64) -> f64 {
     let scale = 10f64.powi(DECIMALS.into());

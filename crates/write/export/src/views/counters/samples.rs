@@ -1,10 +1,11 @@
 //! The counters of each core, when they were sampled: its totals, and how busy it was over time.
 
 use npuprof_capture::counters::{CoreKind, Measure, Metric, Sample, Sampled};
+use npuprof_capture::counters::{metric_name, metric_title};
 use npuprof_capture::{Device, Profile, Site, Sym};
 use npuprof_sink::{Event, Events, Lane, Table, Value, Views, args, cells};
 
-use super::{DECIMALS, MemoryBound, as_printed, metric_name, metric_title, yielding_process};
+use super::{DECIMALS, MemoryBound, as_printed, yielding_process};
 
 pub(super) const SUMMARIES: [&str; 2] = ["ai_core_utilization", "ai_vector_core_utilization"];
 
