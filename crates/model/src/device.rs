@@ -47,6 +47,8 @@ pub enum TaskKind {
     KernelPart,
     /// It switches the profiler on or off, and is no activity of the program.
     Profiling,
+    /// A kernel that was launched before the profile began. It belongs to the step before the first.
+    Backlog,
     Other,
 }
 
@@ -121,7 +123,8 @@ impl Device {
     /// The kernels, then the tasks, then the collectives.
     pub fn work(&self) -> impl Iterator<Item = (Interval, &Launched)> {
         let kernels = self.kernels.iter().map(|kernel| (kernel.span, &kernel.launched));
-        let tasks = self.tasks.iter().filter(|task| !matches!(task.kind, TaskKind::Profiling | TaskKind::Transfer));
+        let is_work = |task: &&Task| !matches!(task.kind, TaskKind::Profiling | TaskKind::Transfer | TaskKind::Backlog);
+        let tasks = self.tasks.iter().filter(is_work);
         let collectives = self.collectives.iter().map(|collective| (collective.span, &collective.launched));
         kernels.chain(tasks.map(|task| (task.span, &task.launched))).chain(collectives)
     }
@@ -151,6 +154,14 @@ impl Device {
         let collectives = self.collectives.iter_mut().map(|collective| &mut collective.launched);
         for launched in kernels.chain(tasks).chain(collectives).filter(|launched| launched.at == 0) {
             launched.at = launched.cause.map_or(0, |cause| host.span(cause).start);
+        }
+    }
+
+    /// Opens the first step no earlier than the work from before the profile ends.
+    pub(crate) fn start_after_backlog(&mut self) {
+        let backlog = self.tasks.iter().filter(|task| task.kind == TaskKind::Backlog);
+        if let Some((step, end)) = self.steps.first_mut().zip(backlog.map(|task| task.span.end).max()) {
+            step.window.start = step.window.start.max(end.min(step.device.start));
         }
     }
 

@@ -114,6 +114,7 @@ impl Trace {
         for device in self.devices.iter_mut().filter(|_| !self.marked_steps.is_empty()) {
             if device.steps.is_empty() || device.work().any(|(_, launched)| launched.cause.is_some()) {
                 device.steps = self.marked_steps.clone();
+                device.start_after_backlog();
             }
         }
         self.has = self.has.with_contents_of(self);

@@ -13,8 +13,8 @@ impl Calls {
         Self(calls)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn least_id(&self) -> Option<u32> {
+        self.0.first().map(|&(number, _)| number)
     }
 
     /// Sets the cause of all work whose call the host has.

@@ -36,10 +36,10 @@ impl Links {
     /// Gives a lane's work its call or, if the timeline hides that, the innermost span in which its arrow starts.
     pub fn find_causes(&self, lane: &mut Lane, calls: &Calls, host: &Host) {
         calls.link(work_of(lane).map(|(_, launched)| launched));
-        for arrow in [Arrow::Call, Arrow::FromOperator] {
+        for arrow in [Arrow::Call, Arrow::Operator] {
             let kernels = lane.kernels.iter().map(|kernel| &kernel.launched);
             let mut work = kernels.chain(lane.collectives.iter().map(|(_, collective)| &collective.launched));
-            if !calls.is_empty() && work.all(|launched| launched.cause.is_some() || launched.graph.is_some()) {
+            if calls.least_id().is_some() && work.all(|launched| launched.cause.is_some() || launched.graph.is_some()) {
                 return;
             }
             let sources = self.sources(arrow, lane);

@@ -1,13 +1,17 @@
 //! What a trace of `torch.profiler` says beside its events, and its events about memory.
 
-use npuprof_base::LATEST;
-use npuprof_exported::add_points;
-use npuprof_model::{Allocation, Hardware, Interval, Nanos, ParallelGroup, Pool, Quantity, Trace};
+use npuprof_base::{Code, LATEST};
+use npuprof_exported::{Calls, add_points};
+use npuprof_model::{
+    Allocation, Hardware, Interval, Kernel, Nanos, ParallelGroup, Pool, Quantity, Task, TaskKind, Trace,
+};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::records::{MemoryEvent, Records};
+use crate::records::{Lane, MemoryEvent, Records};
 use crate::scan::Scanner;
+
+const BACKLOG: Code = Code::note("launched-before-profile", "they are shown as tasks, and count in no step");
 
 /// The GPUs whose name tells the product: dense BF16 TFLOPS and GB/s of memory, as NVIDIA rates them.
 const PEAKS: [(&str, f64, f64); 7] = [
@@ -117,6 +121,22 @@ fn group(config: &Value) -> Option<ParallelGroup> {
     };
     let ranks = list(&config["ranks"]).filter_map(number).collect();
     Some(ParallelGroup { name: name.into(), key: name.into(), role: role.into(), ranks })
+}
+
+/// Makes tasks of the kernels that a GPU still had to run when the profile began. The ids of calls only rise, so
+/// theirs are below all that were recorded.
+pub(super) fn set_backlog_aside(lane: &mut Lane, calls: &Calls, trace: &Trace) {
+    let is_earlier =
+        |kernel: &Kernel| kernel.launched.call.zip(calls.least_id()).is_some_and(|(own, least)| own < least);
+    let count = lane.kernels.iter().filter(|kernel| is_earlier(kernel)).count();
+    if count == 0 || count == lane.kernels.len() {
+        return;
+    }
+    lane.tasks.extend(lane.kernels.extract_if(.., |kernel| is_earlier(kernel)).map(|kernel| {
+        let Kernel { span, launched, stream, .. } = kernel;
+        Task { span, launched, name: trace.op(&kernel).name, stream, kind: TaskKind::Backlog }
+    }));
+    trace.health.find(&BACKLOG, &trace.id.path, format!("{count} kernels were launched before the profile began"));
 }
 
 /// Pairs each release with the allocation at its address.

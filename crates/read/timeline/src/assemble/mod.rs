@@ -41,6 +41,9 @@ pub fn assemble(mut records: Records, shared: Shared, header: &Header, trace: &m
     let calls = Calls::of(&trace.host);
     for (device, mut lane) in lanes {
         links.find_causes(&mut lane, &calls, &trace.host);
+        if lane.gpu.is_some() {
+            kineto::set_backlog_aside(&mut lane, &calls, trace);
+        }
         add_lane(device, lane, trace);
     }
 
