@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use npuprof_base::Sym;
 use npuprof_capture::Profile;
 use npuprof_model::{Allocation, Host, Pool, Quantity, SpanId, Trace};
-use npuprof_system::{allocations, memory_events};
+use npuprof_system::{SystemSamples, allocations};
 use npuprof_torch::framework::{Memory, MemoryEvent};
 
 use crate::series::push;
 
 pub(crate) fn add_of_graph_engine(trace: &mut Trace, profile: &Profile) {
-    let (events, pool) = (memory_events(profile), Pool::GraphEngine);
-    let blocks = allocations(&events);
+    let (events, pool) = (SystemSamples::of(profile).memory_events(), Pool::GraphEngine);
+    let blocks = allocations(events);
     for device in &mut trace.devices {
         let id = u32::from(device.id);
         let own = || events.iter().filter(|event| event.device == id);

@@ -1,9 +1,8 @@
-//! The arithmetic that sources share.
+//! The arithmetic that sources and their views share.
 
 use std::collections::BTreeMap;
 
 use npuprof_capture::Nanos;
-use npuprof_sink::Value;
 
 /// What the outputs call an MB.
 pub const MEGABYTE: f64 = 1024.0 * 1024.0;
@@ -23,27 +22,10 @@ pub fn round(value: f64, decimals: i32) -> f64 {
     (value * scale).round_ties_even() / scale
 }
 
-/// A cell with three decimals.
-pub fn rounded(value: f64) -> Value<'static> {
-    Value::Rounded(value, 3)
-}
-
-/// A rate in MB/s as the whole bytes per second that the database holds.
-pub fn bytes(megabytes: f64) -> u64 {
-    (megabytes * MEGABYTE) as u64
-}
-
 /// Not a number if there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     sum / count
-}
-
-/// The mean of each column, rounded down.
-pub fn whole_means<const N: usize>(rows: impl ExactSizeIterator<Item = [u64; N]>) -> [u64; N] {
-    let (count, mut sums) = (rows.len().max(1) as u128, [0u128; N]);
-    rows.for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += u128::from(value)));
-    sums.map(|sum| (sum / count) as u64)
 }
 
 /// The items of each key, in their order.
@@ -54,7 +36,7 @@ pub fn grouped<T, K: Ord>(items: &[T], key: impl Fn(&T) -> K) -> BTreeMap<K, Vec
 }
 
 /// The time since the sample before, for series whose samples are mixed.
-pub struct Periods<K>(BTreeMap<K, Nanos>);
+pub(crate) struct Periods<K>(BTreeMap<K, Nanos>);
 
 impl<K: Ord> Periods<K> {
     pub fn new() -> Self {

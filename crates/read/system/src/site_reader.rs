@@ -1,12 +1,11 @@
-//! The folder that a source is read from, and what its views have in common.
-
-use std::sync::Arc;
+//! The folder that a source is read from, and the checks that sources share.
 
 use npuprof_capture::{Code, Nanos, Reader, Site, Sym};
-use npuprof_sink::{Lane, Process, Table, Value};
-use rustc_hash::FxHashMap;
 
-use crate::source::NO_SAMPLES;
+use crate::source::{NO_SAMPLES, OrAbsent, some};
+use crate::timed::Timed;
+
+const ALL_EARLY: &str = "all its samples were taken before the capture began";
 
 const IMPOSSIBLE: Code =
     Code::note("impossible-sample", "those samples were left out; if many are, report it with the driver's version");
@@ -23,16 +22,7 @@ pub struct SiteReader<'a> {
     pub site: &'a Site,
 }
 
-impl<'a> SiteReader<'a> {
-    /// The first cell of a summary's row.
-    pub fn label(self) -> Value<'static> {
-        self.site.folder.device.map_or(Value::Word("host"), Value::from)
-    }
-
-    pub fn id(self) -> u16 {
-        self.site.id()
-    }
-
+impl SiteReader<'_> {
     /// The numbers of the device's CPUs of a kind: `ai_cpu` or `ctrl_cpu`.
     pub fn cpus(self, kind: &str) -> Vec<u32> {
         self.site
@@ -48,42 +38,21 @@ impl<'a> SiteReader<'a> {
         self.reader.strings.intern(text)
     }
 
-    /// The names of each unit's counters, made once and not for every sample.
-    pub fn names<const N: usize>(
-        self,
-        units: impl Iterator<Item = u32>,
-        names: impl Fn(u32) -> [String; N],
-    ) -> FxHashMap<u32, [Sym; N]> {
-        let mut known = FxHashMap::default();
-        for unit in units {
-            known.entry(unit).or_insert_with(|| names(unit).map(|name| self.intern(&name)));
-        }
-        known
-    }
-
-    /// A summary with `Device_id` and then `columns`, which commas separate.
-    pub fn summary(self, name: &str, columns: &str) -> Table<'a> {
-        Table::new(name, ["Device_id"].into_iter().chain(columns.split(',')))
-    }
-
-    pub fn lane(self, switch: &'static str, name: &str, sort_index: u32) -> Lane<'a> {
-        Lane::new(switch, Process::new(self.site.pid, self.site.folder.device, name, sort_index))
-    }
-
-    /// The samples that were taken after the capture began, for several views to share.
-    pub fn captured<T>(
-        self,
-        source: &str,
-        mut samples: Vec<T>,
-        time: fn(&T) -> Nanos,
-    ) -> Result<Arc<[T]>, &'static str> {
-        let all = samples.len();
+    /// The samples that were taken after the capture began.
+    pub fn captured<T>(self, source: &str, samples: Vec<T>, time: fn(&T) -> Nanos) -> OrAbsent<Vec<T>> {
+        let mut samples = some(samples, NO_SAMPLES)?;
         self.reader.drop_early(self.site, source, &mut samples, time);
-        match (all, samples.len()) {
-            (0, _) => Err(NO_SAMPLES),
-            (_, 0) => Err("all its samples were taken before the capture began"),
-            _ => Ok(samples.into()),
+        some(samples, ALL_EARLY)
+    }
+
+    /// As [`Self::captured`], for a source whose earlier samples still count somewhere.
+    pub fn timed<T: Clone>(self, source: &str, samples: Vec<T>, time: fn(&T) -> Nanos) -> OrAbsent<Timed<T>> {
+        let samples = Timed::new(some(samples, NO_SAMPLES)?, self.site.start, time);
+        self.reader.skip_early(self.site, source, (samples.all().len() - samples.captured().len()) as u64);
+        if samples.captured().is_empty() {
+            self.reader.health.absent(&format!("{source} over time in {}", self.site.folder.name), ALL_EARLY);
         }
+        Ok(samples)
     }
 
     pub fn skip(self, source: &str, reason: &str, records: usize) {

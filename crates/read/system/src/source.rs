@@ -1,13 +1,12 @@
-//! What every source declares, and how it gets its turn.
+//! What every source declares, and how it is read from each folder.
 
-use npuprof_capture::{Reader, Site};
+use npuprof_capture::{Reader, Session, Site};
 use npuprof_format::stream::Stream;
-use npuprof_sink::Views;
 
 use crate::site_reader::SiteReader;
 
 /// The error says why the data gave no output.
-pub type Outcome = Result<(), &'static str>;
+pub type OrAbsent<T> = Result<T, &'static str>;
 
 /// For a source that shares its stream, and has no record in it.
 pub const NO_DATA: &str = "it has no data";
@@ -21,13 +20,13 @@ pub enum Streams {
     PerProcess(&'static str),
 }
 
-pub struct Source {
+pub struct Source<T> {
     /// What the health report calls its outputs.
     pub output: &'static str,
     pub streams: Streams,
     pub switches: Switches,
     /// Called for each folder that has its streams.
-    pub add: for<'a> fn(SiteReader<'a>, &mut Views<'a>) -> Outcome,
+    pub read: fn(SiteReader) -> OrAbsent<T>,
 }
 
 /// The key of `sample.json` that switches a source on, in a device's folder or in the host's.
@@ -42,15 +41,43 @@ pub enum Switches {
     },
 }
 
-impl Source {
-    pub fn add_views<'a>(&self, reader: &'a Reader, views: &mut Views<'a>) {
-        let (mut reasons, mut has_output) = (Vec::new(), false);
+/// The samples of one source in each folder that has some, by its device or `None` for the host.
+pub struct BySite<T>(Vec<(Option<u16>, T)>);
+
+impl<T> Default for BySite<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> BySite<T> {
+    pub fn of_host(&self) -> Option<&T> {
+        self.of_folder(None)
+    }
+
+    pub fn of_device(&self, id: u16) -> Option<&T> {
+        self.of_folder(Some(id))
+    }
+
+    fn of_folder(&self, device: Option<u16>) -> Option<&T> {
+        self.0.iter().find(|(own, _)| *own == device).map(|(_, samples)| samples)
+    }
+
+    /// The host's samples and then each device's, with their folders.
+    pub fn with_sites<'a>(&'a self, session: &'a Session) -> impl Iterator<Item = (&'a Site, &'a T)> {
+        session.sites().filter_map(|site| Some((site, self.of_folder(site.folder.device)?)))
+    }
+}
+
+impl<T> Source<T> {
+    /// Decodes the source in every folder that has it, and says why it is absent where it was switched on.
+    pub fn read_sites(&self, reader: &Reader) -> BySite<T> {
+        let (mut reasons, mut found) = (Vec::new(), Vec::new());
         for site in reader.session.sites() {
             let folder = &site.folder.name;
-            let outcome =
-                if self.has_data(site) { (self.add)(SiteReader { reader, site }, views) } else { Err(NO_DATA) };
-            match outcome {
-                Ok(()) => has_output = true,
+            let samples = if self.has_data(site) { (self.read)(SiteReader { reader, site }) } else { Err(NO_DATA) };
+            match samples {
+                Ok(samples) => found.push((site.folder.device, samples)),
                 Err(NO_DATA) => {
                     reasons.extend(self.switch(site).map(|switch| {
                         (folder, format!("{switch} is on in sample.json, but {folder} has no such data"))
@@ -60,9 +87,10 @@ impl Source {
             }
         }
         for (folder, reason) in reasons {
-            let output = if has_output { format!("{} of {folder}", self.output) } else { self.output.into() };
+            let output = if found.is_empty() { self.output.into() } else { format!("{} of {folder}", self.output) };
             reader.health.absent(&output, reason);
         }
+        BySite(found)
     }
 
     fn has_data(&self, site: &Site) -> bool {
@@ -92,6 +120,6 @@ pub fn per_process<'a>(site: &'a Site, suffix: &'a str) -> impl Iterator<Item = 
 }
 
 /// The items, or else why there is no output.
-pub fn some<T>(items: Vec<T>, otherwise: &'static str) -> Result<Vec<T>, &'static str> {
+pub fn some<T>(items: Vec<T>, otherwise: &'static str) -> OrAbsent<Vec<T>> {
     if items.is_empty() { Err(otherwise) } else { Ok(items) }
 }

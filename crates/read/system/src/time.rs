@@ -18,14 +18,6 @@ impl SiteReader<'_> {
         Some(self.site.time_of_uptime(uptime))
     }
 
-    /// [`Self::after_start`] with the rounding of msprof, which is good to 0.4 µs. It shows in every digit after the
-    /// fifth of the rates that follow from these times, and databases of both tools are meant to be equal.
-    pub fn coarsely_after_start(self, micros: u64) -> Nanos {
-        let (time, boot) = (self.after_start(micros), -self.site.clock.monotonic_at(0));
-        let boot_micros = (boot / 1000) as f64 + (boot % 1000) as f64 / 1000.0;
-        coarse(boot_micros * 1000.0 + time.saturating_sub(boot) as f64)
-    }
-
     /// The clock for a device's records that are stamped with the host's ticks.
     pub fn host_clock(self) -> Clock {
         let read_at = self.site.clock.monotonic_at(self.site.first_reading());
@@ -35,11 +27,6 @@ impl SiteReader<'_> {
             _ => self.site.clock.counting(read_at as u64, read_at, 1000.0),
         }
     }
-}
-
-/// A time since the epoch that a double holds.
-pub fn coarse(nanos: f64) -> Nanos {
-    (nanos as Nanos).clamp(0, LATEST)
 }
 
 /// Continues a count of microseconds in 32 bits, which starts again after 71 minutes.

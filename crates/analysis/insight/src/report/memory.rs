@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use npuprof_base::Nanos;
-use npuprof_system::{Holder, memory_events, used_memory};
+use npuprof_system::{Holder, SystemSamples, Timed};
 use serde_json::{Value, json};
 
 use crate::{Rank, Scope, Top};
@@ -24,11 +24,13 @@ type Point = (Nanos, u64);
 
 pub(super) fn of(rank: &Rank, scopes: &[Scope]) -> Vec<Series> {
     let (profile, bytes) = (rank.profile(), |bytes: i64| bytes.max(0) as u64);
-    let (torch, engine) =
-        (rank.torch().map_or(&[][..], |torch| &torch.framework.memory.events), memory_events(profile));
+    let (torch, engine) = (
+        rank.torch().map_or(&[][..], |torch| &torch.framework.memory.events),
+        SystemSamples::of(profile).memory_events(),
+    );
     let of_device = |scope: &Scope| {
         let id = scope.device.id;
-        let samples = used_memory(profile, profile.session.device(id)?);
+        let samples = SystemSamples::of(profile).used_memory().of_device(id).map_or(&[][..], Timed::all);
         let used = |holder| {
             samples.iter().filter(|used| used.holder == holder).map(|used| (used.time, used.total())).collect()
         };

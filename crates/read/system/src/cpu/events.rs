@@ -47,7 +47,7 @@ const RUNS: &[(u64, &str)] = &[
     ),
 ];
 
-pub fn name(event: u64) -> Option<&'static str> {
+pub fn event_name(event: u64) -> Option<&'static str> {
     let (first, names) = RUNS.iter().rfind(|(first, _)| *first <= event)?;
     names.split(' ').nth(usize::try_from(event - first).ok()?)
 }
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn numbers_between_runs_have_no_name() {
-        let names = [0x11, 0x1E, 0x1F, 0x20, 0xEC, 0xED].map(name);
+        let names = [0x11, 0x1E, 0x1F, 0x20, 0xEC, 0xED].map(event_name);
         assert_eq!(
             names,
             [Some("Cpu_cycles"), Some("Chain"), None, Some("L2d_cache_allocate"), Some("Stall_backend_st_tlb"), None]

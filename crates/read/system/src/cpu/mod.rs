@@ -7,16 +7,14 @@ pub mod scheduler;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use npuprof_sink::{Table, Value, cells};
-
-use crate::numbers::{rounded, share};
-use crate::site_reader::SiteReader;
+pub use self::events::event_name;
+use crate::numbers::share;
 
 const CYCLES: u64 = 0x11;
 
 /// Sums by key.
 #[derive(Default)]
-struct Tally<K>(BTreeMap<K, u64>);
+pub struct Tally<K>(BTreeMap<K, u64>);
 
 impl<K: Ord> Tally<K> {
     fn add(&mut self, key: K, count: u64) {
@@ -25,21 +23,19 @@ impl<K: Ord> Tally<K> {
     }
 
     /// From the greatest sum down, each with its percentage of all.
-    fn ranking(self) -> Vec<(K, u64, Value<'static>)> {
+    pub fn ranking(&self) -> Vec<(&K, u64, f64)> {
         let all: f64 = self.0.values().map(|&sum| sum as f64).sum();
-        let mut ranking: Vec<_> =
-            self.0.into_iter().map(|(key, sum)| (key, sum, rounded(100.0 * share(sum as f64, all)))).collect();
+        let mut ranking: Vec<_> = self.0.iter().map(|(key, &sum)| (key, sum, 100.0 * share(sum as f64, all))).collect();
         ranking.sort_by_key(|(_, sum, _)| Reverse(*sum));
         ranking
     }
 }
 
-/// The summary of a kind of CPU's events, such as `ai_cpu_pmu_events`.
-fn event_summary<'a>(origin: SiteReader<'a>, cpu: &str, counts: Tally<u64>) -> Table<'a> {
-    origin.summary(&format!("{cpu}_pmu_events"), "Event,Name,Count").each(
-        counts.ranking(),
-        move |&(event, count, _), rows| {
-            rows.row(cells![origin.label(), &format!("{event:#x}"), Value::or_na(events::name(event)), count]);
-        },
-    )
+/// What the CPUs of one kind counted.
+#[derive(Default)]
+pub struct CpuCounts<Place> {
+    /// By the number of the event.
+    pub events: Tally<u64>,
+    /// By the place in the code at which they were sampled.
+    pub cycles: Tally<Place>,
 }

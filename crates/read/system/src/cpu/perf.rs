@@ -2,21 +2,19 @@
 //!
 //! A sample is a line such as `tsdaemon 21/21 [000] 35.92: 4711 r11:`, and then its stack from the innermost frame.
 
-use npuprof_sink::{Views, cells};
-
-use super::{CYCLES, Tally};
+use super::{CYCLES, CpuCounts};
 use crate::site_reader::SiteReader;
-use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches};
+use crate::source::{NO_SAMPLES, OrAbsent, Source, Streams, Switches};
 
 const STREAM: &str = "ai_ctrl_cpu";
-/// The keys of `info.json` that list each kind's CPUs, and the beginnings of the summaries' names.
+/// The keys of `info.json` that list each kind's CPUs.
 const KINDS: [&str; 2] = ["ai_cpu", "ctrl_cpu"];
 
-pub const SOURCE: Source = Source {
+pub const SOURCE: Source<[Counts; 2]> = Source {
     output: "ai_cpu_* and ctrl_cpu_*",
     streams: Streams::Named(&[STREAM]),
     switches: Switches::Device("aiCtrlCpuProfiling"),
-    add,
+    read,
 };
 
 #[derive(Debug, PartialEq)]
@@ -26,12 +24,8 @@ struct Sample {
     count: u64,
 }
 
-#[derive(Default)]
-struct Counts {
-    events: Tally<u64>,
-    /// By function and module.
-    cycles: Tally<(String, String)>,
-}
+/// Cycles are by function and module.
+type Counts = CpuCounts<(String, String)>;
 
 /// A sample, and the rest of its line, which is its frame if no stacks were recorded.
 fn sample(line: &str) -> Option<(Sample, &str)> {
@@ -55,16 +49,18 @@ fn frame(line: &str) -> Option<(&str, &str)> {
     Some((if function == "[unknown]" { "unknown" } else { function }, module))
 }
 
-fn read(origin: SiteReader) -> [Counts; 2] {
-    let (cpus, mut counts) = (KINDS.map(|kind| origin.cpus(kind)), <[Counts; 2]>::default());
+fn read(input: SiteReader) -> OrAbsent<[Counts; 2]> {
+    let (cpus, mut counts) = (KINDS.map(|kind| input.cpus(kind)), <[Counts; 2]>::default());
     // The kind of CPU and the cycles of a sample whose innermost frame is still to come.
     let (mut unplaced, mut elsewhere) = (None, 0);
-    origin.lines(STREAM, |line| {
+    input.lines(STREAM, |line| {
         let parsed = sample(line).filter(|_| !line.starts_with('\t'));
         if let Some((Sample { cpu, event, count }, _)) = parsed {
             let kind = cpus.iter().position(|cpus| cpus.contains(&cpu));
-            kind.inspect(|&kind| counts[kind].events.add(event, count));
-            elsewhere += usize::from(kind.is_none());
+            match kind {
+                Some(kind) => counts[kind].events.add(event, count),
+                None => elsewhere += 1,
+            }
             unplaced = kind.zip(Some(count)).filter(|_| event == CYCLES && count > 0);
         }
         let place = frame(parsed.as_ref().map_or(line, |(_, rest)| rest));
@@ -75,23 +71,8 @@ fn read(origin: SiteReader) -> [Counts; 2] {
         }
         (parsed.is_some() || place.is_some() || line.trim().is_empty() || line.starts_with('#')).then_some(())
     });
-    origin.skip(STREAM, "on a CPU of neither kind", elsewhere);
-    counts
-}
-
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let counts =
-        Some(read(origin)).filter(|all| all.iter().any(|counts| !counts.events.0.is_empty())).ok_or(NO_SAMPLES)?;
-    for (kind, Counts { events, cycles }) in KINDS.into_iter().zip(counts) {
-        views.summary(|| super::event_summary(origin, kind, events));
-        views.summary(|| {
-            let table = origin.summary(&format!("{kind}_top_function"), "Function,Module,Cycles,Cycles(%)");
-            table.each(cycles.ranking(), move |((function, module), cycles, percent), rows| {
-                rows.row(cells![origin.label(), function, module, *cycles, *percent]);
-            })
-        });
-    }
-    Ok(())
+    input.skip(STREAM, "on a CPU of neither kind", elsewhere);
+    if counts.iter().all(|counts| counts.events.0.is_empty()) { Err(NO_SAMPLES) } else { Ok(counts) }
 }
 
 #[cfg(test)]

@@ -1,22 +1,20 @@
 //! `tscpu`: the counters of the task scheduler's CPU, with the address that it was at.
 
 use npuprof_format::{U32, U64, layouts};
-use npuprof_sink::{Views, cells};
 
-use super::{CYCLES, Tally};
+use super::{CYCLES, CpuCounts, Tally};
 use crate::site_reader::SiteReader;
-use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
+use crate::source::{NO_SAMPLES, OrAbsent, Source, Streams, Switches, some};
 
 const STREAM: &str = "tscpu";
 const MAGIC: u32 = 0xABAB_ABAB;
 const LAST_EVENT: u64 = 0xEC;
-const TOP_FUNCTIONS: usize = 5;
 
-pub const SOURCE: Source = Source {
+pub const SOURCE: Source<CpuCounts<u64>> = Source {
     output: "ts_cpu_*",
     streams: Streams::Named(&[STREAM]),
     switches: Switches::Device("tsCpuProfiling"),
-    add,
+    read,
 };
 
 layouts! {
@@ -53,8 +51,8 @@ layouts! {
 npuprof_format::marked!(Wide, Narrow, NarrowStart: |record| record.magic.get() == MAGIC);
 
 /// Each sample's address and counters. An unused counter is all zeros.
-fn read(origin: SiteReader) -> Vec<(u64, [[u64; 2]; 7])> {
-    let SiteReader { reader, site } = origin;
+fn samples(input: SiteReader) -> Vec<(u64, [[u64; 2]; 7])> {
+    let SiteReader { reader, site } = input;
     let padded = |counters: &[[U64; 2]]| {
         std::array::from_fn(|index| counters.get(index).map_or([0; 2], |pair| pair.map(U64::get)))
     };
@@ -67,14 +65,14 @@ fn read(origin: SiteReader) -> Vec<(u64, [[u64; 2]; 7])> {
     } else {
         reader.records(site, STREAM, |raw: &Wide| Some((raw.address.get(), padded(&raw.counters))))
     };
-    origin.reject(STREAM, &mut samples, "count an event that the CPU does not have", |(_, counters)| {
+    input.reject(STREAM, &mut samples, "count an event that the CPU does not have", |(_, counters)| {
         counters.iter().any(|&[event, _]| event > LAST_EVENT)
     });
     samples
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let samples = some(read(origin), NO_SAMPLES)?;
+fn read(input: SiteReader) -> OrAbsent<CpuCounts<u64>> {
+    let samples = some(samples(input), NO_SAMPLES)?;
     let (mut events, mut cycles) = (Tally::default(), Tally::default());
     for (address, counters) in samples {
         for [event, count] in counters.into_iter().filter(|&counter| counter != [0; 2]) {
@@ -84,16 +82,5 @@ fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
             }
         }
     }
-    views.summary(|| super::event_summary(origin, "ts_cpu", events));
-    views.summary(|| {
-        let mut top = cycles.ranking();
-        top.truncate(TOP_FUNCTIONS);
-        origin.summary("ts_cpu_top_function", "Function,Cycles,Cycles(%)").each(
-            top,
-            move |&(address, cycles, percent), rows| {
-                rows.row(cells![origin.label(), &format!("{address:#x}"), cycles, percent]);
-            },
-        )
-    });
-    Ok(())
+    Ok(CpuCounts { events, cycles })
 }

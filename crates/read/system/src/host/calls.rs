@@ -2,27 +2,22 @@
 //!
 //! The capture has no reading of those tools' clocks, so the first call of each is put at the start of the capture.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-
 use npuprof_base::LATEST;
-use npuprof_capture::global_thread;
 use npuprof_capture::{Nanos, Sym};
-use npuprof_sink::{Event, Table, Thread, Value, Views, cells};
 use rustc_hash::FxHashMap;
 
-use crate::numbers::{grouped, rounded, share};
 use crate::site_reader::SiteReader;
-use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
+use crate::source::{OrAbsent, Source, Streams, Switches};
 use crate::text::fixed_point;
+use crate::timed::Timed;
 
 const STREAMS: [&str; 2] = ["host_syscall", "host_pthreadcall"];
 
-pub const SOURCE: Source = Source {
+pub const SOURCE: Source<Timed<OsCall>> = Source {
     output: "os_runtime_statistic",
     streams: Streams::Named(&STREAMS),
     switches: Switches::Host("host_osrt_profiling"),
-    add,
+    read,
 };
 
 /// A system call is kept if its name has one of these in it. Most of them can block.
@@ -33,11 +28,12 @@ const KEPT: &str = "accept acct alarm bind bpf brk chroot connect copy_file_rang
     shmat shmctl shmdt shmget shutdown sigaction sigqueueinfo sigsuspend socket splice swapoff swapon sync tee \
     truncate unshare uselib vhangup wait write _sysctl";
 
-struct Call {
-    start: Nanos,
-    end: Nanos,
-    thread: u32,
-    name: Sym,
+#[derive(Clone, Copy, Debug)]
+pub struct OsCall {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub thread: u32,
+    pub name: Sym,
 }
 
 /// A finished call, in nanoseconds of the tool's clock. The thread is not printed while there is only one.
@@ -79,71 +75,38 @@ fn library_call(line: &str) -> Option<Line<'_>> {
     Some(Line { start, duration, thread, name })
 }
 
-fn read(origin: SiteReader, stream: &str, parse: fn(&str) -> Option<Line>, is_kept: fn(&str) -> bool) -> Vec<Call> {
+fn calls_in(
+    input: SiteReader,
+    stream: &str,
+    parse: fn(&str) -> Option<Line>,
+    is_kept: fn(&str) -> bool,
+) -> Vec<OsCall> {
     let (mut calls, mut first, mut others) = (Vec::new(), None, 0);
     let mut names = FxHashMap::<String, Option<Sym>>::default();
-    origin.lines(stream, |text| {
+    input.lines(stream, |text| {
         // Signals, exits and the first halves of interrupted calls have lines too.
         let Some(line) = parse(text) else {
             others += 1;
             return (!text.contains('\0')).then_some(());
         };
         let since_first = line.start.wrapping_sub(*first.get_or_insert(line.start)) as i64;
-        let start = origin.site.start.saturating_add(since_first).clamp(0, LATEST);
+        let start = input.site.start.saturating_add(since_first).clamp(0, LATEST);
         let end = start.saturating_add_unsigned(line.duration).min(LATEST);
         let name = names.get(line.name).copied().unwrap_or_else(|| {
-            *names.entry(line.name.into()).or_insert(is_kept(line.name).then(|| origin.intern(line.name)))
+            *names.entry(line.name.into()).or_insert(is_kept(line.name).then(|| input.intern(line.name)))
         });
         others += usize::from(name.is_none());
-        calls.extend(name.map(|name| Call { start, end, thread: line.thread.unwrap_or(origin.site.pid), name }));
+        calls.extend(name.map(|name| OsCall { start, end, thread: line.thread.unwrap_or(input.site.pid), name }));
         Some(())
     });
-    origin.skip(stream, "no finished call of a kind that is shown", others);
+    input.skip(stream, "no finished call of a kind that is shown", others);
     calls
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let mut calls = read(origin, STREAMS[0], system_call, |name| KEPT.split(' ').any(|part| name.contains(part)));
-    calls.append(&mut read(origin, STREAMS[1], library_call, |name| name != "pthread_once"));
-    let calls = some(calls, NO_SAMPLES)?;
-    views.summary(|| summary(origin, &calls));
-    let calls = origin.captured(STREAMS[0], calls, |call| call.start)?;
-    views.lane(|| {
-        let mut lane = origin.lane("os_runtime_api", "OS Runtime API", 13);
-        let threads = BTreeSet::from_iter(calls.iter().map(|call| call.thread));
-        lane.threads.extend(threads.into_iter().map(|id| Thread {
-            id: id.into(),
-            name: format!("Thread {id}"),
-            sort_index: None,
-        }));
-        lane.each(calls.clone(), |call, events| events.add(&Event::span(call.name, call.thread, call.start, call.end)))
-    });
-    views.table(|| {
-        let table = Table::typed("OSRT_API", "name NUMERIC, globalTid NUMERIC, startNs NUMERIC, endNs NUMERIC");
-        table.each(calls, move |call, rows| {
-            rows.row(cells![call.name, global_thread(origin.site.pid, call.thread), call.start, call.end])
-        })
-    });
-    Ok(())
-}
-
-fn summary<'a>(origin: SiteReader<'a>, calls: &[Call]) -> Table<'a> {
-    let all: f64 = calls.iter().map(|call| (call.end - call.start) as f64).sum();
-    let figures = |calls: Vec<&Call>| {
-        let durations = || calls.iter().map(|call| call.end - call.start);
-        let (total, extremes) = (durations().fold(0, Nanos::saturating_add), [durations().max(), durations().min()]);
-        (total, calls[0].thread, calls[0].name, calls.len(), extremes)
-    };
-    let mut groups: Vec<_> =
-        grouped(calls, |call| (call.thread, call.name.index())).into_values().map(figures).collect();
-    groups.sort_by_key(|&(total, thread, name, ..)| (Reverse(total), thread, &origin.reader.strings[name]));
-    let table =
-        origin.summary(SOURCE.output, "Process ID,Thread ID,Name,Time(%),Time(us),Count,Avg(us),Max(us),Min(us)");
-    table.each(groups, move |&(total, thread, name, count, extremes), rows| {
-        rows.cells(cells![origin.label(), origin.site.pid, thread, name, rounded(100.0 * share(total as f64, all))]);
-        rows.cells(cells![Value::Micros(total), count, rounded(total as f64 / 1000.0 / count as f64)]);
-        rows.row(&extremes.map(|nanos| nanos.map(Value::Micros).into()));
-    })
+fn read(input: SiteReader) -> OrAbsent<Timed<OsCall>> {
+    let mut calls = calls_in(input, STREAMS[0], system_call, |name| KEPT.split(' ').any(|part| name.contains(part)));
+    calls.append(&mut calls_in(input, STREAMS[1], library_call, |name| name != "pthread_once"));
+    input.timed(STREAMS[0], calls, |call| call.start)
 }
 
 #[cfg(test)]

@@ -1,32 +1,39 @@
 //! `host_network`: the traffic of the host's network cards. A sample is a time and the rows of `/proc/net/dev`.
 
 use npuprof_capture::Nanos;
-use npuprof_sink::{Table, Value, Views, cells};
 use rustc_hash::FxHashMap;
 
-use crate::numbers::{round, rounded};
+use crate::numbers::round;
 use crate::site_reader::SiteReader;
-use crate::source::{ONE_SAMPLE, Outcome, Source, Streams, Switches, some};
+use crate::source::{ONE_SAMPLE, OrAbsent, Source, Streams, Switches, some};
 use crate::text::numbers;
+use crate::timed::Timed;
 
 const STREAM: &str = "host_network";
 
-pub const SOURCE: Source = Source {
+pub const SOURCE: Source<HostNetwork> = Source {
     output: "host_network_usage",
     streams: Streams::Named(&[STREAM]),
     switches: Switches::Host("host_network_profiling"),
-    add,
+    read,
 };
 
 /// The bytes per second that each card can carry, if it says so.
 type Speeds<'a> = FxHashMap<&'a str, f64>;
 
-struct Usage {
-    time: Nanos,
+#[derive(Clone, Copy, Debug)]
+pub struct NetworkUsage {
+    pub time: Nanos,
     /// Received and sent by all cards, in bytes per second.
-    rate: f64,
+    pub rate: f64,
     /// The mean rate of a card, against the speed of the last card.
-    percent: Option<f64>,
+    pub percent: Option<f64>,
+}
+
+pub struct HostNetwork {
+    /// The bytes per second that all cards can carry, if any says so.
+    pub capacity: Option<f64>,
+    pub usage: Timed<NetworkUsage>,
 }
 
 /// What the cards carried between two samples.
@@ -38,17 +45,17 @@ struct Period {
     speed: Option<f64>,
 }
 
-fn speeds<'a>(origin: SiteReader<'a>) -> Speeds<'a> {
-    let cards = origin.site.info.0.get("netCard").and_then(|cards| cards.as_array()).into_iter().flatten();
+fn speeds<'a>(input: SiteReader<'a>) -> Speeds<'a> {
+    let cards = input.site.info.0.get("netCard").and_then(|cards| cards.as_array()).into_iter().flatten();
     let megabits = cards.filter_map(|card| Some((card["netCardName"].as_str()?, card["speed"].as_f64()?)));
     megabits.filter(|&(_, speed)| speed > 0.0).map(|(name, speed)| (name, speed * 1e6 / 8.0)).collect()
 }
 
 /// Cards without a speed are virtual, and repeat the traffic of the others. They count only if there are no others.
-fn read(origin: SiteReader, speeds: &Speeds) -> Vec<Usage> {
+fn usage(input: SiteReader, speeds: &Speeds) -> Vec<NetworkUsage> {
     let (mut periods, mut totals, mut resets) = (Vec::<Period>::new(), FxHashMap::<String, [u64; 2]>::default(), 0);
-    origin.lines(STREAM, |line| {
-        if let Some(end) = super::sample_time(origin, line) {
+    input.lines(STREAM, |line| {
+        if let Some(end) = super::sample_time(input, line) {
             periods.push(Period { end, ..Period::default() });
             return Some(());
         }
@@ -70,40 +77,22 @@ fn read(origin: SiteReader, speeds: &Speeds) -> Vec<Usage> {
         }
         Some(())
     });
-    origin.report_resets(STREAM, resets);
-    let seconds = |time| origin.site.clock.monotonic_at(time) as f64 / 1e9;
+    input.report_resets(STREAM, resets);
+    let seconds = |time| input.site.clock.monotonic_at(time) as f64 / 1e9;
     let usage = periods.array_windows().filter(|[before, period]| period.cards > 0 && period.end > before.end);
     let usage = usage.map(|[before, period]| {
         let rate = period.bytes / (seconds(period.end) - seconds(before.end));
         let percent = period.speed.map(|speed| round(100.0 * rate / f64::from(period.cards) / speed, 6));
-        Usage { time: before.end, rate, percent }
+        NetworkUsage { time: before.end, rate, percent }
     });
     usage.collect()
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let speeds = speeds(origin);
-    let usage = some(read(origin, &speeds), ONE_SAMPLE)?;
-    views.summary(|| {
-        let capacity = Value::or_na((!speeds.is_empty()).then(|| speeds.values().sum::<f64>() / 1024.0));
-        let [peak, recommended] =
-            super::peak_and_recommended(usage.iter().map(|usage| usage.rate / 1024.0)).map(rounded);
-        let table = origin.summary(SOURCE.output, "Netcard Speed(KB/s),Peak Used Speed(KB/s),Recommend Speed(KB/s)");
-        table.rows(1, move |_, rows| rows.row(&[origin.label(), capacity, peak, recommended]))
-    });
-    let usage = origin.captured(STREAM, usage, |usage| usage.time)?;
+fn read(input: SiteReader) -> OrAbsent<HostNetwork> {
+    let speeds = speeds(input);
+    let usage = input.timed(STREAM, some(usage(input, &speeds), ONE_SAMPLE)?, |usage| usage.time)?;
     if speeds.is_empty() {
-        origin.reader.health.absent("lane Network Usage", "no network card in info.json has a speed to compare with");
-    } else {
-        views.lane(|| {
-            origin.lane("network_usage", "Network Usage", 11).each(usage.clone(), |usage, events| {
-                usage.percent.inspect(|&percent| super::add_usage(events, "Network Usage", usage.time, percent));
-            })
-        });
+        input.reader.health.absent("lane Network Usage", "no network card in info.json has a speed to compare with");
     }
-    views.table(|| {
-        let table = Table::typed("HOST_NETWORK_USAGE", "timestampNs NUMERIC, usage NUMERIC, speed NUMERIC");
-        table.each(usage, |usage, rows| rows.row(cells![usage.time, usage.percent, usage.rate]))
-    });
-    Ok(())
+    Ok(HostNetwork { capacity: (!speeds.is_empty()).then(|| speeds.values().sum()), usage })
 }

@@ -3,18 +3,18 @@
 use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
-use npuprof_sink::{Event, Table, Value, Views, cells};
 
-use super::{Count, RATE_KEYS};
-use crate::numbers::{MEGABYTE, Periods, bytes, grouped, mean, per_second, rounded};
+use super::Count;
+use crate::numbers::{MEGABYTE, Periods, per_second};
 use crate::site_reader::SiteReader;
-use crate::source::{Outcome, Source, Streams, Switches};
+use crate::source::{OrAbsent, Source, Streams, Switches};
+use crate::timed::Timed;
 
 const STREAM: &str = "hbm";
 const BYTES_PER_BEAT: f64 = 32.0;
 
-pub const SOURCE: Source =
-    Source { output: STREAM, streams: Streams::Named(&[STREAM]), switches: Switches::Device("hbmProfiling"), add };
+pub const SOURCE: Source<Timed<HbmSample>> =
+    Source { output: STREAM, streams: Streams::Named(&[STREAM]), switches: Switches::Device("hbmProfiling"), read };
 
 layouts! {
     struct Layout2 {
@@ -29,59 +29,22 @@ layouts! {
 
 impl Record for Layout2 {}
 
-struct Sample {
-    time: Nanos,
-    stack: u32,
-    is_write: bool,
+#[derive(Clone, Copy, Debug)]
+pub struct HbmSample {
+    pub time: Nanos,
+    pub stack: u32,
+    pub is_write: bool,
     /// In MB/s; 0 in the first sample, whose period is unknown.
-    rate: f64,
+    pub rate: f64,
 }
 
-fn read(origin: SiteReader) -> Vec<Sample> {
+fn read(input: SiteReader) -> OrAbsent<Timed<HbmSample>> {
     let counts =
-        Count::read(origin, STREAM, |raw: &Layout2| Count::dated(raw.nanos, raw.stack, raw.event, raw.beats.get()));
+        Count::read(input, STREAM, |raw: &Layout2| Count::dated(raw.nanos, raw.stack, raw.event, raw.beats.get()));
     let mut periods = Periods::new();
     let sample = |Count { time, unit: stack, event, count }| {
         let rate = per_second(count as f64 * BYTES_PER_BEAT / MEGABYTE, periods.until((stack, event), time));
-        Sample { time, stack, is_write: event != 0, rate }
+        HbmSample { time, stack, is_write: event != 0, rate }
     };
-    counts.into_iter().map(sample).collect()
-}
-
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let samples = read(origin);
-    views.summary(|| summary(origin, &samples));
-    let samples = origin.captured(STREAM, samples, |sample| sample.time)?;
-    views.lane(|| {
-        let names = origin.names(samples.iter().map(|sample| sample.stack), |id| {
-            ["Read", "Write"].map(|way| format!("HBM {id}/{way}"))
-        });
-        origin.lane("hbm", "HBM", 24).each(samples.clone(), move |sample, events| {
-            let way = usize::from(sample.is_write);
-            let args = [(Value::Word(RATE_KEYS[way]), sample.rate.into())];
-            events.add(&Event::counter(names[&sample.stack][way], sample.time).args(&args));
-        })
-    });
-    views.table(|| {
-        let ways = ["read", "write"].map(|name| origin.intern(name));
-        Table::typed("HBM", "deviceId INTEGER, timestampNs INTEGER, bandwidth NUMERIC, hbmId INTEGER, type INTEGER")
-            .each(samples, move |sample, rows| {
-                let way = ways[usize::from(sample.is_write)];
-                rows.row(cells![origin.id(), sample.time, bytes(sample.rate), sample.stack, way]);
-            })
-    });
-    Ok(())
-}
-
-fn summary<'a>(origin: SiteReader<'a>, samples: &[Sample]) -> Table<'a> {
-    let means = |samples: Vec<&Sample>| {
-        [false, true].map(|way| mean(samples.iter().filter(|sample| sample.is_write == way).map(|sample| sample.rate)))
-    };
-    let stacks = grouped(samples, |sample| sample.stack).into_iter().map(|(id, samples)| (id.into(), means(samples)));
-    origin.summary(STREAM, "Metric,Read(MB/s),Write(MB/s)").each(
-        super::with_average(stacks),
-        move |&(name, [read, write]), rows| {
-            rows.row(&[origin.label(), name, rounded(read), rounded(write)]);
-        },
-    )
+    input.timed(STREAM, counts.into_iter().map(sample).collect(), |sample| sample.time)
 }

@@ -1,17 +1,17 @@
 //! `npu_module_mem`: the memory that each component of CANN has reserved.
 
-use npuprof_capture::{Nanos, Reader, Site};
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
-use npuprof_sink::{Table, Value, Views, cells};
 
 use crate::site_reader::SiteReader;
-use crate::source::{Outcome, Source, Streams, Switches};
+use crate::source::{OrAbsent, Source, Streams, Switches};
+use crate::timed::Timed;
 
 const STREAM: &str = "npu_module_mem";
 
-pub const SOURCE: Source =
-    Source { output: STREAM, streams: Streams::Named(&[STREAM]), switches: Switches::Device("memProfiling"), add };
+pub const SOURCE: Source<Timed<ModuleMemory>> =
+    Source { output: STREAM, streams: Streams::Named(&[STREAM]), switches: Switches::Device("memProfiling"), read };
 
 /// By id. An id that no module has is empty.
 #[rustfmt::skip]
@@ -52,39 +52,17 @@ impl ModuleMemory {
     }
 }
 
-/// The samples of a device, by module and then by time.
-pub fn module_memory(reader: &Reader, site: &Site) -> Vec<ModuleMemory> {
-    let origin = SiteReader { reader, site };
-    let clock = origin.host_clock();
-    let mut samples = reader.records(site, STREAM, |raw: &Raw| {
+/// The id and the name of every module.
+pub fn module_names() -> impl Iterator<Item = (u16, &'static str)> {
+    (0..).zip(NAMES).filter(|(_, name)| !name.is_empty())
+}
+
+fn read(input: SiteReader) -> OrAbsent<Timed<ModuleMemory>> {
+    let clock = input.host_clock();
+    let mut samples = input.reader.records(input.site, STREAM, |raw: &Raw| {
         Some(ModuleMemory { time: clock.time(raw.ticks.get()), module: raw.module.get(), bytes: raw.bytes.get() })
     });
-    origin.reject(STREAM, &mut samples, "have a negative size", |sample| i64::try_from(sample.bytes).is_err());
+    input.reject(STREAM, &mut samples, "have a negative size", |sample| i64::try_from(sample.bytes).is_err());
     samples.sort_by_key(|sample| (sample.module, sample.time));
-    samples
-}
-
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let samples = origin.captured(STREAM, module_memory(origin.reader, origin.site), |sample| sample.time)?;
-    views.summary(|| {
-        let device = Value::Numbered("NPU:", origin.id().into());
-        let table = origin.summary(STREAM, "Component,Timestamp(us),Total Reserved(KB),Device");
-        table.each(samples.clone(), move |sample, rows| {
-            let (name, time) = (Value::Word(sample.name()), Value::Stamp(sample.time));
-            rows.row(cells![origin.label(), name, time, sample.bytes / 1024, device]);
-        })
-    });
-    views.table(|| {
-        Table::typed("NPU_MODULE_MEM", "moduleId INTEGER, timestampNs INTEGER, totalReserved NUMERIC, deviceId INTEGER")
-            .each(samples, move |sample, rows| rows.row(cells![sample.module, sample.time, sample.bytes, origin.id()]))
-    });
-    Ok(())
-}
-
-pub fn enum_table<'a>() -> Table<'a> {
-    Table::typed("ENUM_MODULE", "id INTEGER PRIMARY KEY, name TEXT").rows(NAMES.len(), |id, rows| {
-        if !NAMES[id].is_empty() {
-            rows.row(cells![id, NAMES[id]]);
-        }
-    })
+    input.timed(STREAM, samples, |sample| sample.time)
 }

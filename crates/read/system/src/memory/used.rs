@@ -1,18 +1,18 @@
 //! `npu_mem`: the memory that the application and the whole device use.
 
-use npuprof_capture::{Nanos, Reader, Site};
+use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
 use npuprof_format::{U32, U64, layouts};
-use npuprof_sink::{Event, Table, Value, Views, args, cells};
 
 use crate::site_reader::SiteReader;
-use crate::source::{Outcome, Source, Streams, Switches};
+use crate::source::{OrAbsent, Source, Streams, Switches};
 use crate::time::Unwrapped;
+use crate::timed::Timed;
 
 const STREAMS: [&str; 2] = ["npu_mem.app", "npu_mem"];
 
-pub const SOURCE: Source =
-    Source { output: "npu_mem", streams: Streams::Named(&STREAMS), switches: Switches::Device("memProfiling"), add };
+pub const SOURCE: Source<Timed<UsedMemory>> =
+    Source { output: "npu_mem", streams: Streams::Named(&STREAMS), switches: Switches::Device("memProfiling"), read };
 
 layouts! {
     struct Raw {
@@ -50,50 +50,20 @@ impl UsedMemory {
     }
 }
 
-/// The samples of a device: the application's, then the whole device's.
-pub fn used_memory(reader: &Reader, site: &Site) -> Vec<UsedMemory> {
-    let origin = SiteReader { reader, site };
+fn read(input: SiteReader) -> OrAbsent<Timed<UsedMemory>> {
+    let SiteReader { reader, site } = input;
     let mut samples = Vec::new();
     for stream in STREAMS.into_iter().filter(|stream| site.folder.has(stream)) {
         let mut records = reader.records(site, stream, |raw: &Raw| Some(*raw));
-        origin.reject(stream, &mut records, "have no known holder or a negative size", |raw| {
+        input.reject(stream, &mut records, "have no known holder or a negative size", |raw| {
             raw.holder.get() > 1 || i64::try_from(raw.ddr.get().saturating_add(raw.hbm.get())).is_err()
         });
-        let (is_long, mut short) = (origin.has_layout_2(stream), Unwrapped::default());
+        let (is_long, mut short) = (input.has_layout_2(stream), Unwrapped::default());
         samples.extend(records.iter().map(|raw| {
             let micros = if is_long { raw.micros.get() } else { short.next(raw.short_micros.get()) };
             let holder = if raw.holder.get() == 0 { Holder::Application } else { Holder::Device };
-            UsedMemory { time: origin.coarsely_after_start(micros), holder, ddr: raw.ddr.get(), hbm: raw.hbm.get() }
+            UsedMemory { time: input.after_start(micros), holder, ddr: raw.ddr.get(), hbm: raw.hbm.get() }
         }));
     }
-    samples
-}
-
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let samples = origin.captured(STREAMS[1], used_memory(origin.reader, origin.site), |sample| sample.time)?;
-    views.summary(|| {
-        let table = origin.summary("npu_mem", "event,ddr(KB),hbm(KB),memory(KB),timestamp(us)");
-        table.each(samples.clone(), move |used, rows| {
-            let [ddr, hbm, total] = [used.ddr, used.hbm, used.total()].map(|bytes| bytes / 1024);
-            let holder = Value::Word(["APP", "Device"][used.holder as usize]);
-            rows.row(cells![origin.label(), holder, ddr, hbm, total, Value::Stamp(used.time)]);
-        })
-    });
-    views.lane(|| {
-        const COUNTERS: [[&str; 3]; 2] =
-            [["APP/DDR", "APP/HBM", "APP/Memory"], ["Device/DDR", "Device/HBM", "Device/Memory"]];
-        origin.lane("npu_mem", "NPU MEM", 17).each(samples.clone(), |used, events| {
-            for (name, bytes) in COUNTERS[used.holder as usize].into_iter().zip([used.ddr, used.hbm, used.total()]) {
-                events.add(&Event::counter(Value::Word(name), used.time).args(args!["KB" => bytes as f64 / 1024.0]));
-            }
-        })
-    });
-    views.table(|| {
-        let holders = ["app", "device"].map(|name| origin.intern(name));
-        let columns = "type INTEGER, ddr NUMERIC, hbm NUMERIC, timestampNs INTEGER, deviceId INTEGER";
-        Table::typed("NPU_MEM", columns).each(samples, move |used, rows| {
-            rows.row(cells![holders[used.holder as usize], used.ddr, used.hbm, used.time, origin.id()]);
-        })
-    });
-    Ok(())
+    input.timed(STREAMS[1], samples, |sample| sample.time)
 }

@@ -31,17 +31,17 @@ enum Line<'a> {
 }
 
 /// Gives the lines of each frame to `parse`, with the frame's time.
-fn frames(origin: SiteReader, stream: &Stream, mut parse: impl FnMut(Nanos, Line) -> Option<()>) {
+fn frames(input: SiteReader, stream: &Stream, mut parse: impl FnMut(Nanos, Line) -> Option<()>) {
     let mut time = None;
-    origin.stream_lines(stream, |line| match line.split_once(':') {
+    input.stream_lines(stream, |line| match line.split_once(':') {
         Some(("TimeStamp", nanos)) => {
-            let on_host = |nanos| origin.site.clock.time_of_monotonic(nanos);
-            let on_device = |nanos| origin.site.time_of_uptime(nanos);
+            let on_host = |nanos| input.site.clock.time_of_monotonic(nanos);
+            let on_device = |nanos| input.site.time_of_uptime(nanos);
             time = nanos
                 .trim()
                 .parse()
                 .ok()
-                .map(|nanos| if origin.site.folder.device.is_some() { on_device(nanos) } else { on_host(nanos) });
+                .map(|nanos| if input.site.folder.device.is_some() { on_device(nanos) } else { on_host(nanos) });
             time.map(drop)
         }
         Some(("Index" | "DataLen", _)) => Some(()),
@@ -52,13 +52,13 @@ fn frames(origin: SiteReader, stream: &Stream, mut parse: impl FnMut(Nanos, Line
 
 /// Each process that has samples. `parse` adds a line of a frame to the sample that it builds.
 fn processes<T: Send>(
-    origin: SiteReader,
+    input: SiteReader,
     suffix: &str,
     parse: impl Fn(&mut Option<T>, Nanos, &str) -> Option<()> + Sync,
 ) -> Vec<Process<T>> {
     let read = |(pid, stream)| {
         let (mut process, mut sample) = (Process { pid, name: String::new(), samples: Vec::new() }, None);
-        frames(origin, stream, |time, line| {
+        frames(input, stream, |time, line| {
             match line {
                 Line::End => process.samples.extend(sample.take()),
                 Line::Content(line) => match line.strip_prefix("ProcessName:") {
@@ -70,7 +70,7 @@ fn processes<T: Send>(
         });
         (!process.samples.is_empty()).then_some(process)
     };
-    per_process(origin.site, suffix).collect::<Vec<_>>().into_par_iter().filter_map(read).collect()
+    per_process(input.site, suffix).collect::<Vec<_>>().into_par_iter().filter_map(read).collect()
 }
 
 /// A line of `/proc/PID/stat`. Times are in clock ticks.

@@ -1,21 +1,20 @@
 //! `PID-CpuUsage`: `/proc/PID/stat`, then the line of all CPUs in `/proc/stat`.
 
 use npuprof_capture::{Nanos, Reader, Site};
-use npuprof_sink::{Views, cells};
 
 use super::system_cpu::SystemCpu;
 use super::{Process, Stat};
-use crate::numbers::{mean, rounded, share};
+use crate::numbers::share;
 use crate::site_reader::SiteReader;
-use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
+use crate::source::{NO_SAMPLES, OrAbsent, Source, Streams, Switches, some};
 
 const SUFFIX: &str = "-CpuUsage";
 
-pub const SOURCE: Source = Source {
+pub const SOURCE: Source<Vec<Process<ProcessCpu>>> = Source {
     output: "process_cpu_usage",
     streams: Streams::PerProcess(SUFFIX),
     switches: Switches::Both { device: "pid_profiling", host: "hostAllPidCpuProfiling" },
-    add,
+    read,
 };
 
 /// The clock ticks that a process has spent since it began.
@@ -27,6 +26,13 @@ pub struct ProcessCpu {
     children: u64,
     /// What all CPUs have spent since the system booted.
     of_all: u64,
+}
+
+impl ProcessCpu {
+    /// Its share, with its children's, of all CPU time since the system booted.
+    pub fn percent(&self) -> f64 {
+        100.0 * share(self.user as f64 + self.system as f64 + self.children as f64, self.of_all as f64)
+    }
 }
 
 /// The processes of the host or of a device.
@@ -42,17 +48,6 @@ pub fn process_cpu(reader: &Reader, site: &Site) -> Vec<Process<ProcessCpu>> {
     })
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let processes = some(process_cpu(origin.reader, origin.site), NO_SAMPLES)?;
-    views.summary(|| {
-        let percent =
-            |of: &ProcessCpu| 100.0 * share(of.user as f64 + of.system as f64 + of.children as f64, of.of_all as f64);
-        let mut usage: Vec<_> =
-            processes.into_iter().map(|of| (mean(of.samples.iter().map(percent)), of.pid, of.name)).collect();
-        usage.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        origin.summary(SOURCE.output, "PID,Name,CPU(%)").each(usage, move |(percent, pid, name), rows| {
-            rows.row(cells![origin.label(), *pid, name, rounded(*percent)]);
-        })
-    });
-    Ok(())
+fn read(input: SiteReader) -> OrAbsent<Vec<Process<ProcessCpu>>> {
+    some(process_cpu(input.reader, input.site), NO_SAMPLES)
 }

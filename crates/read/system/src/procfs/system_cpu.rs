@@ -3,21 +3,19 @@
 use std::collections::BTreeMap;
 
 use npuprof_capture::{Nanos, Reader, Site};
-use npuprof_sink::{Views, cells};
 
 use super::Line;
-use crate::numbers::{rounded, share};
 use crate::site_reader::SiteReader;
-use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
+use crate::source::{NO_SAMPLES, OrAbsent, Source, Streams, Switches, some};
 use crate::text::numbers;
 
 const STREAMS: [&str; 2] = ["SystemCpuUsage", "host_sys_cpu"];
 
-pub const SOURCE: Source = Source {
+pub const SOURCE: Source<Vec<CpuTicks>> = Source {
     output: "cpu_usage",
     streams: Streams::Named(&STREAMS),
     switches: Switches::Both { device: "sys_profiling", host: "hostAllPidCpuProfiling" },
-    add,
+    read,
 };
 
 /// The clock ticks spent in each state since the system booted.
@@ -44,9 +42,9 @@ impl SystemCpu {
     }
 }
 
-fn each_line(origin: SiteReader, mut visit: impl FnMut(Option<u32>, SystemCpu)) {
-    for stream in STREAMS.iter().flat_map(|name| origin.site.folder.source(name)) {
-        super::frames(origin, stream, |time, line| match line {
+fn each_line(input: SiteReader, mut visit: impl FnMut(Option<u32>, SystemCpu)) {
+    for stream in STREAMS.iter().flat_map(|name| input.site.folder.source(name)) {
+        super::frames(input, stream, |time, line| match line {
             Line::Content(line) if line.starts_with("cpu") => {
                 SystemCpu::parse(time, line).map(|(cpu, ticks)| visit(cpu, ticks))
             }
@@ -63,25 +61,37 @@ pub fn system_cpu(reader: &Reader, site: &Site) -> Vec<SystemCpu> {
     samples
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let kinds = [("ctrlcpu", origin.cpus("ctrl_cpu")), ("aicpu", origin.cpus("ai_cpu"))];
-    let kind_of = |cpu: Option<u32>| match origin.site.folder.device {
+/// The ticks of one kind of CPU, summed over its CPUs and over all samples.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuTicks {
+    /// `host`, `ctrlcpu` or `aicpu`.
+    pub kind: &'static str,
+    pub user: f64,
+    pub system: f64,
+    pub idle: f64,
+    pub io_wait: f64,
+    pub interrupts: f64,
+    pub soft_interrupts: f64,
+    pub total: f64,
+}
+
+fn read(input: SiteReader) -> OrAbsent<Vec<CpuTicks>> {
+    let kinds = [("ctrlcpu", input.cpus("ctrl_cpu")), ("aicpu", input.cpus("ai_cpu"))];
+    let kind_of = |cpu: Option<u32>| match input.site.folder.device {
         Some(_) => kinds.iter().find(|(_, cpus)| cpu.is_some_and(|cpu| cpus.contains(&cpu))).map(|(kind, _)| *kind),
         None => Some("host"),
     };
-    let mut sums = BTreeMap::<_, [f64; 7]>::new();
-    each_line(origin, |cpu, of| {
+    let mut sums = BTreeMap::new();
+    each_line(input, |cpu, of| {
         let Some(kind) = kind_of(cpu) else { return };
-        let ticks = [of.user, of.system, of.io_wait, of.interrupts, of.soft_interrupts, of.idle, of.total];
-        sums.entry(kind).or_default().iter_mut().zip(ticks).for_each(|(sum, ticks)| *sum += ticks as f64);
+        let sum = sums.entry(kind).or_insert(CpuTicks { kind, ..CpuTicks::default() });
+        sum.user += of.user as f64;
+        sum.system += of.system as f64;
+        sum.idle += of.idle as f64;
+        sum.io_wait += of.io_wait as f64;
+        sum.interrupts += of.interrupts as f64;
+        sum.soft_interrupts += of.soft_interrupts as f64;
+        sum.total += of.total as f64;
     });
-    let sums = some(Vec::from_iter(sums), NO_SAMPLES)?;
-    views.summary(|| {
-        let table = origin.summary(SOURCE.output, "Cpu Type,User(%),Sys(%),IoWait(%),Irq(%),Soft(%),Idle(%)");
-        table.each(sums, move |&(kind, [states @ .., total]), rows| {
-            rows.cells(cells![origin.label(), kind]);
-            rows.row(&states.map(|ticks| rounded(100.0 * share(ticks, total))));
-        })
-    });
-    Ok(())
+    some(sums.into_values().collect(), NO_SAMPLES)
 }

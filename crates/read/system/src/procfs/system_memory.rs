@@ -1,20 +1,18 @@
 //! `Memory` and `host_sys_mem`: `/proc/meminfo`.
 
 use npuprof_capture::{Nanos, Reader, Site};
-use npuprof_sink::{Value, Views};
 
 use super::Line;
-use crate::numbers::whole_means;
 use crate::site_reader::SiteReader;
-use crate::source::{NO_SAMPLES, Outcome, Source, Streams, Switches, some};
+use crate::source::{NO_SAMPLES, OrAbsent, Source, Streams, Switches, some};
 
 const STREAMS: [&str; 2] = ["Memory", "host_sys_mem"];
 
-pub const SOURCE: Source = Source {
+pub const SOURCE: Source<Vec<SystemMemory>> = Source {
     output: "sys_mem",
     streams: Streams::Named(&STREAMS),
     switches: Switches::Both { device: "sys_profiling", host: "hostAllPidMemProfiling" },
-    add,
+    read,
 };
 
 const KEYS: [&str; 9] = [
@@ -28,14 +26,12 @@ const KEYS: [&str; 9] = [
     "HugePages_Total",
     "HugePages_Free",
 ];
-const COLUMNS: &str = "Memory Total(kB),Memory Free(kB),Buffers(kB),Cached(kB),Share Memory(kB),Commit Limit(kB),\
-    Committed AS(kB),Huge Pages Total(pages),Huge Pages Free(pages)";
 
 #[derive(Clone, Copy, Debug)]
 pub struct SystemMemory {
     pub time: Nanos,
-    /// In the order of `KEYS`.
-    values: [u64; 9],
+    /// Total, free, buffers, cached, shared, commit limit and committed kilobytes, then total and free huge pages.
+    pub values: [u64; 9],
 }
 
 impl SystemMemory {
@@ -68,14 +64,6 @@ pub fn system_memory(reader: &Reader, site: &Site) -> Vec<SystemMemory> {
     samples
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let samples = some(system_memory(origin.reader, origin.site), NO_SAMPLES)?;
-    views.summary(|| {
-        let means = whole_means(samples.iter().map(|sample| sample.values));
-        origin.summary(SOURCE.output, COLUMNS).rows(1, move |_, rows| {
-            rows.cells(&[origin.label()]);
-            rows.row(&means.map(Value::from));
-        })
-    });
-    Ok(())
+fn read(input: SiteReader) -> OrAbsent<Vec<SystemMemory>> {
+    some(system_memory(input.reader, input.site), NO_SAMPLES)
 }

@@ -1,13 +1,13 @@
 //! The levels of bandwidth and of outstanding requests of each accelerator.
 
+use npuprof_capture::Nanos;
 use npuprof_format::{U16, U32, U64, layouts};
-use npuprof_sink::{Event, Table, Value, Views, args, cells};
 
 use crate::site_reader::SiteReader;
-use crate::source::{Outcome, Source};
+use crate::source::{OrAbsent, Source};
 
 pub const TYPE: u8 = 26;
-pub const SOURCE: Source = super::source("ACC_PMU", add);
+pub const SOURCE: Source<Vec<AcceleratorLevels>> = super::source("ACC_PMU", read);
 
 layouts! {
     struct Body {
@@ -21,34 +21,19 @@ layouts! {
     }
 }
 
-impl Body {
-    fn levels(&self) -> [u64; 4] {
-        [self.read_bandwidth, self.write_bandwidth, self.read_outstanding, self.write_outstanding].map(U64::get)
-    }
+#[derive(Clone, Copy, Debug)]
+pub struct AcceleratorLevels {
+    pub time: Nanos,
+    pub accelerator: u16,
+    /// The bandwidth of reads and of writes, then the outstanding reads and writes.
+    pub levels: [u64; 4],
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let samples = super::captured(origin, super::read(origin, TYPE, |raw| *raw.body::<Body>())?)?;
-    // The lane has the highest level of any accelerator.
-    views.lane(|| {
-        let samples = samples.clone();
-        origin.lane("acc_pmu", "Acc PMU", 19).events(samples.len(), move |index, events| {
-            let Some(together) = super::instant(&samples, index) else { return };
-            for (level, name) in ["read_bandwidth", "write_bandwidth", "read_ost", "write_ost"].into_iter().enumerate()
-            {
-                let highest = together.iter().map(|(_, body)| body.levels()[level]).max();
-                events.add(&Event::counter(Value::Word(name), together[0].0).args(args!["value" => highest]));
-            }
-        })
+fn read(input: SiteReader) -> OrAbsent<Vec<AcceleratorLevels>> {
+    let samples = super::records(input, TYPE, |time, raw| {
+        let body: &Body = raw.body();
+        let levels = [body.read_bandwidth, body.write_bandwidth, body.read_outstanding, body.write_outstanding];
+        AcceleratorLevels { time, accelerator: body.accelerator.get(), levels: levels.map(U64::get) }
     });
-    views.table(|| {
-        let columns = "accId INTEGER, readBwLevel INTEGER, writeBwLevel INTEGER, readOstLevel INTEGER, \
-            writeOstLevel INTEGER, timestampNs NUMERIC, deviceId INTEGER";
-        Table::typed(SOURCE.output, columns).each(samples, move |(time, body), rows| {
-            rows.cells(cells![body.accelerator.get()]);
-            rows.cells(&body.levels().map(Value::from));
-            rows.row(cells![*time, origin.id()]);
-        })
-    });
-    Ok(())
+    input.captured(super::STREAM, samples?, |sample| sample.time)
 }

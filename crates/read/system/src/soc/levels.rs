@@ -1,13 +1,13 @@
 //! The levels of bandwidth of the L2 buffer and of the path to memory.
 
+use npuprof_capture::Nanos;
 use npuprof_format::{U16, U32, layouts};
-use npuprof_sink::{Event, Table, Views, args, cells};
 
 use crate::site_reader::SiteReader;
-use crate::source::{Outcome, Source};
+use crate::source::{OrAbsent, Source};
 
 pub const TYPE: u8 = 28;
-pub const SOURCE: Source = super::source("SOC_BANDWIDTH_LEVEL", add);
+pub const SOURCE: Source<Vec<BandwidthLevels>> = super::source("SOC_BANDWIDTH_LEVEL", read);
 
 layouts! {
     struct Body {
@@ -17,24 +17,17 @@ layouts! {
     }
 }
 
-fn add<'a>(origin: SiteReader<'a>, views: &mut Views<'a>) -> Outcome {
-    let samples = super::read(origin, TYPE, |raw| {
+#[derive(Clone, Copy, Debug)]
+pub struct BandwidthLevels {
+    pub time: Nanos,
+    pub l2_buffer: u16,
+    pub memory: u16,
+}
+
+fn read(input: SiteReader) -> OrAbsent<Vec<BandwidthLevels>> {
+    let samples = super::records(input, TYPE, |time, raw| {
         let levels = raw.body::<Body>().levels.get();
-        (levels & 7, levels >> 3 & 0xFF)
+        BandwidthLevels { time, l2_buffer: levels & 7, memory: levels >> 3 & 0xFF }
     });
-    let samples = super::captured(origin, samples?)?;
-    views.lane(|| {
-        origin.lane("stars_soc", "Stars Soc Info", 25).each(samples.clone(), |&(time, (buffer, memory)), events| {
-            events.add(&Event::counter("L2 Buffer Bw Level", time).args(args!["L2 Buffer Bw Level" => buffer]));
-            events.add(&Event::counter("Mata Bw Level", time).args(args!["Mata Bw Level" => memory]));
-        })
-    });
-    views.table(|| {
-        Table::typed(
-            SOURCE.output,
-            "l2BufferBwLevel INTEGER, mataBwLevel INTEGER, timestampNs NUMERIC, deviceId INTEGER",
-        )
-        .each(samples, move |&(time, (buffer, memory)), rows| rows.row(cells![buffer, memory, time, origin.id()]))
-    });
-    Ok(())
+    input.captured(super::STREAM, samples?, |sample| sample.time)
 }

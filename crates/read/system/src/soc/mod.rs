@@ -6,25 +6,20 @@ pub mod qos;
 pub mod sio;
 pub mod transfers;
 
-use std::sync::Arc;
-
-use npuprof_capture::Nanos;
+use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_format::chip::TaskLog;
 use npuprof_format::counters::DieSample;
 use npuprof_format::device::StarsHeader;
 use npuprof_format::{U32, U64, layouts};
-use npuprof_sink::Views;
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
 use crate::site_reader::SiteReader;
-use crate::source::{NO_DATA, Outcome, Source, Streams, Switches, some};
+use crate::source::{NO_DATA, OrAbsent, Source, Streams, Switches, some};
 
 const STREAM: &str = "stars_soc_profile";
 
 /// The last is the cores' frequency, which is read with their counters.
 const KNOWN_TYPES: [u8; 6] = [qos::TYPE, sio::TYPE, accelerators::TYPE, transfers::TYPE, levels::TYPE, DieSample::KIND];
-
-pub const UNKNOWN_TYPES: Source = source(STREAM, report_unknown_types);
 
 layouts! {
     struct Raw {
@@ -48,41 +43,29 @@ impl Raw {
     }
 }
 
-const fn source(output: &'static str, add: for<'a> fn(SiteReader<'a>, &mut Views<'a>) -> Outcome) -> Source {
-    Source { output, streams: Streams::Named(&[STREAM]), switches: Switches::None, add }
+const fn source<T>(output: &'static str, read: fn(SiteReader) -> OrAbsent<T>) -> Source<T> {
+    Source { output, streams: Streams::Named(&[STREAM]), switches: Switches::None, read }
 }
 
 /// Whether each die has samples of its own. Their layouts come with the scheduler's generation.
-fn is_per_die(origin: SiteReader) -> bool {
-    origin.site.chip.task_log == TaskLog::Stars32
+pub fn is_per_die(site: &Site) -> bool {
+    site.chip.task_log == TaskLog::Stars32
 }
 
-/// What `decode` makes of the records of one type, each with its time, in order of time.
-fn read<T: Send>(
-    origin: SiteReader,
-    kind: u8,
-    decode: impl Fn(&Raw) -> T + Sync,
-) -> Result<Vec<(Nanos, T)>, &'static str> {
-    let mut samples = origin.reader.records(origin.site, STREAM, |raw: &Raw| {
-        (raw.header.kind() == kind).then(|| (origin.site.clock.time(raw.ticks.get()), decode(raw)))
+/// What `decode` makes of each record of one type and its time, in order of time.
+fn records<T: Send>(input: SiteReader, kind: u8, decode: impl Fn(Nanos, &Raw) -> T + Sync) -> OrAbsent<Vec<T>> {
+    let mut samples = input.reader.records(input.site, STREAM, |raw: &Raw| {
+        let time = (raw.header.kind() == kind).then(|| input.site.clock.time(raw.ticks.get()))?;
+        Some((time, decode(time, raw)))
     });
     samples.sort_by_key(|(time, _)| *time);
-    some(samples, NO_DATA)
+    some(samples.into_iter().map(|(_, sample)| sample).collect(), NO_DATA)
 }
 
-fn captured<T>(origin: SiteReader, samples: Vec<(Nanos, T)>) -> Result<Arc<[(Nanos, T)]>, &'static str> {
-    origin.captured(STREAM, samples, |(time, _)| *time)
-}
-
-/// The samples that were taken at one instant, if the one at `index` is the first of them.
-fn instant<T>(samples: &[(Nanos, T)], index: usize) -> Option<&[(Nanos, T)]> {
-    let is_first = index == 0 || samples[index - 1].0 != samples[index].0;
-    is_first.then(|| samples[index..].chunk_by(|a, b| a.0 == b.0).next()).flatten()
-}
-
-fn report_unknown_types(origin: SiteReader, _: &mut Views) -> Outcome {
-    let unknown = |raw: &Raw| Some(raw.header.kind()).filter(|kind| !KNOWN_TYPES.contains(kind));
-    let kinds = origin.reader.records(origin.site, STREAM, unknown);
-    origin.reader.unknown_records(origin.site, STREAM, kinds.into_iter().map(|kind| (kind, 1)));
-    Ok(())
+pub fn report_unknown_types(reader: &Reader) {
+    for site in reader.session.sites().filter(|site| site.folder.has(STREAM)) {
+        let unknown = |raw: &Raw| Some(raw.header.kind()).filter(|kind| !KNOWN_TYPES.contains(kind));
+        let kinds = reader.records(site, STREAM, unknown);
+        reader.unknown_records(site, STREAM, kinds.into_iter().map(|kind| (kind, 1)));
+    }
 }

@@ -9,10 +9,12 @@ mod op_summary;
 mod overlap;
 pub mod session;
 mod statistics;
+mod system;
 mod tasks;
 
 use npuprof_capture::Profile;
 use npuprof_sink::{Views, Wanted};
+use npuprof_system::SystemSamples;
 
 pub use self::api::{host_to_device, level_name};
 pub use self::op_summary::{OpRow, OpRows};
@@ -32,11 +34,12 @@ const SOURCES: &[Source] = &[
     comm::add,
     graph::add,
     markers::add,
-    npuprof_system::add,
+    system::add,
 ];
 
 /// The views of the wanted kinds. This reads the last sources, so the profile's health is whole afterwards.
 pub fn views(profile: &Profile, wanted: Wanted) -> Views<'_> {
+    SystemSamples::of(profile).decode_all();
     let all = Views::gather(wanted, SOURCES, |add, views| add(profile, views));
     profile.report_unread();
     all

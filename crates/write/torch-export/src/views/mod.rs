@@ -11,6 +11,7 @@ mod step_times;
 mod timeline;
 
 use npuprof_sink::{Table, Views, Wanted};
+use npuprof_system::SystemSamples;
 
 pub(crate) use self::collectives::Collectives;
 use npuprof_torch::{Level, TorchProfile};
@@ -38,6 +39,7 @@ const SOURCES: &[Source] =
 ///
 /// This reads the last sources, so the profile's health is whole afterwards.
 pub fn views(torch: &TorchProfile, wanted: Wanted) -> Views<'_> {
+    SystemSamples::of(&torch.profile).decode_all();
     let mut all = Views::gather(wanted, SOURCES, |add, views| add(torch, views));
     session::add(torch, &mut all);
     all
