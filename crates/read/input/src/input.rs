@@ -50,7 +50,7 @@ impl Input {
 
     pub fn id(&self) -> TraceId {
         let Self { capture, rank, repeat, ref path } = *self;
-        TraceId { capture, rank, repeat, path: path.clone(), source: Source::Raw }
+        TraceId { capture, rank, repeat, path: path.clone(), source: Source::Raw, job: 0 }
     }
 
     /// A finished trace.

@@ -57,8 +57,10 @@ fn both_layouts_of_memory_samples_and_both_modes_of_the_cache_agree() {
         out.has_summary("llc_read_write", "Mode|Task|Hit Rate(%)|Throughput(MB/s)", &[&cache[0], &cache[1]]);
         out.has_counter("NPU MEM", "Device/HBM", "KB", f64::from(5 << 20));
         for table in ["HBM", "LLC", "NPU_MEM"] {
-            out.has_rows(&format!("SELECT abs(max(timestampNs) - {}) < 400 FROM {table}", time_of(SAMPLES)), &["1"]);
+            out.has_rows(&format!("SELECT max(timestampNs) - {} FROM {table}", time_of(SAMPLES)), &["0"]);
         }
+        let exact_rates = "SELECT DISTINCT bandwidth - 1600 * 1048576 FROM HBM WHERE bandwidth BETWEEN 1 AND 2e9";
+        out.has_rows(exact_rates, &["0"]);
     }
 }
 
