@@ -206,6 +206,8 @@ impl TaskTrack {
     pub const FLIP: u64 = 98;
     /// Housekeeping that the device never logs.
     pub const MAINTENANCE: u64 = 6;
+    /// The length of the body in CANN 7, which ends before `kernel`.
+    pub const LENGTH_WITHOUT_KERNEL: u32 = 16;
 }
 
 macro_rules! begins_with_header {

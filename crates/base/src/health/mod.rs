@@ -116,9 +116,11 @@ impl Health {
         self.state().absent.entry(output.into()).or_insert_with(|| why.into());
     }
 
-    /// Forgets the absence of outputs that this kind of export never writes.
-    pub fn retain_absent(&self, is_expected: impl Fn(&str) -> bool) {
-        self.state().absent.retain(|output, _| is_expected(output));
+    /// Gives each absent output the name that `rename` returns. `None` forgets one that this export never writes.
+    pub fn revise_absent(&self, rename: impl Fn(&str) -> Option<String>) {
+        let absent = &mut self.state().absent;
+        *absent =
+            std::mem::take(absent).into_iter().filter_map(|(output, why)| Some((rename(&output)?, why))).collect();
     }
 
     /// Whether any record was used, apart from those that only explain others.

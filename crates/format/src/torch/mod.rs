@@ -6,12 +6,30 @@
 
 mod blocks;
 
+use std::path::{Path, PathBuf};
+
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 pub use self::blocks::{Block, Blocks};
 use crate::{I64, U16, U32, U64, layouts};
 
 pub const FOLDER: &str = "FRAMEWORK";
+
+/// A profile's `profiler_info.json`, or its `profiler_info_RANK.json`.
+pub fn info_file(folder: &Path) -> Option<PathBuf> {
+    let is_info = |name: &str| {
+        let rank = name.strip_prefix("profiler_info").and_then(|rest| rest.strip_suffix(".json"));
+        rank.is_some_and(|rank| rank.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit()))
+    };
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().to_str().is_some_and(is_info)).map(|entry| entry.path()).min()
+}
+
+/// Whether a folder has the files or the name that torch_npu's profiler gives it.
+pub fn is_profile_folder(folder: &Path) -> bool {
+    let is_named_like_one = || folder.canonicalize().is_ok_and(|path| path.to_string_lossy().ends_with("_ascend_pt"));
+    folder.join(FOLDER).is_dir() || info_file(folder).is_some() || is_named_like_one()
+}
 
 layouts! {
     pub struct Tag {

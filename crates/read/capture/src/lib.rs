@@ -22,7 +22,7 @@ pub use names::Names;
 pub use npuprof_base::{Code, Health, Nanos, Progress, Strings, Sym};
 pub use profile::{LoadOptions, Profile};
 pub use reader::Reader;
-pub use session::{Clock, Session, Site};
+pub use session::{Clock, Session, Setting, Site};
 
 /// The model id of a task outside any graph, and the context id of a task that is no sub-task.
 pub const NO_ID: u32 = u32::MAX;

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use npuprof_base::Sym;
+use npuprof_format::host::level;
 use rustc_hash::FxHashMap;
 
 use crate::{Code, Reader, Site};
@@ -14,8 +15,31 @@ const NO_DICTIONARY: Code =
     Code::loss("no-dictionary", "numbers stand in for the names; the collector writes its dictionaries when it stops");
 const UNKNOWN_HASH: Code = Code::note("unknown-hash", "the number stands in for the name; times and links are right");
 
-/// Tasks that the runtime reports without naming their types.
-const UNLISTED_TYPES: [(u64, &str); 2] = [(27, "DYNAMIC_ENABLE"), (28, "DYNAMIC_DISABLE")];
+/// The types that decide what a record means, for a dictionary that lacks them or was never written. These numbers
+/// are the same in every release from CANN 7 on.
+const FIXED_TYPES: [(u16, u64, &str); 21] = [
+    (level::RUNTIME, 0, "KERNEL_AICORE"),
+    (level::RUNTIME, 1, "KERNEL_AICPU"),
+    (level::RUNTIME, 2, "EVENT_RECORD"),
+    (level::RUNTIME, 3, "EVENT_WAIT"),
+    (level::RUNTIME, 5, "MEMCPY_ASYNC"),
+    (level::RUNTIME, 13, "MODEL_EXECUTE"),
+    (level::RUNTIME, 14, "NOTIFY_WAIT"),
+    (level::RUNTIME, 15, "NOTIFY_RECORD"),
+    (level::RUNTIME, 27, "DYNAMIC_ENABLE"),
+    (level::RUNTIME, 28, "DYNAMIC_DISABLE"),
+    (level::RUNTIME, 50, "STARS_COMMON"),
+    (level::RUNTIME, 52, "FFTS_PLUS"),
+    (level::RUNTIME, 64, "PROFILING_ENABLE"),
+    (level::RUNTIME, 65, "PROFILING_DISABLE"),
+    (level::RUNTIME, 66, "KERNEL_AIVEC"),
+    (level::RUNTIME, 108, "KERNEL_MIX_AIC"),
+    (level::RUNTIME, 109, "KERNEL_MIX_AIV"),
+    (level::NODE, 5, "launch"),
+    (level::NODE, 65_542, "step_info"),
+    (level::HCCL, 65_537, "master"),
+    (level::HCCL, 65_538, "slave"),
+];
 
 #[derive(Default)]
 pub struct Names {
@@ -73,8 +97,8 @@ impl Reader {
     /// The name of a level's type, or else the number as text.
     pub fn type_name(&self, level: u16, kind: u64) -> Sym {
         self.names.types.get(&(level, kind)).copied().unwrap_or_else(|| {
-            let unlisted = UNLISTED_TYPES.iter().find(|(number, _)| *number == kind);
-            unlisted.map_or_else(|| self.number(kind), |(_, name)| self.strings.intern(name))
+            let fixed = FIXED_TYPES.iter().find(|fixed| (fixed.0, fixed.1) == (level, kind));
+            fixed.map_or_else(|| self.number(kind), |(.., name)| self.strings.intern(name))
         })
     }
 
@@ -86,7 +110,7 @@ impl Reader {
         let Some(site) = &self.session.host else { return };
         let unknown = self.names.unknown_hash.load(Ordering::Relaxed);
         if self.names.types.is_empty() && (site.folder.has("api_event") || site.folder.has("task_track")) {
-            self.find(&NO_DICTIONARY, site, TYPES, "the names of calls and task types are missing");
+            self.find(&NO_DICTIONARY, site, TYPES, "the names of calls are missing");
         }
         if unknown != 0 && self.names.hashes.is_empty() {
             self.find(&NO_DICTIONARY, site, HASHES, "the names of operators are missing");

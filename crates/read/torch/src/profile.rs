@@ -82,6 +82,11 @@ impl TorchProfile {
         self.profile.session.sites().next().is_some()
     }
 
+    /// Whether CANN 8 or an earlier release took it.
+    pub fn is_from_cann_8(&self) -> bool {
+        self.settings.cann_release.map_or_else(|| self.profile.session.is_from_cann_8(), |release| release <= 8)
+    }
+
     /// The place in [`Self::steps`] of the step that owns what starts on a device at this time.
     pub fn step_at(&self, time: Nanos) -> Option<usize> {
         let place = self.steps.partition_point(|step| step.device.end <= time);

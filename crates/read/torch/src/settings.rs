@@ -34,6 +34,10 @@ pub struct Settings {
     /// The activities that were asked for, as far as that is known.
     pub wants_cpu: bool,
     pub wants_npu: bool,
+    /// `profile_memory` was on.
+    pub wants_memory: bool,
+    /// The first number of the release of CANN, such as 8.
+    pub cann_release: Option<u32>,
     /// For the stamps in `FRAMEWORK/`.
     pub(crate) clock: Clock,
 }
@@ -65,6 +69,8 @@ impl Settings {
             database_only: lists(types, "db") && !lists(types, "text"),
             wants_cpu: lists(activities, "ProfilerActivity.CPU"),
             wants_npu: lists(activities, "ProfilerActivity.NPU"),
+            wants_memory: config("/common_config/profile_memory") == Some(&Value::Bool(true)),
+            cann_release: info.as_ref().and_then(|info| info.text("cann_version")?.split('.').next()?.parse().ok()),
             clock,
         }
     }

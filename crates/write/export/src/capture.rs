@@ -69,7 +69,11 @@ impl Export {
         let profile = Profile::read(capture, &options)?;
         let wanted = Wanted { summaries: self.csv || self.json, timeline: self.timeline, database: self.database };
         let mut views = views(&profile, wanted);
-        self.compat.inspect(|compat| compat.apply(&mut views));
+        match self.compat {
+            Some(compat) => compat.apply(&profile, &mut views),
+            None if profile.session.is_from_cann_8() => Compat::suggest_cann_8(&profile, &views),
+            None => {}
+        }
         self.lanes.as_ref().inspect(|switches| switches.apply(&mut views));
         window.inspect(|&window| views.cut(window));
         if self.timeline && self.lanes.is_some() && views.lanes.is_empty() {

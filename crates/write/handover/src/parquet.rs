@@ -42,7 +42,7 @@ impl Parquet {
     fn write(&self, rank: &Rank, delivery: &Delivery) -> Result<Report, Error> {
         let (profile, mut views) =
             (rank.profile(), crate::views(rank, Wanted { summaries: true, ..Wanted::default() }));
-        self.compat.inspect(|compat| compat.apply(&mut views));
+        self.compat.inspect(|compat| compat.apply(rank.profile(), &mut views));
         let mut tables = views.summaries;
         tables.extend(VIEWS.iter().map(|view| view.table(rank)));
         let has_data = profile.health.has_data();

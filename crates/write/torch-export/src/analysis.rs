@@ -45,7 +45,11 @@ impl Analysis {
         let wanted = Wanted { summaries: is_text, timeline: is_text, database: true };
         let (mut views, collectives) = rayon::join(|| views(torch, wanted), || Collectives::new(torch));
         window.inspect(|&window| views.cut(window));
-        self.compat.inspect(|compat| compat.apply(&mut views));
+        match self.compat {
+            Some(compat) => compat.apply(&torch.profile, &mut views),
+            None if torch.is_from_cann_8() => Compat::suggest_cann_8(&torch.profile, &views),
+            None => {}
+        }
         if torch.profile.health.has_data() {
             write_files(torch, &views, &collectives, delivery)?;
             delivery.staging.write(&format!("{FOLDER}/analyse.done"), |_| Ok(()))?;

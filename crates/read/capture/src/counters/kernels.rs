@@ -17,7 +17,7 @@ const UNCOUNTED: Code = Code::note(
 );
 const NO_BLOCKS: Code = Code::note(
     "blocks-unknown",
-    "their times and the counts of their helping cores are 0, and their ratios hold; collect with --task-time=l1",
+    "their times are 0 and their ratios hold; blocks are reported from level 1 on, by launches through an operator",
 );
 
 pub(super) struct Kernels {

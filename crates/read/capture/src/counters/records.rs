@@ -203,14 +203,15 @@ impl Decoder<'_> {
         tallies.reserve_exact(helpers.len());
         let mut uncalled_for = 0;
         for Helpers { place, kind, blocks, counts } in helpers {
-            let expected = self.timing.blocks(place)[1];
-            if expected == 0 {
+            // Where the host reported no blocks at all, the helping cores have their ratios and no time.
+            let [leading, expected] = self.timing.blocks(place);
+            if expected == 0 && leading > 0 {
                 uncalled_for += u64::from(blocks);
                 continue;
             }
             let micros = self.timing.derived_micros(place, kind, &counts, expected);
             let mut tally = self.tally(place, kind, &counts, micros, false);
-            if blocks != expected {
+            if blocks != expected && expected > 0 {
                 tally.doubts = Doubts::ALL;
             }
             tallies.push(tally);

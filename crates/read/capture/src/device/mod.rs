@@ -46,7 +46,7 @@ pub struct Launch {
     pub copy: Option<CopyId>,
     /// The runtime's name for the type; `None` if the host reported nothing, and all but the key is made up.
     pub host_type: Option<Sym>,
-    /// The name of the kernel's binary.
+    /// The name of the kernel's binary. CANN 7 does not report it, and the operator's name stands in.
     pub kernel: Sym,
     /// How often the stream's task ids had wrapped. The outputs call it the batch id.
     pub round: u16,
@@ -117,6 +117,14 @@ impl Device {
     #[inline]
     pub fn launch(&self, task: &Task) -> &Launch {
         &self.launches[task.launch as usize]
+    }
+
+    /// The first sub-task of a task that has some.
+    pub fn first_subtask(&self, whole: &Task) -> Option<&Task> {
+        let launch = Some(self.launch(whole)).filter(|launch| launch.is_split)?;
+        let later = &self.tasks[self.tasks.partition_point(|task| task.start < whole.start)..];
+        let mut during = later.iter().take_while(|task| task.start <= whole.end);
+        during.find(|task| self.launch(task).key == TaskKey { context: 0, ..launch.key })
     }
 
     /// The id by which the database's tables refer to a launch.

@@ -109,6 +109,7 @@ impl Linker<'_> {
             TaskTrack::MAINTENANCE => return chunk.housekeeping += 1,
             _ => {}
         }
+        let names_kernel = record.header.length.get() != TaskTrack::LENGTH_WITHOUT_KERNEL;
         let track = Track {
             record,
             key: TaskKey { stream, task, context: NO_ID },
@@ -116,7 +117,7 @@ impl Linker<'_> {
                 .types
                 .entry(body.kind.get())
                 .or_insert_with(|| TaskType::new(self.reader, body.kind.get())),
-            kernel: if body.kernel.get() == 0 { Sym::NA } else { self.reader.name(body.kernel.get()) },
+            kernel: if names_kernel && body.kernel.get() != 0 { self.reader.name(body.kernel.get()) } else { Sym::NA },
             calls: self.tree.enclosing(&mut chunk.cursor, &record.header),
         };
         let mut launch = Launch {
@@ -148,7 +149,9 @@ impl Linker<'_> {
         }
         for index in 0..chunk.parts.len() {
             let (context, operator) = chunk.parts[index];
-            chunk.device(device).launches.push(Launch { key: TaskKey { context, ..launch.key }, operator, ..launch });
+            let kernel = operator.filter(|_| !names_kernel).map_or(launch.kernel, |id| self.operators.name(id));
+            let key = TaskKey { context, ..launch.key };
+            chunk.device(device).launches.push(Launch { key, operator, kernel, ..launch });
         }
     }
 

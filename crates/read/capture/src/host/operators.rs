@@ -88,6 +88,10 @@ impl<'a> Operators<'a> {
         })
     }
 
+    pub fn name(&self, id: OperatorId) -> Sym {
+        self.all.get(id.index() as u32).name
+    }
+
     pub fn into_all(self) -> Vec<Operator> {
         self.all.into_values()
     }

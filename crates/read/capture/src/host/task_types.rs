@@ -1,4 +1,4 @@
-//! The runtime's task types. Their numbers change between releases, so they are known by name.
+//! The runtime's task types. New releases add numbers, so a type is known by its name.
 
 use npuprof_base::Sym;
 use npuprof_format::host::level;

@@ -2,6 +2,7 @@
 
 mod clock;
 mod recovery;
+mod settings;
 
 use std::path::PathBuf;
 
@@ -10,10 +11,12 @@ use npuprof_format::chip::Chip;
 use npuprof_format::layout::{Capture, Folder};
 use npuprof_format::metadata::{ClockReading, Document, read_text};
 use npuprof_format::stream::{Flaw, FlawKind};
+use npuprof_format::torch;
 
 pub use self::clock::Clock;
 use self::recovery::Recovery;
 pub use self::recovery::stated_host_mhz;
+pub use self::settings::Setting;
 use crate::{Code, Health};
 
 /// npuprof's own collector leaves this file where it lost data, with a line for each loss.
@@ -49,6 +52,8 @@ pub struct Session {
     pub devices: Vec<Site>,
     pub start: Nanos,
     pub end: Option<Nanos>,
+    /// torch_npu's profiler took it, so advice should name that one's options.
+    pub is_pytorch: bool,
 }
 
 impl Site {
@@ -64,11 +69,6 @@ impl Site {
 
     pub fn rank(&self) -> Option<u32> {
         self.info.number("rank_id").filter(|&rank| rank != u32::MAX)
-    }
-
-    /// At level 0 operators have a name and nothing else.
-    pub fn is_level_0(&self) -> bool {
-        ["profLevel", "prof_level"].iter().any(|key| matches!(self.sample.text(key), Some("l0" | "level0")))
     }
 
     /// When the device's clocks were read, which is when its driver begins to count.
@@ -92,6 +92,7 @@ impl Site {
 impl Session {
     pub(crate) fn read(capture: Capture, health: &Health) -> Self {
         let recovery = Recovery::new(&capture, health);
+        let is_pytorch = torch::is_profile_folder(&capture.path.join(".."));
         for folder in capture.folders() {
             report_collector_losses(folder, health);
             if let Some(cause) = &folder.unreadable {
@@ -112,7 +113,7 @@ impl Session {
         let devices: Vec<_> = sites.collect();
         let leading = host.as_ref().or(devices.first());
         let (start, end) = leading.map_or((0, None), |site| (site.start, site.end));
-        Self { host, devices, start, end }
+        Self { host, devices, start, end, is_pytorch }
     }
 
     /// The host, then the devices.

@@ -1,5 +1,6 @@
 //! Every table and lane of a profile. A module declares its own, and one line here registers it.
 
+pub mod absence;
 mod api;
 pub mod comm;
 pub mod counters;
@@ -19,6 +20,7 @@ use npuprof_system::SystemSamples;
 pub use self::api::{host_to_device, level_name};
 pub use self::op_summary::{OpRow, OpRows};
 pub use self::statistics::Spread;
+pub(crate) use self::tasks::{MixedKernelTime, task_time};
 pub use self::tasks::{hardware_process, stream_thread, task_name, task_type};
 
 type Source = for<'a> fn(&'a Profile, &mut Views<'a>);
@@ -41,6 +43,7 @@ const SOURCES: &[Source] = &[
 pub fn views(profile: &Profile, wanted: Wanted) -> Views<'_> {
     SystemSamples::of(profile).decode_all();
     let all = Views::gather(wanted, SOURCES, |add, views| add(profile, views));
+    absence::explain(profile);
     profile.report_unread();
     all
 }

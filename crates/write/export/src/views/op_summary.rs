@@ -60,7 +60,14 @@ impl<'a> OpRows<'a> {
             "Model Name" | "Infer ID" => self.profile.host.graph.selected.is_some(),
             _ => true,
         });
-        own.map(String::from).chain(self.counters.names()).collect()
+        let block_dim = self.has_block_dim().then(|| "Block Dim".into());
+        own.map(String::from).chain(self.counters.names()).chain(block_dim).collect()
+    }
+
+    /// MindStudio Insight of 2025 needs `Block Num` under its old name. Every release takes the columns from the first
+    /// counter on for SQL names, which have no spaces, so it can only be added where there are no counters.
+    pub fn has_block_dim(&self) -> bool {
+        self.counters.is_empty()
     }
 
     fn span(&self, (place, ran): (u16, Ran)) -> Interval {
@@ -124,17 +131,13 @@ impl<'a> OpRows<'a> {
             rows.cells(&[Value::or_na((context != NO_ID).then_some(context))]);
         }
         self.counters.cells(device, task, rows);
+        if self.has_block_dim() {
+            rows.cells(cells![operator.blocks]);
+        }
     }
 }
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
-    if let Some(why) = why_no_kernels(profile) {
-        profile.health.absent("op_summary", why);
-        profile.health.absent("op_statistic", why);
-    }
-    if profile.devices.iter().all(|device| device.tasks.is_empty()) {
-        profile.health.absent("task_time", why_no_tasks(profile));
-    }
     views.summary(|| {
         let all = OpRows::new(profile);
         Table::new("op_summary", all.columns()).rows(all.len(), move |index, rows| {
@@ -142,24 +145,4 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
             rows.end_row();
         })
     });
-}
-
-fn why_no_tasks(profile: &Profile) -> &'static str {
-    let is_off = |key| profile.session.sites().any(|site| site.sample.text(key) == Some("off"));
-    match &profile.devices[..] {
-        _ if is_off("taskTime") || is_off("taskTrace") => "collected with --task-time=off",
-        [] => "the capture has no device_N folder",
-        _ => "no device logged a whole task",
-    }
-}
-
-fn why_no_kernels(profile: &Profile) -> Option<&'static str> {
-    let has_rows = |device: &Device| {
-        !device.comm.collectives.is_empty() || device.tasks.iter().any(|task| profile.kernel(device, task).is_some())
-    };
-    match &profile.devices {
-        devices if devices.iter().any(has_rows) => None,
-        devices if devices.iter().all(|device| device.tasks.is_empty()) => Some(why_no_tasks(profile)),
-        _ => Some("no task that ran is a kernel whose launch the host reported"),
-    }
 }

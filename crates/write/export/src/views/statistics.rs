@@ -57,14 +57,6 @@ impl Spread {
 }
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
-    if profile.session.sites().any(|site| site.is_level_0())
-        && profile.devices.iter().any(|device| !device.tasks.is_empty())
-    {
-        profile.health.absent("op_statistic", "operator types are not collected at level 0; use --task-time=l1");
-    }
-    if profile.host.shown_calls().next().is_none() {
-        profile.health.absent("api_statistic", "the host reported no calls; they are collected with --ascendcl=on");
-    }
     views.summary(|| op_statistic(profile));
     views.summary(|| api_statistic(profile));
 }

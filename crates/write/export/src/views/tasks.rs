@@ -40,7 +40,7 @@ pub fn task_type(profile: &Profile, launch: &Launch, task: &Task) -> Value<'stat
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     views.table(|| enumeration("ENUM_MEMCPY_OPERATION", (0..).zip(DIRECTIONS).chain([(Memcpy::OTHER, "other")])));
-    views.summary(|| task_time(profile));
+    views.summary(|| task_time(profile, MixedKernelTime::FirstSubtask));
     for (device, site) in profile.devices_with_sites() {
         views.table(|| task_table(profile, device, site));
         views.table(|| compute_task_info(profile, device));
@@ -49,7 +49,15 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     }
 }
 
-fn task_time(profile: &Profile) -> Table<'_> {
+/// Which time `task_time` gives for a task that has sub-tasks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MixedKernelTime {
+    FirstSubtask,
+    /// As CANN 8 did. It is a few microseconds longer.
+    WholeTask,
+}
+
+pub fn task_time(profile: &Profile, time: MixedKernelTime) -> Table<'_> {
     // The rows of all devices are in one order of time. One device's tasks are in that order already.
     let mut merged = Vec::new();
     if profile.devices.len() > 1 {
@@ -61,10 +69,16 @@ fn task_time(profile: &Profile) -> Table<'_> {
     Table::new("task_time", columns.split(',')).rows(tasks, move |index, rows| {
         let (device, task) =
             merged.get(index).copied().unwrap_or_else(|| (&profile.devices[0], &profile.devices[0].tasks[index]));
-        let launch = device.launch(task);
-        // A task with sub-tasks has one row, that of its first.
-        if !launch.is_split && matches!(launch.key.context, 0 | NO_ID) {
-            let (kind, key) = (task_type(profile, launch, task), launch.key);
+        let own = device.launch(task);
+        // A task with sub-tasks has one row, with the name and type of its first.
+        let named = match time {
+            MixedKernelTime::FirstSubtask => (!own.is_split && matches!(own.key.context, 0 | NO_ID)).then_some(task),
+            MixedKernelTime::WholeTask if own.key.context != NO_ID => None,
+            MixedKernelTime::WholeTask => Some(device.first_subtask(task).unwrap_or(task)),
+        };
+        if let Some(named) = named {
+            let launch = device.launch(named);
+            let (kind, key) = (task_type(profile, launch, named), launch.key);
             rows.cells(cells![device.id, launch.kernel, kind, key.stream, key.task]);
             rows.row(&[Value::Micros(task.duration()), Value::Stamp(task.start), Value::Stamp(task.end)]);
         }

@@ -34,7 +34,7 @@ fn scope_of(name: &str) -> usize {
 
 impl Collectives {
     pub fn new(torch: &TorchProfile) -> Self {
-        let devices = torch.profile.devices.iter().filter(|_| super::why_no_kernels(torch).is_none());
+        let devices = torch.profile.devices.iter().filter(|_| super::has_device_tables(torch));
         let all: Vec<_> = devices.flat_map(|device| analyse(&torch.profile, device)).collect();
         if all.is_empty() {
             return Self::default();

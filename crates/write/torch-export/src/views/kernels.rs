@@ -17,7 +17,7 @@ const RENAMED: [(&str, &str); 6] = [
 ];
 
 fn is_shown_at_level_0(column: &str) -> bool {
-    ["Device_id", "Block Num"].contains(&column)
+    ["Device_id", "Block Num", "Block Dim"].contains(&column)
         || RENAMED.iter().any(|&(name, _)| name == column)
         || column.starts_with("Input ")
         || column.starts_with("Output ")
@@ -42,18 +42,14 @@ impl Rows for Chosen<'_> {
 }
 
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
-    match super::why_no_kernels(torch) {
-        Some(why) => torch.profile.health.absent(OUTPUT, why),
-        None => views.summary(|| table(torch)),
+    if super::has_device_tables(torch) {
+        views.summary(|| table(torch));
     }
 }
 
 fn table(torch: &TorchProfile) -> Table<'_> {
     let (all, has_steps, is_brief) =
         (OpRows::new(&torch.profile), !torch.steps.is_empty(), torch.settings.level == Level::Zero);
-    if all.is_empty() {
-        torch.profile.health.absent(OUTPUT, "it has the rows of op_summary, and there are none");
-    }
     let columns = all.columns();
     let is_shown: Vec<_> = columns.iter().map(|column| !is_brief || is_shown_at_level_0(column)).collect();
     let shown = columns.iter().zip(&is_shown).filter(|&(_, &is_shown)| is_shown).map(|(column, _)| column.as_str());

@@ -1,5 +1,6 @@
 //! Every table and lane of a PyTorch profile, under the names that torch_npu gives them.
 
+mod absence;
 mod api;
 mod collectives;
 mod kernels;
@@ -42,22 +43,17 @@ pub fn views(torch: &TorchProfile, wanted: Wanted) -> Views<'_> {
     SystemSamples::of(&torch.profile).decode_all();
     let mut all = Views::gather(wanted, SOURCES, |add, views| add(torch, views));
     session::add(torch, &mut all);
+    absence::explain(torch, &all);
     all
 }
 
 /// `StepTraceTime` of `analysis.db`.
 pub fn step_times_table(torch: &TorchProfile) -> Option<Table<'_>> {
-    why_no_kernels(torch).is_none().then(|| step_times::table(torch))
+    has_device_tables(torch).then(|| step_times::table(torch))
 }
 
-fn why_no_kernels(torch: &TorchProfile) -> Option<&'static str> {
-    match torch.settings.level {
-        _ if !torch.has_capture() => {
-            Some("the profile has no PROF_* folder; add ProfilerActivity.NPU to its activities")
-        }
-        Level::None => Some("profiled at Level_none"),
-        _ => None,
-    }
+fn has_device_tables(torch: &TorchProfile) -> bool {
+    torch.has_capture() && torch.settings.level > Level::None
 }
 
 fn capture<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
@@ -70,13 +66,6 @@ fn capture<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
         let passed = PASSED_ON.iter().find(|&&(name, _, least)| name == table.name && level >= least);
         passed.map(|&(_, name, _)| table.name = name.into()).is_some()
     });
-    let never_written = ["fusion_op", "static_op_mem", "step_trace", "msprof_tx", "aicpu", "dp", "aicpu_mi"];
-    torch.profile.health.retain_absent(|output| !never_written.contains(&output));
-    if level < Level::One {
-        for output in ["op_statistic", "api_statistic"] {
-            torch.profile.health.absent(output, "it needs profiler_level=ProfilerLevel.Level1 or higher");
-        }
-    }
     if level == Level::Zero {
         views.lanes.iter_mut().filter(|lane| lane.switch == "cann").for_each(timeline::keep_only_arrows);
     }

@@ -49,12 +49,6 @@ fn times(torch: &TorchProfile) -> Vec<Times> {
 
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     let ops = &torch.framework.ops;
-    if ops.all.is_empty() {
-        return torch
-            .profile
-            .health
-            .absent(OUTPUT, "no operator was recorded; add ProfilerActivity.CPU to the activities");
-    }
     views.summary(|| {
         let columns = "Name,Input Shapes,Call Stack,Host Self Duration(us),Host Total Duration(us),\
             Device Self Duration(us),Device Total Duration(us),Device Self Duration With AICore(us),\

@@ -82,17 +82,14 @@ fn row(time: &StepTime, rows: &mut dyn Rows) {
 }
 
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
-    if let Some(why) = super::why_no_kernels(torch) {
-        return torch.profile.health.absent(OUTPUT, why);
+    if !super::has_device_tables(torch) {
+        return;
     }
     views.summary(|| {
         let columns = "Device_id,Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free,Stage,\
             Bubble,Communication(Not Overlapped and Exclude Receive),Preparing";
         let mut times = all(torch);
         times.retain(|time| time.whole.is_some());
-        if times.is_empty() {
-            torch.profile.health.absent(OUTPUT, "no device computed or communicated during a step");
-        }
         Table::new(OUTPUT, columns.split(',')).each(times, row)
     });
 }

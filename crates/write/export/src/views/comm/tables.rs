@@ -12,14 +12,10 @@ use crate::views::Spread;
 const STATISTIC: &str = "communication_statistic";
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
-    let mut collectives = profile.devices.iter().flat_map(|device| &device.comm.collectives).peekable();
-    if collectives.peek().is_some() {
-        let is_level_0 = profile.session.sites().any(|site| site.is_level_0());
-        if !is_level_0 && collectives.any(|collective| collective.op_type != Sym::NA) {
-            views.summary(|| statistic(profile));
-        } else {
-            profile.health.absent(STATISTIC, "the types of collectives were not collected; use --task-time=l1");
-        }
+    let mut collectives = profile.devices.iter().flat_map(|device| &device.comm.collectives);
+    let is_level_0 = profile.session.sites().any(|site| site.is_level_0());
+    if !is_level_0 && collectives.any(|collective| collective.op_type != Sym::NA) {
+        views.summary(|| statistic(profile));
     }
     let mut first_id = 0;
     for device in &profile.devices {

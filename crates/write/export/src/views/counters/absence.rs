@@ -1,9 +1,10 @@
 //! Says why counters that a user may expect are not there.
 
 use npuprof_capture::counters::{self, CoreKind};
-use npuprof_capture::{Device, Profile, Site};
+use npuprof_capture::{Device, Profile, Setting, Site};
 
 use super::samples::SUMMARIES;
+use crate::views::absence::why;
 
 const COLUMNS: &str = "counter columns in op_summary";
 
@@ -12,11 +13,11 @@ pub(super) fn explain(profile: &Profile) {
     let lacks = |has: &dyn Fn(&Device) -> bool| !profile.devices.iter().any(has);
     let absent = |output, why: String| profile.health.absent(output, why);
     let is_on = |keys: &[&str]| keys.iter().any(|key| site.sample.is_on(key));
-    let counts_cores = is_on(&["ai_core_profiling", "aiv_profiling"]);
+    let counts_cores = site.setting(Setting::Counters) == Some(true);
 
     if lacks(&|device| device.counters.meters().is_some()) && !lacks(&|device| !device.tasks.is_empty()) {
         let why = match (counts_cores, counters::is_sampled(site)) {
-            (false, _) => "counters were off; collect with --ai-core=on".into(),
+            (false, _) => why(profile, Setting::Counters, "sample.json does not say which counters were on"),
             (true, true) => "the cores were sampled; collect with --aic-mode=task-based".into(),
             (true, false) => why_empty(site, counters::source(site), "belongs to a task that was logged"),
         };
@@ -53,7 +54,7 @@ fn why_empty(site: &Site, source: &str, wanted: &str) -> String {
     let has_data = site.folder.streams.iter().any(|stream| stream.source.starts_with(source) && stream.bytes() > 0);
     match (site.chip_is_known, has_data) {
         (false, _) => "this chip is unknown, so its counters cannot be decoded".into(),
-        (true, false) => format!("it was asked for, but the device wrote no {source} data"),
+        (true, false) => format!("it was asked for, but the capture has no {source} data"),
         (true, true) => format!("no record in {source} {wanted}"),
     }
 }

@@ -50,6 +50,10 @@ impl OpColumns {
         Some(columns)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.names.clone()
     }

@@ -20,10 +20,6 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
         views.summary(|| tables::summary(&profile.markers));
         views.table(|| tables::events(&profile.markers, site));
         views.lane(|| lanes::on_host(&profile.markers, site));
-    } else if profile.session.sites().any(|site| site.sample.is_on("msproftx")) {
-        profile.health.absent(FILE, "the application made no marks or ranges in the domains that were collected");
-    } else {
-        profile.health.absent(FILE, "collected without --msproftx=on");
     }
     if !profile.markers.device.is_empty() {
         views.table(|| tables::tasks(profile));
