@@ -93,7 +93,7 @@ fn absent_columns_have_a_reason() {
     sampling.capture.select_sampling(ASCEND_910B.pipe_metrics, 10);
     for (mut scene, why) in [
         (Scene::on(ASCEND_910B), "--ai-core=on"),
-        (Scene::counting_pipes(ASCEND_910B), "wrote no ffts_profile"),
+        (Scene::counting_pipes(ASCEND_910B), "has no ffts_profile"),
         (sampling, "--aic-mode=task-based"),
     ] {
         scene.run(&matmul(1));
