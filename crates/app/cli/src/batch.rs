@@ -1,14 +1,14 @@
 //! Works through many folders, once or under `--watch`.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::health::Status;
-use npuprof_export::ExportOutcome;
 use npuprof_export::batch::{ExportJob, Work};
+use npuprof_export::{ExportOutcome, fingerprint};
 use npuprof_format::layout::find_folders;
 use npuprof_input::InputKind;
 
@@ -17,6 +17,8 @@ use crate::outcomes::{announce, tally};
 use crate::{exit, terminal};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
+/// With thousands of folders a look takes long. The pause after it is at least this many times as long.
+const PAUSE_PER_LOOK: u32 = 20;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct BatchArgs {
@@ -79,29 +81,44 @@ impl BatchArgs {
             let skipped = outcomes.iter().flatten().filter(|outcome| outcome.unchanged).count();
             terminal::print(format_args!("{} {}s: {}", jobs.len(), W::Input::NOUN, tally(&statuses, skipped))).ok();
         }
+        if outcomes.iter().any(|outcome| matches!(outcome, Err(Error::Kept { .. }))) {
+            return exit::FAILED;
+        }
         exit::of_statuses(&statuses, self.allow_partial)
     }
 
     fn watch<W: Work>(&self, work: &W, root: &Path, progress: &Progress) -> anyhow::Result<u8> {
         terminal::warn(format_args!("watching {} for {}s; Ctrl-C stops", root.display(), W::Input::NOUN));
-        let (mut taken, mut settling) = (HashSet::new(), HashSet::new());
+        // Both hold the state of each folder's raw files: when it was taken, and at the last look.
+        let (mut taken, mut settling) = (HashMap::<PathBuf, String>::new(), HashMap::new());
         while !progress.is_cancelled() {
-            let found = find_folders(root, &|path| taken.contains(path) || W::Input::is_one(path))?;
-            taken.retain(|path: &PathBuf| found.binary_search(path).is_ok());
-            let finished = found.into_iter().filter(|path| !taken.contains(path) && W::Input::is_finished(path));
-            // A folder that is being copied may get its last file first, so its size must hold still too.
-            let sized: HashSet<_> = finished.map(|path| (W::Input::bytes(&path), path)).collect();
-            let mut jobs: Vec<_> =
-                sized.intersection(&settling).map(|(_, path)| self.job(root, path.clone())).collect();
-            settling = sized;
-            if jobs.is_empty() {
-                std::thread::sleep(WATCH_INTERVAL);
-                continue;
+            let began = Instant::now();
+            let found = find_folders(root, &|path| taken.contains_key(path) || W::Input::is_one(path))?;
+            taken.retain(|path, _| found.binary_search(path).is_ok());
+            // A folder that is being copied may get its last file first, so it must hold still too. If that was only
+            // a pause, it changes again and is taken again.
+            let states = found.into_iter().map(|path| (fingerprint(W::Input::raw_data(&path), &()), path));
+            let changed = states.filter(|(state, path)| taken.get(path) != Some(state) && W::Input::is_finished(path));
+            let changed: HashMap<_, _> = changed.map(|(state, path)| (path, state)).collect();
+            let mut still: Vec<_> = changed.iter().filter(|&(path, state)| settling.get(path) == Some(state)).collect();
+            still.sort();
+            let pause = WATCH_INTERVAL.max(began.elapsed() * PAUSE_PER_LOOK);
+            if still.is_empty() {
+                pause_unless_cancelled(pause, progress);
+            } else {
+                let jobs: Vec<_> = still.iter().map(|&(path, _)| self.job(root, path.clone())).collect();
+                self.run_jobs(work, &jobs, progress);
+                taken.extend(still.into_iter().map(|(path, state)| (path.clone(), state.clone())));
             }
-            jobs.sort_by(|a, b| a.input.cmp(&b.input));
-            self.run_jobs(work, &jobs, progress);
-            taken.extend(jobs.into_iter().map(|job| job.input));
+            settling = changed;
         }
         Ok(exit::DONE)
+    }
+}
+
+fn pause_unless_cancelled(pause: Duration, progress: &Progress) {
+    let until = Instant::now() + pause;
+    while !progress.is_cancelled() && Instant::now() < until {
+        std::thread::sleep(WATCH_INTERVAL / 5);
     }
 }

@@ -69,7 +69,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
     let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
     let outcome = spelling::recognize(args, is_command).and_then(|spelling| match spelling {
         Spelling::Collect(args) => commands::collect::run(args),
-        Spelling::Command(line) => run_command(line),
+        Spelling::Command(line) => run_command(spelling::with_clear_joined(line)),
     });
     outcome.unwrap_or_else(|error| exit::report(&error))
 }

@@ -37,12 +37,19 @@ pub fn announce(job: &ExportJob, outcome: &Result<ExportOutcome, Error>, in_full
         Ok(outcome) => outcome,
         Err(error) => return terminal::warn(format_args!("error: {error}")),
     };
-    let ExportOutcome { root, outputs, health, health_file, unchanged } = outcome;
+    let ExportOutcome { root, outputs, kept, health, health_file, unchanged } = outcome;
     let mut text = format!("{}: {}", root.display(), health.status);
     if *unchanged {
         text += ", skipped as unchanged (--force redoes it)";
     } else {
         warn_of_losses(&job.input, health);
+        if let [(first, why), others @ ..] = &kept[..] {
+            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            terminal::warn(format_args!(
+                "note: kept {}{others} beside the new files: {why}",
+                root.join(first).display()
+            ));
+        }
         write!(
             text,
             ", {}, {}",

@@ -31,6 +31,19 @@ fn renamed(arg: &OsStr, names: &[(&str, &str)]) -> OsString {
     [OsStr::new(ours)].into_iter().chain(value).collect::<Vec<_>>().join(OsStr::new("="))
 }
 
+/// `--clear` may stand alone, so the parser of options would take an `on` or `off` after it for a folder.
+pub fn with_clear_joined(mut line: Vec<OsString>) -> Vec<OsString> {
+    line.dedup_by(|value, option| {
+        let belongs = option == "--clear" && (value == "on" || value == "off");
+        if belongs {
+            option.push("=");
+            option.push(value);
+        }
+        belongs
+    });
+    line
+}
+
 pub fn recognize(args: Vec<OsString>, is_command: impl Fn(&str) -> bool) -> anyhow::Result<Spelling> {
     let first = args.first().map_or(Some("--help"), |word| word.to_str()).unwrap_or_default();
     if matches!(first, "-h" | "--help" | "-V" | "--version") || !first.starts_with('-') && is_command(first) {

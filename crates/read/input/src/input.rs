@@ -55,7 +55,14 @@ impl Input {
 
     /// A finished trace.
     pub fn load(&self, needs: Needs, progress: &Progress) -> Result<Trace, Error> {
-        npuprof_raw::load(self.id(), needs, progress)
+        let trace = npuprof_raw::load(self.id(), needs, progress)?;
+        crate::compare_with_earlier(&self.path, &trace.health);
+        Ok(trace)
+    }
+
+    /// The files and folders that it is read from. What is made from it stays if any of those goes.
+    pub fn raw_data(&self) -> Vec<PathBuf> {
+        ProfilesOrCaptures::raw_data(&self.path)
     }
 
     /// The size of its raw data, for a [`Budget`](crate::Budget).

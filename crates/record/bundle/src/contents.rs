@@ -21,6 +21,10 @@ impl Contents {
         self.0.iter()
     }
 
+    pub fn get(&self, name: &str) -> Option<&Source> {
+        self.0.get(name)
+    }
+
     /// Adds a regular file as `folder/name`. Where another file has that name it goes to `folder-2` and so on; the
     /// folder used is returned.
     pub fn add_file(&mut self, folder: &str, name: &str, path: &Path, manifest: &mut Manifest) -> Option<String> {

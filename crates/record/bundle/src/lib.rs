@@ -10,6 +10,7 @@ mod logs;
 mod machine;
 mod manifest;
 mod onnx;
+mod replace;
 mod steps;
 mod summary;
 mod verify;
@@ -69,6 +70,7 @@ fn make(args: &BundleArgs, npuprof: &[OsString]) -> anyhow::Result<()> {
     let destination = destination.map_err(anyhow::Error::msg)?;
     let cannot_write = || format!("cannot write {}; choose another place with -o", destination.path.display());
     anyhow::ensure!(!destination.path.is_dir(), "{}: it is a folder", cannot_write());
+    let earlier = replace::Earlier::at(&destination.path, args)?;
     // Beside the archive, because debug logs and captures outgrow /tmp and the archive must be renamed into place.
     let scratch = tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(destination.directory());
     let scratch = scratch.with_context(cannot_write)?;
@@ -77,6 +79,7 @@ fn make(args: &BundleArgs, npuprof: &[OsString]) -> anyhow::Result<()> {
     anyhow::ensure!(contents.iter().next().is_some(), "nothing to bundle:\n{}", summary::missing(&manifest).trim_end());
 
     let mut write = || {
+        earlier.allows(&contents)?;
         // The umask decides who may read it, as for any output.
         let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(scratch.path())?;
         destination.write(file.as_file(), &contents, &mut manifest)?;
@@ -84,6 +87,7 @@ fn make(args: &BundleArgs, npuprof: &[OsString]) -> anyhow::Result<()> {
     };
     match write() {
         Ok(size) => print(&summary::made(&destination.path, size, &manifest)),
+        Err(error) if error.is::<npuprof_base::Error>() && args.run.is_none() && args.atc.is_none() => Err(error),
         Err(error) if manifest.steps.is_empty() => Err(error.context(cannot_write())),
         // Logs and captures can take hours to make again.
         Err(error) => Err(error.context(format!(

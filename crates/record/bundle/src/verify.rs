@@ -15,7 +15,21 @@ const MAX_MANIFEST_BYTES: u64 = 256 << 20;
 
 pub struct Verdict {
     pub files: Vec<FileEntry>,
+    /// Those of the steps that were run for it.
+    pub commands: Vec<Vec<String>>,
     pub problems: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    files: Vec<FileEntry>,
+    #[serde(default)]
+    steps: Vec<ListedStep>,
+}
+
+#[derive(Deserialize)]
+struct ListedStep {
+    command: Vec<String>,
 }
 
 pub fn verify(path: &Path) -> anyhow::Result<Verdict> {
@@ -27,7 +41,7 @@ pub fn verify(path: &Path) -> anyhow::Result<Verdict> {
     };
     let mut archive = Archive::read(data).context("the archive is damaged or cut short; copy or make it again")?;
     let (folder, json) = archive.manifest.context("not a bundle: it has no manifest.json")?;
-    let files = listed_files(&json)?;
+    let Listing { files, steps } = listing(&json)?;
     for listed in &files {
         let problem = match archive.files.remove(&format!("{folder}/{}", listed.path)) {
             None => "listed in the manifest but absent",
@@ -38,17 +52,13 @@ pub fn verify(path: &Path) -> anyhow::Result<Verdict> {
         archive.problems.push(format!("{}: {problem}", listed.path));
     }
     archive.problems.extend(archive.files.keys().map(|name| format!("{name}: not listed in the manifest")));
-    Ok(Verdict { files, problems: archive.problems })
+    Ok(Verdict { files, commands: steps.into_iter().map(|step| step.command).collect(), problems: archive.problems })
 }
 
-fn listed_files(json: &[u8]) -> anyhow::Result<Vec<FileEntry>> {
+fn listing(json: &[u8]) -> anyhow::Result<Listing> {
     #[derive(Deserialize)]
     struct Versioned {
         schema_version: u32,
-    }
-    #[derive(Deserialize)]
-    struct Listing {
-        files: Vec<FileEntry>,
     }
     const UNREADABLE: &str = "manifest.json is not a bundle's manifest";
     let version = serde_json::from_slice::<Versioned>(json).context(UNREADABLE)?.schema_version;
@@ -57,7 +67,7 @@ fn listed_files(json: &[u8]) -> anyhow::Result<Vec<FileEntry>> {
         "the manifest has version {version} and this npuprof reads up to {}; verify it with a newer npuprof",
         manifest::SCHEMA_VERSION
     );
-    Ok(serde_json::from_slice::<Listing>(json).context(UNREADABLE)?.files)
+    serde_json::from_slice(json).context(UNREADABLE)
 }
 
 #[derive(Default)]

@@ -20,6 +20,9 @@ use crate::supervisor::{Event, Supervisor, exit_code};
 
 const MODE_VARIABLE: &str = "PROFILING_MODE";
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+/// How long the launcher waits for processes that outlive the application, and how long before it says so.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const QUIET_WAIT: Duration = Duration::from_millis(500);
 
 pub fn run(plan: &Plan, mut application: Application) -> Result<CollectionOutcome> {
     let markers = prepare(plan, &mut application)?;
@@ -28,6 +31,9 @@ pub fn run(plan: &Plan, mut application: Application) -> Result<CollectionOutcom
     }
     plan.output.create()?;
     let mut supervisor = Supervisor::new()?;
+    if markers.is_some() {
+        supervisor.adopt_orphans();
+    }
     let pid = spawn(plan, &application, &mut supervisor)?;
 
     // From here on the application runs to its end, whatever becomes of the recording.
@@ -119,10 +125,28 @@ fn follow(
     }
     if let Some(own) = own {
         own.start();
-        supervisor.wait(duration.map(|duration| Instant::now() + duration), None)?;
+        if supervisor.wait(duration.map(|duration| Instant::now() + duration), None)? == Event::Ended {
+            linger(own, supervisor)?;
+        }
         own.stop();
     }
     Ok(true)
+}
+
+/// Goes on recording for the processes that the application has left running, but not for a daemon's whole life.
+fn linger(own: &OwnCapture, supervisor: &mut Supervisor) -> std::io::Result<()> {
+    let ended = Instant::now();
+    if supervisor.outlive_orphans(ended + QUIET_WAIT)? {
+        return Ok(());
+    }
+    let seconds = LONGEST_WAIT.as_secs();
+    if !supervisor.interrupted() {
+        say(format_args!("waiting up to {seconds} s for processes that the application left running; Ctrl-C stops"));
+    }
+    if !supervisor.outlive_orphans(ended + LONGEST_WAIT)? && !own.report_unfinished_markers() {
+        say(format_args!("note: processes of the application still run; any markers that they make are not recorded"));
+    }
+    Ok(())
 }
 
 fn report_status(application: &Application, status: ExitStatus) -> u8 {

@@ -9,6 +9,7 @@ mod dynamic;
 mod error;
 mod launch;
 mod options;
+mod orphans;
 mod outcome;
 mod output;
 mod own_capture;

@@ -66,6 +66,17 @@ impl OwnCapture {
             Some(sampler.inspect_err(|error| warn(format!("cannot sample the host: {error}"))).unwrap_or_default());
     }
 
+    /// Leaves word in the capture if a process that makes markers is still running, and returns whether one is.
+    pub fn report_unfinished_markers(&self) -> bool {
+        let running = self.markers.as_ref().map_or(0, MarkerSession::running_producers);
+        if running > 0 {
+            self.host.record_loss(&format!(
+                "processes that make markers and outlived the application, whose later markers are lost: {running}"
+            ));
+        }
+        running > 0
+    }
+
     /// The capture is complete from here on, unless it is started again.
     pub fn stop(&mut self) {
         if let Some(sampler) = self.sampler.take() {

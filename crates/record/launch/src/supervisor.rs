@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgid, getpgrp, kill_process, waitid};
 
+use crate::orphans::Orphans;
 use crate::signals::{Signals, Wake};
 
 /// Why a wait ended.
@@ -22,17 +23,44 @@ pub enum Event {
 pub struct Supervisor {
     signals: Signals,
     child: Option<Child>,
+    orphans: Option<Orphans>,
     interrupted: bool,
 }
 
 impl Supervisor {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { signals: Signals::catch()?, child: None, interrupted: false })
+        Ok(Self { signals: Signals::catch()?, child: None, orphans: None, interrupted: false })
+    }
+
+    /// Lets [`Self::outlive_orphans`] see the descendants of a child that is started after this.
+    pub fn adopt_orphans(&mut self) {
+        self.orphans = Orphans::adopt();
     }
 
     /// Starts the child and returns its process id.
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<u32> {
-        Ok(self.child.insert(command.spawn()?).id())
+        let child = self.child.insert(command.spawn()?);
+        if let Some(orphans) = &mut self.orphans {
+            orphans.leave_out(Pid::from_child(child));
+        }
+        Ok(child.id())
+    }
+
+    /// Waits for the descendants that the child has left, until the deadline or a signal. Returns whether all ended.
+    pub fn outlive_orphans(&mut self, deadline: Instant) -> io::Result<bool> {
+        while self.reap_orphans() {
+            let left = deadline.saturating_duration_since(Instant::now());
+            if self.interrupted || left.is_zero() {
+                return Ok(false);
+            }
+            let wake = self.signals.wait(Some(left), None)?;
+            self.interrupted |= matches!(wake, Wake::Signal { number, .. } if number != libc::SIGCHLD);
+        }
+        Ok(true)
+    }
+
+    fn reap_orphans(&self) -> bool {
+        self.orphans.as_ref().is_some_and(Orphans::reap)
     }
 
     /// Whether a signal that asks to stop has been seen.
@@ -50,7 +78,7 @@ impl Supervisor {
             let now = Instant::now();
             let until = if ended { Some(now) } else { deadline };
             match self.signals.wait(until.map(|until| until.saturating_duration_since(now)), input)? {
-                Wake::Signal { number: libc::SIGCHLD | libc::SIGXFSZ, .. } => {}
+                Wake::Signal { number: libc::SIGCHLD | libc::SIGXFSZ, .. } => drop(self.reap_orphans()),
                 Wake::Signal { number, from_keyboard } => {
                     self.interrupted |= !matches!(number, libc::SIGUSR1 | libc::SIGUSR2);
                     self.forward(number, from_keyboard);

@@ -11,13 +11,14 @@ use npuprof_base::health::{Report, Status};
 use npuprof_base::intervals::Interval;
 use npuprof_capture::{LoadOptions, Profile, graph};
 use npuprof_format::layout::Capture;
-use npuprof_input::Captures;
+use npuprof_input::{Captures, compare_with_earlier};
+use npuprof_sink::trace::Timeline;
 use npuprof_sink::{Lane, Views, Wanted};
 use rayon::prelude::*;
 
 use crate::batch::{ExportJob, Work};
 use crate::compat::Compat;
-use crate::{Delivery, ExportOutcome, LaneSwitches, fingerprint, readme, views};
+use crate::{Delivery, DeliveryPlan, ExportOutcome, ForeignFiles, LaneSwitches, fingerprint, readme, views};
 
 const FOLDER: &str = "mindstudio_profiler_output";
 const HEALTH_IN_FOLDER: &str = "mindstudio_profiler_output/capture_health.json";
@@ -46,11 +47,15 @@ impl Work for Export {
     fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let capture = Capture::open(&job.input)?;
         let folders = capture.folder_paths();
-        let fingerprint = self.iterations.is_none().then(|| fingerprint(&folders, self));
         let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
         health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
-        let write = |delivery: &Delivery| self.write(capture, job.window, delivery);
-        let outcome = Delivery::make(job, &health_files, fingerprint, progress, write)?;
+        let plan = DeliveryPlan {
+            health_files: &health_files,
+            raw_data: &folders,
+            fingerprint: self.iterations.is_none().then(|| fingerprint(&folders, self)),
+            foreign_files: ForeignFiles::Unknown,
+        };
+        let outcome = plan.deliver(job, progress, |delivery| self.write(capture, job.window, delivery))?;
         if self.clear {
             clear(&folders, &outcome.health)?;
         }
@@ -93,14 +98,9 @@ impl Export {
         for name in views.lanes.first().map(|_| "msprof").into_iter().chain(others) {
             let lanes: Vec<&Lane> =
                 views.lanes.iter().filter(|lane| name == "msprof" || lane.also_in == Some(name)).collect();
-            writes.push(Box::new(move || {
-                delivery.sliced_trace(
-                    (&format!("{FOLDER}/{name}"), &format!("_{time}.json")),
-                    &lanes,
-                    strings,
-                    self.slice_bytes,
-                )
-            }));
+            let (stem, timeline) = (format!("{FOLDER}/{name}"), Timeline::new(&lanes, strings));
+            let ending = format!("_{time}.json");
+            writes.push(Box::new(move || delivery.timeline(&stem, &ending, timeline, self.slice_bytes)));
         }
         for table in views.summaries.iter().filter(|table| table.is_written()) {
             let stem = format!("{FOLDER}/{}", table.name);
@@ -119,13 +119,13 @@ impl Export {
         }
         writes.into_par_iter().with_max_len(1).try_for_each(|write| write())?;
         let staged = delivery.staging.staged();
-        let mut listed = staged.iter().filter_map(|(file, _)| file.strip_prefix(FOLDER)?.strip_prefix('/')).peekable();
-        match listed.peek() {
-            Some(_) => delivery
-                .staging
-                .write(&format!("{FOLDER}/README.txt"), |mut file| file.write_all(readme::text(listed).as_bytes())),
-            None => Ok(()),
+        let mut listed = staged.iter().filter_map(|file| file.name.strip_prefix(FOLDER)?.strip_prefix('/')).peekable();
+        let name = format!("{FOLDER}/README.txt");
+        // A list of the files is not worth stopping the export for.
+        if listed.peek().is_none() || !delivery.may_replace(&name, &profile.health.report()) {
+            return Ok(());
         }
+        delivery.staging.write(&name, |mut file| file.write_all(readme::text(listed).as_bytes()))
     }
 }
 
@@ -157,5 +157,6 @@ pub fn clear(folders: &[PathBuf], health: &Report) -> Result<(), Error> {
 pub fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
     let profile = Profile::load(path, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
     views(&profile, Wanted { summaries: true, ..Wanted::default() });
+    compare_with_earlier(path, &profile.health);
     Ok(profile.health.report())
 }

@@ -2,7 +2,8 @@
 
 use npuprof_base::Error;
 use npuprof_base::Strings;
-use npuprof_sink::{Lane, Table, csv, database, json, trace};
+use npuprof_sink::trace::Timeline;
+use npuprof_sink::{Table, csv, database, json};
 
 use crate::Delivery;
 
@@ -33,25 +34,18 @@ impl Delivery {
         self.staging.write(name, |file| json::write(table, strings, &self.progress, &file))
     }
 
-    pub fn trace(&self, name: &str, lanes: &[&Lane], strings: &Strings) -> Result<(), Error> {
-        self.staging.write(name, |file| trace::write(lanes, trace::ALL_TIME, strings, &self.progress, &file))
-    }
-
     /// `{stem}{ending}`, or for a timeline of more than `most_bytes`, `{stem}_slice_N{ending}` in order of time.
-    pub fn sliced_trace(
-        &self,
-        (stem, ending): (&str, &str),
-        lanes: &[&Lane],
-        strings: &Strings,
-        most_bytes: Option<u64>,
-    ) -> Result<(), Error> {
-        let Some(slices) = most_bytes.map(|most| trace::slices(lanes, strings, most)).filter(|slices| slices.len() > 1)
-        else {
-            return self.trace(&format!("{stem}{ending}"), lanes, strings);
+    ///
+    /// It is compressed if the ending says so.
+    pub fn timeline(&self, stem: &str, ending: &str, whole: Timeline, most_bytes: Option<u64>) -> Result<(), Error> {
+        let slices = match most_bytes {
+            Some(most) => whole.slices(most),
+            None => vec![whole],
         };
-        slices.into_iter().enumerate().try_for_each(|(number, starts)| {
-            let fill = |file| trace::write(lanes, starts, strings, &self.progress, &file);
-            self.staging.write(&format!("{stem}_slice_{number}{ending}"), fill)
+        let write = if ending.ends_with(".gz") { Timeline::write_gzipped } else { Timeline::write };
+        slices.iter().enumerate().try_for_each(|(number, slice)| {
+            let part = if slices.len() > 1 { format!("_slice_{number}") } else { String::new() };
+            self.staging.write(&format!("{stem}{part}{ending}"), |file| write(slice, &self.progress, &file))
         })
     }
 

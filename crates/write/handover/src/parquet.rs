@@ -61,8 +61,12 @@ impl Work for Parquet {
     fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let input = self.input(&job.input)?;
         let fingerprint = fingerprint(ProfilesOrCaptures::raw_data(&input.path), &(input.rank, self.compat));
-        Delivery::make(job, &[HEALTH], Some(fingerprint), progress, |delivery| {
-            self.write(&Rank::load(&input, Detail::All, progress)?, delivery)
-        })
+        let plan = npuprof_export::DeliveryPlan {
+            health_files: &[HEALTH],
+            raw_data: &ProfilesOrCaptures::raw_data(&input.path),
+            fingerprint: Some(fingerprint),
+            foreign_files: npuprof_export::ForeignFiles::Unknown,
+        };
+        plan.deliver(job, progress, |delivery| self.write(&Rank::load(&input, Detail::All, progress)?, delivery))
     }
 }

@@ -38,7 +38,13 @@ impl Work for Perfetto {
 
     fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let inputs = Input::find(&job.input)?;
-        Delivery::make(job, &[HEALTH], None, progress, |delivery| self.write(&job.input, &inputs, delivery))
+        let plan = npuprof_export::DeliveryPlan {
+            health_files: &[HEALTH],
+            raw_data: &Vec::from_iter(npuprof_input::Input::find(&job.input)?.iter().flat_map(|one| one.raw_data())),
+            fingerprint: None,
+            foreign_files: npuprof_export::ForeignFiles::Unknown,
+        };
+        plan.deliver(job, progress, |delivery| self.write(&job.input, &inputs, delivery))
     }
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use npuprof_base::Error;
-use npuprof_base::Progress;
+use npuprof_base::health::{Report, Status};
 use npuprof_base::intervals::Interval;
 use npuprof_base::ranges;
+use npuprof_base::{Health, Progress};
 use npuprof_capture::graph::{DeviceRecords, Iteration, Selection};
 use npuprof_capture::{Device, LoadOptions, Profile, Reader, Site};
 use npuprof_format::layout::Capture;
@@ -81,6 +82,13 @@ impl Job {
     /// What was wrong with the captures that have been read so far.
     pub fn warnings(&self) -> BTreeSet<Warning> {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Only the status. Each question reads other sources, so their counts cannot be compared.
+    pub(crate) fn health(&self) -> Report {
+        let mut report = Health::new(&self.root).report();
+        report.status = if self.warnings().iter().any(|it| it.is_loss) { Status::Partial } else { Status::Complete };
+        report
     }
 
     pub(crate) fn warn(&self, is_loss: bool, text: String) {

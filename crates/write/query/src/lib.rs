@@ -12,12 +12,14 @@ mod preparation;
 mod question;
 mod step_trace;
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use npuprof_base::Error;
-use npuprof_base::Progress;
-use npuprof_sink::Staging;
+use npuprof_export::batch::ExportJob;
+use npuprof_export::{DeliveryPlan, ForeignFiles};
+use npuprof_input::{Captures, InputKind};
 use serde_json::Value;
 
 pub use job::{Job, Warning};
@@ -26,6 +28,8 @@ pub use question::{DataType, Question, Which};
 
 /// Where answers go, below the folder that was asked about.
 const FOLDER: &str = "query";
+/// Hidden, because readers take every JSON file in that folder for an answer.
+const HEALTH: &str = "query/.capture_health.json";
 
 /// A JSON file's name and content.
 type Document = (String, Value);
@@ -45,19 +49,28 @@ impl Question {
                 vec![links::answer(job, self)?]
             }
         };
-        Ok(write(&documents, &out.join(FOLDER), &job.progress)?.to_string_lossy().into_owned())
+        Ok(write(&documents, job, out)?.to_string_lossy().into_owned())
     }
 }
 
 /// Returns the absolute path of the document, or of the folder if there are several.
-fn write(documents: &[Document], folder: &Path, progress: &Progress) -> Result<PathBuf, Error> {
-    let staging = Staging::begin(folder, progress)?;
-    for (name, document) in documents {
-        staging
-            .write(name, |mut file| progress.check().and_then(|()| file.write_all(document.to_string().as_bytes())))?;
-    }
-    staging.commit()?;
-    let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
+fn write(documents: &[Document], job: &Job, out: &Path) -> Result<PathBuf, Error> {
+    let readers = || job.members.iter().map(|member| &member.reader);
+    let plan = DeliveryPlan {
+        health_files: &[HEALTH],
+        raw_data: &Vec::from_iter(readers().flat_map(|reader| Captures::raw_data(&reader.path))),
+        fingerprint: None,
+        foreign_files: ForeignFiles::Vendors,
+    };
+    plan.deliver(&ExportJob::new(&job.root, job.root.clone(), Some(out), true), &job.progress, |delivery| {
+        for (name, document) in documents {
+            let fill = |mut file: File| file.write_all(document.to_string().as_bytes());
+            delivery.staging.write(&format!("{FOLDER}/{name}"), fill)?;
+        }
+        Ok(job.health())
+    })?;
+    let folder = out.join(FOLDER);
+    let folder = folder.canonicalize().unwrap_or(folder);
     Ok(if let [(name, _)] = documents { folder.join(name) } else { folder })
 }
 

@@ -22,7 +22,7 @@ pub use chunks::{Part, write_in_order};
 pub use columns::{Cells, Column, ColumnType, Columns, Filled};
 pub use lane::{EmitEvents, Event, Events, Lane, Phase, Process, Thread};
 pub use npuprof_base::{Nanos, Strings, Sym};
-pub use staging::Staging;
+pub use staging::{StagedFile, Staging};
 pub use table::{EmitRows, Rows, Table};
 pub use value::Value;
 pub use views::{Views, Wanted};

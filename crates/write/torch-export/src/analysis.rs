@@ -8,14 +8,14 @@ use npuprof_base::health::Report;
 use npuprof_base::intervals::Interval;
 use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, ExportOutcome, fingerprint};
-use npuprof_input::InputKind;
+use npuprof_export::{Delivery, DeliveryPlan, ExportOutcome, ForeignFiles, fingerprint};
+use npuprof_input::{InputKind, Profiles, compare_with_earlier};
+use npuprof_sink::trace::Timeline;
 use npuprof_sink::{Views, Wanted};
+use npuprof_torch::{Detail, TorchProfile, folder};
 use rayon::prelude::*;
 
 use crate::views::{Collectives, step_times_table, views};
-use npuprof_input::Profiles;
-use npuprof_torch::{Detail, TorchProfile};
 
 const FOLDER: &str = "ASCEND_PROFILER_OUTPUT";
 const HEALTH: &str = "ASCEND_PROFILER_OUTPUT/capture_health.json";
@@ -32,10 +32,31 @@ impl Work for Analysis {
     type Input = Profiles;
 
     fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
-        let fingerprint = fingerprint(Profiles::raw_data(&job.input), self);
-        Delivery::make(job, &[HEALTH], Some(fingerprint), progress, |delivery| {
-            Ok(self.write(&TorchProfile::load(&job.input, Detail::All, progress)?, job.window, delivery)?)
+        let raw_data = Profiles::raw_data(&job.input);
+        let plan = DeliveryPlan {
+            health_files: &[HEALTH],
+            raw_data: &raw_data,
+            fingerprint: Some(fingerprint(&raw_data, self)),
+            foreign_files: foreign_files(&job.input),
+        };
+        plan.deliver(job, progress, |delivery| {
+            self.write(&TorchProfile::load(&job.input, Detail::All, progress)?, job.window, delivery)
         })
+    }
+}
+
+/// Whose the files in a profile's output folder are, if they are not npuprof's.
+fn foreign_files(profile: &Path) -> ForeignFiles {
+    let holds = |below: &str, start: &str| {
+        folder::entries(&profile.join(below)).iter().any(|path| folder::name_of(path).starts_with(start))
+    };
+    let is_named_so = profile.canonicalize().is_ok_and(|path| folder::name_of(&path).ends_with("_ascend_ms"));
+    if is_named_so || holds("FRAMEWORK", "mindspore.") || holds(FOLDER, "ascend_mindspore_profiler") {
+        ForeignFiles::Irreplaceable("MindSpore wrote it, and npuprof cannot make MindSpore's outputs")
+    } else if holds(FOLDER, "operator_details.csv") && !holds("FRAMEWORK", "torch.op_range") {
+        ForeignFiles::Irreplaceable("it was made from FRAMEWORK/torch.op_range, which is gone")
+    } else {
+        ForeignFiles::Vendors
     }
 }
 
@@ -69,7 +90,8 @@ fn write_files(
     let analysis: Vec<_> = step_times_table(torch).into_iter().chain(collectives.tables()).collect();
     let (strings, mut writes) = (&torch.profile.strings, Vec::<(String, Write)>::new());
     if !lanes.is_empty() {
-        writes.push(("trace_view.json".into(), Box::new(|name| delivery.trace(name, &lanes, strings))));
+        let timeline = Timeline::new(&lanes, strings);
+        writes.push(("trace_view".into(), Box::new(|stem| delivery.timeline(stem, ".json", timeline, None))));
     }
     let rank = torch.settings.rank.map(|rank| format!("_{rank}")).unwrap_or_default();
     writes.push((
@@ -99,5 +121,6 @@ fn write_files(
 pub fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
     let torch = TorchProfile::load(path, Detail::All, progress)?;
     views(&torch, Wanted { summaries: true, ..Wanted::default() });
+    compare_with_earlier(path, &torch.profile.health);
     Ok(torch.profile.health.report())
 }

@@ -6,7 +6,7 @@ use npuprof_base::Progress;
 use npuprof_capture::{LoadOptions, Profile};
 use npuprof_comm_analysis::{Analysis, analyse, tables, write_communication, write_matrix};
 use npuprof_export::batch::{ExportJob, Work};
-use npuprof_export::{Delivery, ExportOutcome, fingerprint};
+use npuprof_export::{Delivery, DeliveryPlan, ExportOutcome, ForeignFiles, fingerprint};
 use npuprof_format::layout::Capture;
 use npuprof_input::Captures;
 
@@ -70,7 +70,13 @@ impl Work for Analyze {
     fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let capture = Capture::open(&job.input)?;
         let folders = capture.folder_paths();
-        let outcome = Delivery::make(job, &[HEALTH], Some(fingerprint(&folders, self)), progress, |delivery| {
+        let plan = DeliveryPlan {
+            health_files: &[HEALTH],
+            raw_data: &folders,
+            fingerprint: Some(fingerprint(&folders, self)),
+            foreign_files: ForeignFiles::Vendors,
+        };
+        let outcome = plan.deliver(job, progress, |delivery| {
             let profile =
                 Profile::read(capture, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })?;
             self.write(&profile, delivery)?;

@@ -1,9 +1,7 @@
 //! `npuprof report`.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use indicatif::HumanBytes;
 use npuprof_base::Error;
@@ -45,28 +43,19 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     }
     let folder = root.canonicalize().unwrap_or_else(|_| root.into());
     let html = report.html(&folder.file_name().unwrap_or_default().to_string_lossy(), &inputs, is_filtered);
-    let mut path = args.out.unwrap_or_else(|| root.into());
-    if path.is_dir() {
-        path.push("npuprof_report.html");
-    }
-    // Such as /dev/stdout, which must not be replaced.
-    let is_stream = fs::metadata(&path).is_ok_and(|status| !status.is_file());
-    let written = if is_stream { fs::write(&path, &html) } else { write_whole(&path, &html) };
-    written.map_err(|cause| Error::Write { path: path.clone(), cause })?;
-    if !is_stream {
-        terminal::print(format_args!("{}: {}", path.display(), HumanBytes(html.len() as u64))).ok();
-    }
+    deliver(&html, args.out.unwrap_or_else(|| root.into()), &npuprof_input::Input::find(root)?)?;
     Ok(code)
 }
 
-/// The file appears whole or not at all. A link to it stays a link.
-fn write_whole(path: &Path, text: &str) -> io::Result<()> {
-    let progress = terminal::interruptible();
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    progress.check()?;
-    file.persist(&path).map(drop).map_err(|failed| failed.error)
+/// Writes the page to a file, into a folder, or to a stream such as `/dev/stdout`.
+fn deliver(html: &str, mut path: PathBuf, inputs: &[npuprof_input::Input]) -> Result<(), Error> {
+    if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        path.push("npuprof_report.html");
+    }
+    if fs::metadata(&path).is_ok_and(|status| !status.is_file()) {
+        return fs::write(&path, html).map_err(|cause| Error::Write { path, cause });
+    }
+    npuprof_export::write_page(&path, html, inputs, &terminal::interruptible())?;
+    terminal::print(format_args!("{}: {}", path.display(), HumanBytes(html.len() as u64))).ok();
+    Ok(())
 }

@@ -131,7 +131,7 @@ fn reports_selects_the_lanes_of_the_timeline() {
 
 #[test]
 fn clear_removes_the_vendor_s_sqlite_folders_and_nothing_else() {
-    for line in ["--export=on --output=DIR --clear=on", "export summary -dir DIR --clear"] {
+    for line in ["--export=on --output=DIR --clear=on", "export summary -dir DIR --clear", "export DIR --clear on"] {
         let input = Input::plain(2);
         let (raw, theirs) =
             (contents(&input.path), ["host/sqlite", "device_0/sqlite"].map(|name| input.path.join(name)));

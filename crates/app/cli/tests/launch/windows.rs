@@ -87,3 +87,22 @@ fn markers_are_exported() {
     let rows = sandbox.exported().csv("msprof_tx");
     assert_eq!(Vec::from_iter(rows.iter().map(|row| row["domain"].as_str())), ["default", "io"]);
 }
+
+#[test]
+fn a_child_that_outlives_the_application_keeps_its_markers() {
+    let (sandbox, mark) = (Sandbox::new(), program("mark"));
+    sandbox.run(&["--msproftx=on", "sh", "-c", &format!("{mark} early; (sleep 0.3; {mark} late) &")]).exits(0);
+    let rows = sandbox.exported().csv("msprof_tx");
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row["message"].as_str())), ["early", "late"]);
+}
+
+#[test]
+fn a_child_that_makes_markers_and_does_not_end_is_a_loss() {
+    let sandbox = Sandbox::new();
+    let script = format!("{} early stay >/dev/null 2>&1 & echo $! >pid", program("mark"));
+    let run = sandbox.run(&["--msproftx=on", "sh", "-c", &script]);
+    let child = rustix::process::Pid::from_raw(sandbox.read("pid").trim().parse().unwrap()).unwrap();
+    rustix::process::kill_process(child, rustix::process::Signal::KILL).unwrap();
+    run.exits(3).says("outlived the application");
+    assert_eq!((markers(&sandbox), &sandbox.exported().health()["status"]), (vec!["early".into()], &"partial".into()));
+}

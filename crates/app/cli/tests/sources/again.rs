@@ -48,7 +48,7 @@ fn an_export_from_before_the_damage_is_kept() {
 }
 
 #[test]
-fn watching_takes_a_capture_only_when_it_is_complete() {
+fn watching_takes_a_capture_only_when_it_is_complete_and_again_when_more_arrives() {
     let (source, watched) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let ranks = ranks(source.path());
     let [running, ended] = ["a_running", "b_ended"].map(|name| watched.path().join(name));
@@ -67,7 +67,10 @@ fn watching_takes_a_capture_only_when_it_is_complete() {
     let first = taken.next();
     fs::rename(&kept, &end_info).unwrap();
     let second = taken.next();
+    fs::write(ended.join("host/data/newer.slice_0"), "after a pause in the copy").unwrap();
+    let third = taken.next();
     // SAFETY: the call takes no pointer, and the process is our child.
     unsafe { libc::kill(watcher.id() as i32, libc::SIGINT) };
-    assert_eq!((watcher.wait().unwrap().code(), first, second), (Some(0), Some(ended), Some(running)));
+    assert_eq!(watcher.wait().unwrap().code(), Some(0));
+    assert_eq!([first, second, third], [&ended, &running, &ended].map(|path| Some(path.clone())));
 }

@@ -55,6 +55,7 @@ impl Files {
 /// Records the markers of a process tree. Timestamps are written in nanoseconds.
 pub struct MarkerSession {
     pool: Pool,
+    address: String,
     variable: String,
     config: Config,
     began: Option<Instant>,
@@ -73,7 +74,15 @@ impl MarkerSession {
         pool.set_state(State::Recording);
         let keys = filter::KEYS.map(|key| (key, config.text(key)));
         let variable = serde_json::Value::from_iter(keys.into_iter().chain([("pool", address.as_str())])).to_string();
-        Ok(Self { pool, variable, config: config.clone(), began, start_info: capture::start_info(), writer: None })
+        Ok(Self {
+            pool,
+            address,
+            variable,
+            config: config.clone(),
+            began,
+            start_info: capture::start_info(),
+            writer: None,
+        })
     }
 
     /// The variables to give the application. `library` is the path of `libnpuprof.so`.
@@ -97,6 +106,11 @@ impl MarkerSession {
     /// While paused, new marks and ranges are ignored. A range that is already open still gets its end.
     pub fn set_paused(&self, paused: bool) {
         self.pool.set_state(if paused { State::Paused } else { State::Recording });
+    }
+
+    /// How many other processes have begun to use the session, and have not ended.
+    pub fn running_producers(&self) -> u64 {
+        Pool::attachments(&self.address).saturating_sub(1)
     }
 
     /// Writes what is left. Descendants that are still running record nothing more.

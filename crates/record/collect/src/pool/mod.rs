@@ -188,6 +188,17 @@ impl Pool {
         }
     }
 
+    /// How many processes have the shared pool at this address mapped.
+    pub fn attachments(address: &str) -> u64 {
+        let Some(id) = address.split_once(':').and_then(|(id, _)| id.parse().ok()) else { return 0 };
+        // SAFETY: a zeroed `shmid_ds` is valid, and stays so if the call fails.
+        unsafe {
+            let mut status: libc::shmid_ds = mem::zeroed();
+            libc::shmctl(id, libc::IPC_STAT, &mut status);
+            status.shm_nattch
+        }
+    }
+
     fn at(start: *mut libc::c_void) -> io::Result<Self> {
         let header = ptr::NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
         header.map(Self).ok_or_else(io::Error::last_os_error)

@@ -79,6 +79,7 @@ fn a_killed_job_is_salvaged_and_explained() {
     }
     // The last record is the second step's.
     cut(&profile.join("FRAMEWORK/torch.op_range"), 5);
+    fs::remove_dir_all(&out.0).unwrap();
 
     assert!(npuprof("torch DIR", profile).exits(3).stderr.contains("FRAMEWORK/torch.op_range: byte "));
     let mut codes = out.codes();
@@ -117,5 +118,6 @@ fn no_damage_to_the_frameworks_files_makes_it_panic() {
         }
         npuprof("torch DIR", &profiles[0]).exits(3);
         assert_eq!(Analysed::of(&profiles[0]).csv("kernel_details").len(), 34);
+        fs::remove_dir_all(Analysed::of(&profiles[0]).0).unwrap();
     }
 }

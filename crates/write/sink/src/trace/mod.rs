@@ -1,99 +1,79 @@
 //! Lanes as a JSON array of trace events.
 
-use std::collections::{BTreeMap, HashSet};
+mod slices;
+
+use std::collections::HashSet;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::ops::Range;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use npuprof_base::{Nanos, Progress, Strings};
-use rayon::prelude::*;
 
 use crate::lane::EmitEvents;
-use crate::{Event, Events, Lane, Phase, Value, json, number};
+use crate::{Event, Events, Lane, Phase, Value, json, number, write_in_order};
 
+const ALL_TIME: Range<Nanos> = Nanos::MIN..Nanos::MAX;
+
+#[derive(Clone)]
 enum Chunk<'l, 'a> {
     Names { lane: &'l Lane<'a>, with_process: bool },
     Events { process: u64, emit: &'l EmitEvents<'a>, items: Range<usize> },
 }
 
-/// A timeline is sliced only between multiples of this time, about a millisecond.
-const SLICE_GRAIN: Nanos = 1 << 20;
-
-pub const ALL_TIME: Range<Nanos> = Nanos::MIN..Nanos::MAX;
-
-fn chunks<'l, 'a>(lanes: &[&'l Lane<'a>]) -> Vec<Chunk<'l, 'a>> {
-    let (mut chunks, mut named) = (Vec::new(), HashSet::new());
-    for &lane in lanes {
-        let process = lane.process.id;
-        chunks.push(Chunk::Names { lane, with_process: named.insert(process) || lane.repeats_process });
-        for part in &lane.parts {
-            chunks.extend(part.chunks().map(|items| Chunk::Events { process, emit: &*part.emit, items }));
-        }
-    }
-    chunks
-}
-
-/// Writes the names of all lanes, and the events that begin in `starts`.
-pub fn write(
-    lanes: &[&Lane],
+/// What goes into one file: the names of all lanes, and the events that begin in a range of time.
+pub struct Timeline<'l, 'a> {
+    chunks: Vec<Chunk<'l, 'a>>,
     starts: Range<Nanos>,
-    strings: &Strings,
-    progress: &Progress,
-    file: &File,
-) -> io::Result<()> {
-    json::write_array(file, &chunks(lanes), progress, |chunk, out| match chunk {
-        Chunk::Names { lane, with_process } => Encoder::new(out, strings, lane.process.id).names(lane, *with_process),
-        Chunk::Events { process, emit, items } => {
-            let mut encoder = Encoder { starts: starts.clone(), ..Encoder::new(out, strings, *process) };
-            items.clone().for_each(|item| emit(item, &mut encoder));
-        }
-    })
+    strings: &'l Strings,
 }
 
-/// Divides all time into ranges whose files have at most `most_bytes`, unless one grain of time has more.
-pub fn slices(lanes: &[&Lane], strings: &Strings, most_bytes: u64) -> Vec<Range<Nanos>> {
-    let weigh = |chunk: &Chunk| {
-        let (mut out, mut grains) = (Vec::new(), BTreeMap::new());
+impl<'l, 'a> Timeline<'l, 'a> {
+    pub fn new(lanes: &[&'l Lane<'a>], strings: &'l Strings) -> Self {
+        let (mut chunks, mut named) = (Vec::new(), HashSet::new());
+        for &lane in lanes {
+            let process = lane.process.id;
+            chunks.push(Chunk::Names { lane, with_process: named.insert(process) || lane.repeats_process });
+            for part in &lane.parts {
+                chunks.extend(part.chunks().map(|items| Chunk::Events { process, emit: &*part.emit, items }));
+            }
+        }
+        Self { chunks, starts: ALL_TIME, strings }
+    }
+
+    pub fn write(&self, progress: &Progress, file: &File) -> io::Result<()> {
+        json::write_array(file, &self.chunks, progress, |chunk, out| self.encode(chunk, out))
+    }
+
+    /// Each chunk becomes a member of the gzip file, so that all threads compress.
+    pub fn write_gzipped(&self, progress: &Progress, file: &File) -> io::Result<()> {
+        let pieces: Vec<_> = self.chunks.iter().map(Some).chain([None]).enumerate().collect();
+        let pack = |&(place, chunk): &(usize, Option<&Chunk>), out: &mut Vec<u8>| {
+            let mut text = vec![if place == 0 { b'[' } else { b',' }];
+            if let Some(chunk) = chunk {
+                self.encode(chunk, &mut text);
+            }
+            // This is the comma after the last event, or the one before the events if there are none.
+            text.pop_if(|byte| *byte == b',');
+            text.extend(chunk.is_none().then_some(b']'));
+            let mut packer = GzEncoder::new(out, Compression::fast());
+            packer.write_all(&text).and_then(|()| packer.try_finish()).expect("bytes can be written to memory");
+        };
+        write_in_order(file, 0, &pieces, progress, pack).map(drop)
+    }
+
+    /// Appends the events of a chunk, each followed by a comma.
+    fn encode(&self, chunk: &Chunk, out: &mut Vec<u8>) {
         match chunk {
             Chunk::Names { lane, with_process } => {
-                Encoder::new(&mut out, strings, lane.process.id).names(lane, *with_process)
+                Encoder::new(out, self.strings, lane.process.id).names(lane, *with_process)
             }
             Chunk::Events { process, emit, items } => {
-                let mut scale = Scale { encoder: Encoder::new(&mut out, strings, *process), grains: &mut grains };
-                items.clone().for_each(|item| emit(item, &mut scale));
+                let mut encoder = Encoder { starts: self.starts.clone(), ..Encoder::new(out, self.strings, *process) };
+                items.clone().for_each(|item| emit(item, &mut encoder));
             }
         }
-        (out.len() as u64, grains)
-    };
-    // The opening bracket and the names are in every file.
-    let (mut fixed, mut grains) = (1, BTreeMap::<Nanos, u64>::new());
-    for (names, more) in chunks(lanes).par_iter().map(weigh).collect::<Vec<_>>() {
-        fixed += names;
-        more.into_iter().for_each(|(grain, bytes)| *grains.entry(grain).or_default() += bytes);
-    }
-    let (mut bounds, mut filled) = (vec![ALL_TIME.start], 0);
-    for (grain, bytes) in grains {
-        if filled > 0 && fixed + filled + bytes > most_bytes {
-            bounds.push(grain * SLICE_GRAIN);
-            filled = 0;
-        }
-        filled += bytes;
-    }
-    bounds.push(ALL_TIME.end);
-    bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
-}
-
-/// Adds up the bytes of the events that begin in each grain of time.
-struct Scale<'a> {
-    encoder: Encoder<'a>,
-    grains: &'a mut BTreeMap<Nanos, u64>,
-}
-
-impl Events for Scale<'_> {
-    fn add(&mut self, event: &Event) {
-        self.encoder.add(event);
-        *self.grains.entry(event.time.div_euclid(SLICE_GRAIN)).or_default() += self.encoder.out.len() as u64;
-        self.encoder.out.clear();
     }
 }
 
