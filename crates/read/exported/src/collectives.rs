@@ -9,6 +9,9 @@ const LOCAL: &str = "LOCAL";
 /// An RDMA task of this size sets a notify on the other side, and carries no data.
 const NOTIFY_BYTES: u64 = 4;
 
+/// How far the rounding of durations can move the end of a transfer from that of its collective.
+pub const SLACK: Nanos = 2;
+
 /// A collective with what its name tells.
 pub fn name_collective(strings: &Strings, name: &str) -> Collective {
     let op_type = Collective::type_in(name);
@@ -75,7 +78,8 @@ pub struct Transfer {
     /// Ranks within the group.
     pub own_rank: Option<u32>,
     pub other_rank: Option<u32>,
-    pub bytes: u64,
+    /// `None` at level 0, which does not describe transfers.
+    pub bytes: Option<u64>,
     pub movement: Movement,
 }
 
@@ -90,12 +94,22 @@ pub fn add_transfers(device: &mut Device, strings: &Strings, mut transfers: Vec<
     for plane in transfers.chunk_by(|a, b| (a.collective, a.plane) == (b.collective, b.plane)) {
         let Some(collective) = device.collectives.get_mut(plane[0].collective as usize) else { continue };
         describe_ranks(collective, plane);
+        // A collective ends when the stream that its caller waits on is done.
+        if collective.stream.is_none()
+            && plane.iter().any(|transfer| (transfer.span.end - collective.span.end).abs() <= SLACK)
+        {
+            collective.stream = Some(plane[0].stream);
+        }
+        if plane[0].bytes.is_none() {
+            continue;
+        }
         let link_bytes = collective.link_bytes.get_or_insert(0);
         for (transfer, transport, busy) in moves(plane, collective.is_point_to_point) {
-            *link_bytes = link_bytes.saturating_add(if transport == LOCAL { 0 } else { transfer.bytes });
+            let bytes = transfer.bytes.unwrap_or(0);
+            *link_bytes = link_bytes.saturating_add(if transport == LOCAL { 0 } else { bytes });
             if let (Some(group), Some(from)) = (collective.group, transfer.own_rank) {
                 let sums = links.entry((group, from, transfer.other_rank.unwrap_or(from), transport)).or_default();
-                *sums = (sums.0.saturating_add(transfer.bytes), sums.1.saturating_add(busy));
+                *sums = (sums.0.saturating_add(bytes), sums.1.saturating_add(busy));
             }
         }
     }

@@ -10,7 +10,7 @@ mod work;
 use npuprof_model::{Hardware, Nanos, Quantity, Series};
 
 pub use self::calls::Calls;
-pub use self::collectives::{Movement, Transfer, add_transfers, name_collective, set_group};
+pub use self::collectives::{Movement, SLACK, Transfer, add_transfers, name_collective, set_group};
 pub use self::host::{call_kind, collection_kind, is_backward, python_kind};
 pub use self::work::{Work, core_of};
 

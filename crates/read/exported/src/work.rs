@@ -40,14 +40,11 @@ impl Work {
     }
 }
 
-/// The kind of core that runs a type of task. At level 0 the type is the runtime's, such as `KERNEL_AIVEC`.
+/// The kind of core that runs a type of task. Level 0 only tells which tasks run on the AI CPU.
 pub fn core_of(task_type: &str) -> Option<&str> {
     match task_type {
-        "KERNEL_AICORE" => Some("AI_CORE"),
         "KERNEL_AICPU" => Some("AI_CPU"),
-        "KERNEL_AIVEC" | "KERNEL_SIMT" => Some("AI_VECTOR_CORE"),
-        "KERNEL_MIX_AIC" => Some("MIX_AIC"),
-        "KERNEL_MIX_AIV" => Some("MIX_AIV"),
+
         "HCCL" | "COMMUNICATION" => Some("COMMUNICATION"),
         _ => CORES.contains(&task_type).then_some(task_type),
     }

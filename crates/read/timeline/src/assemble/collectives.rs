@@ -1,6 +1,6 @@
 //! The lane of collectives. Each group has a thread of collectives, followed by a thread for each plane of transfers.
 
-use npuprof_exported::{add_transfers, name_collective, set_group};
+use npuprof_exported::{SLACK, add_transfers, name_collective, set_group};
 use npuprof_model::{Collective, Device, Strings};
 
 use crate::records::Lane;
@@ -45,6 +45,3 @@ pub fn add(mut lane: Lane, device: &mut Device, strings: &Strings) {
     device.collectives.extend(collectives.into_iter().map(|(_, collective)| collective));
     add_transfers(device, strings, lane.transfers);
 }
-
-/// How far the rounding of durations can move the end of a transfer past that of its collective, in nanoseconds.
-const SLACK: i64 = 2;
