@@ -9,6 +9,7 @@ use std::io;
 use std::path::Path;
 
 use self::model::Work;
+pub use self::model::{Model, Training};
 use self::process::Process;
 pub use self::truth::{Call, Rank, Step, Task};
 use crate::{ASCEND_910B, Capture, Hardware, Time};
@@ -22,8 +23,9 @@ pub struct Job {
     pub seed: u64,
     /// Eight share a host. Several ranks sum their results once in each layer.
     pub ranks: u32,
-    /// A step has twelve kernels for each, and five more.
+    /// With the default model, a step has twelve kernels for each, and five more.
     pub layers: u32,
+    pub model: Model,
     /// Collect `PipeUtilization`.
     pub counters: bool,
     pub l2_cache: bool,
@@ -69,6 +71,7 @@ impl Default for Job {
             seed: 1,
             ranks: 1,
             layers: 4,
+            model: Model::default(),
             counters: true,
             l2_cache: true,
             markers: true,
@@ -96,11 +99,11 @@ impl Job {
     /// Like [`Self::write`] in little memory: hands each step to `each`, which can add records to its capture.
     pub fn stream(&self, parent: &Path, mut each: impl FnMut(&mut Capture, Step)) -> io::Result<Vec<Rank>> {
         let mut processes: Vec<_> = (0..self.ranks).map(|rank| Process::new(self, rank, parent)).collect();
-        let [prefill, decode] = [1024, 8].map(|tokens| model::step(&self.hardware, self.layers, tokens));
+        let cycle = self.model.steps(&self.hardware, self.layers);
         let (mut left, mut number) = (self.kernels, 0);
         while left > 0 {
             number += 1;
-            let work = if number % 4 == 1 { &prefill } else { &decode };
+            let work = &cycle[(number as usize - 1) % cycle.len()];
             processes.iter_mut().for_each(|process| process.begin_step(number));
             for (index, item) in work.iter().enumerate() {
                 if index == work.len() / 2 {

@@ -6,6 +6,35 @@ use crate::{Core, Hardware, Operator, Time, US};
 const WIDTH: u32 = 4096;
 const VOCABULARY: u32 = 32_000;
 
+/// How the transformer is built, and what it is given.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// The tokens in one pass of each step. After the last the list begins again.
+    pub tokens: Vec<u32>,
+    /// Every so many layers one has full attention, and the others have a linear kind.
+    pub full_attention_every: u32,
+    /// The most experts that a layer runs, one after another. How many it runs varies. With 0 all layers are dense.
+    pub experts: u32,
+    /// The first layers are dense, even if there are experts.
+    pub dense_layers: u32,
+    /// Without it the model serves.
+    pub training: Option<Training>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Training {
+    /// The forward and backward passes before each update of the weights.
+    pub micro_batches: u32,
+    /// The backward pass runs each layer's forward pass again.
+    pub recomputes: bool,
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self { tokens: vec![1024, 8, 8, 8], full_attention_every: 1, experts: 0, dense_layers: 0, training: None }
+    }
+}
+
 pub(super) enum Work {
     Kernel(Kernel),
     /// Sums this many elements over all ranks.
@@ -20,52 +49,154 @@ pub(super) struct Kernel {
     pub typical: Time,
     /// It runs on a stream of its own, beside the others.
     pub aside: bool,
+    pub layer: Option<u32>,
 }
 
 struct Builder<'a> {
+    model: &'a Model,
     hardware: &'a Hardware,
+    /// The step's place in the cycle, which decides how many experts run.
+    turn: u32,
+    layer: Option<u32>,
     work: Vec<Work>,
 }
 
-/// One pass over `tokens` tokens.
-pub(super) fn step(hardware: &Hardware, layers: u32, tokens: u32) -> Vec<Work> {
-    let mut model = Builder { hardware, work: Vec::new() };
-    let (hidden, logits) = ([tokens, WIDTH], [tokens, VOCABULARY]);
-    model.add("aclnnEmbedding", "GatherV2", Vector, &[&[tokens]], &hidden);
-    for _ in 0..layers {
-        model.layer(tokens);
+impl Model {
+    /// The work of one step for each entry of `tokens`.
+    pub(super) fn steps(&self, hardware: &Hardware, layers: u32) -> Vec<Vec<Work>> {
+        let step = |(turn, &tokens)| {
+            let mut builder = Builder { model: self, hardware, turn, layer: None, work: Vec::new() };
+            match self.training {
+                Some(training) => builder.train(layers, tokens, training),
+                None => builder.serve(layers, tokens),
+            }
+            builder.work
+        };
+        (0..).zip(&self.tokens).map(step).collect()
     }
-    model.norm(tokens);
-    model.linear(tokens, WIDTH, VOCABULARY);
-    model.add("aclnnMean", "ReduceMean", MixedVector, &[&logits], &[tokens, 250]);
-    model.add("aclnnSort", "Sort", AiCpu, &[&[tokens, 250]], &[tokens, 250]);
-    model.work
 }
 
 impl Builder<'_> {
-    fn layer(&mut self, tokens: u32) {
+    fn serve(&mut self, layers: u32, tokens: u32) {
+        self.forward(layers, tokens);
+        self.add("aclnnSort", "Sort", AiCpu, &[&[tokens, 250]], &[tokens, 250]);
+    }
+
+    fn train(&mut self, layers: u32, tokens: u32, training: Training) {
+        for _ in 0..training.micro_batches {
+            self.forward(layers, tokens);
+            self.backward(layers, tokens, training.recomputes);
+        }
+        let weights: &[u32] = &[WIDTH, WIDTH];
+        for _ in 0..layers {
+            self.add("aclnnApplyAdamWV2", "ApplyAdamWV2", Vector, &[weights, weights], weights);
+        }
+    }
+
+    fn forward(&mut self, layers: u32, tokens: u32) {
+        self.add("aclnnEmbedding", "GatherV2", Vector, &[&[tokens]], &[tokens, WIDTH]);
+        for layer in 0..layers {
+            self.layer = Some(layer);
+            self.attention(layer, tokens);
+            self.feed_forward(layer, tokens);
+        }
+        self.layer = None;
+        self.norm(tokens);
+        self.linear(tokens, WIDTH, VOCABULARY);
+        self.add("aclnnMean", "ReduceMean", MixedVector, &[&[tokens, VOCABULARY]], &[tokens, 250]);
+    }
+
+    fn backward(&mut self, layers: u32, tokens: u32, recomputes: bool) {
+        let hidden = [tokens, WIDTH];
+        self.linear_gradients(tokens, WIDTH, VOCABULARY);
+        self.add("aclnnRmsNormGrad", "RmsNormGrad", Vector, &[&hidden], &hidden);
+        for layer in (0..layers).rev() {
+            self.layer = Some(layer);
+            if recomputes {
+                self.attention(layer, tokens);
+                self.feed_forward(layer, tokens);
+            }
+            for _ in 0..self.experts_in(layer).max(1) {
+                self.linear_gradients(tokens, 3 * WIDTH, WIDTH);
+                self.add("aclnnSwiGluGrad", "SwiGluGrad", Vector, &[&[tokens, 3 * WIDTH]], &[tokens, 6 * WIDTH]);
+                self.linear_gradients(tokens, WIDTH, 6 * WIDTH);
+            }
+            self.add("aclnnRmsNormGrad", "RmsNormGrad", Vector, &[&hidden], &hidden);
+            self.linear_gradients(tokens, WIDTH, WIDTH);
+            let api = match self.has_full_attention(layer) {
+                true => "aclnnFlashAttentionScoreGrad",
+                false => "aclnnChunkGatedDeltaRuleBwd",
+            };
+            self.add(api, api.trim_start_matches("aclnn"), MixedCube, &[&hidden], &hidden);
+            self.linear_gradients(tokens, WIDTH, 3 * WIDTH);
+            self.add("aclnnRmsNormGrad", "RmsNormGrad", Vector, &[&hidden], &hidden);
+        }
+        self.layer = None;
+        self.add("aclnnEmbeddingDenseBackward", "EmbeddingDenseGrad", Vector, &[&hidden], &hidden);
+    }
+
+    fn has_full_attention(&self, layer: u32) -> bool {
+        (layer + 1).is_multiple_of(self.model.full_attention_every)
+    }
+
+    fn experts_in(&self, layer: u32) -> u32 {
+        let Model { experts, dense_layers, .. } = *self.model;
+        let fewest = experts.div_ceil(2);
+        if layer < dense_layers {
+            0
+        } else {
+            fewest + (layer * layer + 5 * self.turn + layer / 3) % (experts - fewest + 1)
+        }
+    }
+
+    fn attention(&mut self, layer: u32, tokens: u32) {
         let (hidden, heads, angles) = ([tokens, WIDTH], [tokens, WIDTH / 128, 128], [tokens, 1, 128]);
-        let (past, all_reduce) = ([1024, WIDTH / 128, 128], || Work::AllReduce(u64::from(tokens * WIDTH)));
         self.norm(tokens);
         self.linear(tokens, WIDTH, 3 * WIDTH);
-        self.add(
-            "aclnnRotaryPositionEmbedding",
-            "RotaryPositionEmbedding",
-            Vector,
-            &[&heads, &angles, &angles],
-            &heads,
-        );
-        let attended: [&[u32]; 5] = [&heads, &past, &past, &[2048, 64], &[tokens]];
-        self.add("aclnnFlashAttentionScore", "FlashAttentionScore", MixedCube, &attended, &hidden);
-        self.add("aclnnCast", "Cast", Vector, &[&heads], &heads);
+        if self.has_full_attention(layer) {
+            let (past, rotated): (_, [&[u32]; 3]) = ([1024, WIDTH / 128, 128], [&heads, &angles, &angles]);
+            self.add("aclnnRotaryPositionEmbedding", "RotaryPositionEmbedding", Vector, &rotated, &heads);
+            let attended: [&[u32]; 5] = [&heads, &past, &past, &[2048, 64], &[tokens]];
+            self.add("aclnnFlashAttentionScore", "FlashAttentionScore", MixedCube, &attended, &hidden);
+            self.add("aclnnCast", "Cast", Vector, &[&heads], &heads);
+        } else {
+            self.add("aclnnCausalConv1d", "CausalConv1d", Vector, &[&heads], &heads);
+            self.add("aclnnSigmoid", "Sigmoid", Vector, &[&angles], &angles);
+            self.add("aclnnChunkGatedDeltaRule", "ChunkGatedDeltaRule", MixedCube, &[&heads, &heads], &hidden);
+        }
         self.linear(tokens, WIDTH, WIDTH);
-        self.work.push(all_reduce());
+        self.work.push(Work::AllReduce(u64::from(tokens * WIDTH)));
         self.add("aclnnAdd", "Add", Vector, &[&hidden, &hidden], &hidden);
+    }
+
+    fn feed_forward(&mut self, layer: u32, tokens: u32) {
+        let (hidden, experts) = ([tokens, WIDTH], self.experts_in(layer));
         self.norm(tokens);
+        if experts == 0 {
+            self.gated_network(tokens);
+        } else {
+            self.linear(tokens, WIDTH, self.model.experts);
+            self.add("aclnnTopk", "TopKV2", Vector, &[&[tokens, self.model.experts]], &[tokens, 2]);
+        }
+        for _ in 0..experts {
+            let routed = tokens.div_ceil(experts);
+            self.add("aclnnIndex", "Index", Vector, &[&hidden, &[routed]], &[routed, WIDTH]);
+            self.gated_network(routed);
+            self.add("aclnnIndexAdd", "InplaceIndexAdd", Vector, &[&hidden, &[routed]], &hidden);
+        }
+        self.add("aclnnAdd", "Add", Vector, &[&hidden, &hidden], &hidden);
+    }
+
+    fn gated_network(&mut self, tokens: u32) {
         self.linear(tokens, WIDTH, 6 * WIDTH);
         self.add("aclnnSwiGlu", "SwiGlu", Vector, &[&[tokens, 6 * WIDTH]], &[tokens, 3 * WIDTH]);
         self.linear(tokens, 3 * WIDTH, WIDTH);
-        self.add("aclnnAdd", "Add", Vector, &[&hidden, &hidden], &hidden);
+    }
+
+    /// Those of the input, then those of the weights.
+    fn linear_gradients(&mut self, tokens: u32, from: u32, to: u32) {
+        self.linear(tokens, to, from);
+        self.linear(to, tokens, from);
     }
 
     fn norm(&mut self, tokens: u32) {
@@ -90,6 +221,6 @@ impl Builder<'_> {
             _ => (1 + elements / 20_000, 2 * US + (elements / 500 + produced / 100) as Time),
         };
         let operator = operator.blocks(blocks.min(cores.into()) as u16);
-        self.work.push(Work::Kernel(Kernel { operator, api, typical, aside: op_type == "Cast" }));
+        self.work.push(Work::Kernel(Kernel { operator, api, typical, aside: op_type == "Cast", layer: self.layer }));
     }
 }

@@ -125,7 +125,16 @@ impl<'a> Process<'a> {
 
     fn finished(&mut self, id: TaskId, kind: TaskKind, launch: Span, run: Span) {
         self.occupy(id.stream, run.end);
-        self.step.tasks.push(Task { id, kind, operator: None, launch, run, counters: None, l2_events: None });
+        self.step.tasks.push(Task {
+            id,
+            kind,
+            operator: None,
+            layer: None,
+            launch,
+            run,
+            counters: None,
+            l2_events: None,
+        });
     }
 
     /// Makes the stream `waiting` wait for all that `leading` has been given.
@@ -183,7 +192,7 @@ impl<'a> Process<'a> {
         let counts_l2 = on_cores && self.job.l2_cache && self.job.hardware.l2_events.is_some();
         let l2_events = counts_l2.then(|| self.count_l2(id, run));
         let (kind, operator) = (operator.core.task_kind(), Some(operator.clone()));
-        self.step.tasks.push(Task { id, kind, operator, launch, run, counters, l2_events });
+        self.step.tasks.push(Task { id, kind, operator, layer: kernel.layer, launch, run, counters, l2_events });
     }
 
     fn mhz(&self) -> u32 {

@@ -37,6 +37,8 @@ pub struct Task {
     pub kind: TaskKind,
     /// Only a kernel has one.
     pub operator: Option<Operator>,
+    /// The model's layer that a kernel belongs to, from 0.
+    pub layer: Option<u32>,
     /// A kernel's node launch, or the call that submitted another task.
     pub launch: Span,
     pub run: Span,

@@ -1,0 +1,64 @@
+//! Runs in which a few kernels repeat with no model around them.
+
+use npuprof_base::statistics::median;
+use npuprof_model::{Interval, Nanos};
+use rustc_hash::FxHashMap;
+
+use crate::sequence::{Sequence, Symbol, occurrences};
+
+pub(crate) const FEW_KINDS: usize = 8;
+/// A kernel is compiled, loaded and tuned around so many of its launches.
+const FIRST_LAUNCHES: u32 = 3;
+const SHORTEST_SETUP: Nanos = 100_000;
+
+/// How many symbols it takes to make up nine tenths of all.
+pub(crate) fn main_kinds(symbols: &[Symbol]) -> usize {
+    let mut counts: Vec<_> = occurrences(symbols).iter().map(Vec::len).collect();
+    counts.sort_unstable();
+    let mut rare = 0;
+    let is_rare = |count: &&usize| {
+        rare += **count;
+        10 * rare <= symbols.len()
+    };
+    counts.len() - counts.iter().take_while(is_rare).count()
+}
+
+/// Whether few kinds make up the run, or the greater part of it that is left without the kernels that run just once
+/// or twice to make its inputs and check its results.
+pub(crate) fn has_few_kinds(symbols: &[Symbol]) -> bool {
+    let repeating: Vec<_> = occurrences(symbols).iter().map(Vec::len).filter(|&count| count >= 5).collect();
+    main_kinds(symbols) <= FEW_KINDS
+        || repeating.len() <= FEW_KINDS && 3 * repeating.iter().sum::<usize>() >= 2 * symbols.len()
+}
+
+/// The time before the first launch and after the last, and the unusual gaps among each kernel's first launches.
+pub(crate) fn setup(sequence: &Sequence) -> Vec<Interval> {
+    let (idle, mut launches) = (sequence.idle_times(), FxHashMap::<u32, u32>::default());
+    let mut follows_first = false;
+    let is_early = |symbol: &Symbol| {
+        let count = launches.entry(symbol.number).or_default();
+        *count += 1;
+        std::mem::replace(&mut follows_first, *count == 1) || *count <= FIRST_LAUNCHES
+    };
+    let early: Vec<_> = sequence.symbols.iter().map(is_early).collect();
+    let mut later = FxHashMap::<u32, Vec<Nanos>>::default();
+    for place in (0..idle.len()).filter(|&place| !early[place]) {
+        later.entry(sequence.symbols[place].number).or_default().push(idle[place]);
+    }
+    let usual: FxHashMap<_, _> = later.into_iter().map(|(symbol, gaps)| (symbol, median(gaps))).collect();
+    let is_setup = |&place: &usize| {
+        let usual = usual.get(&sequence.symbols[place].number).copied().unwrap_or(0);
+        early[place] && idle[place] >= usual.saturating_mul(10).max(SHORTEST_SETUP)
+    };
+    let spans = || (0..idle.len()).map(|place| sequence.work(place).0);
+    let (Some(all), Some(launches)) = (sequence.device.extent(), spans().reduce(Interval::hull)) else {
+        return Vec::new();
+    };
+    let gap = |place: usize| {
+        let end = sequence.work(place).0.start;
+        Interval { start: end - idle[place], end }
+    };
+    let (before, after) = (Interval { end: launches.start, ..all }, Interval { start: launches.end, ..all });
+    let gaps = [before].into_iter().chain((0..idle.len()).filter(is_setup).map(gap)).chain([after]);
+    gaps.filter(|gap| gap.duration() > 0).collect()
+}
