@@ -1,0 +1,146 @@
+//! A file that holds a table, known by its contents.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use flate2::bufread::MultiGzDecoder;
+use memchr::memmem;
+use npuprof_base::{Health, Nanos};
+use serde::{Deserialize, Serialize};
+
+use crate::sheet::{Header, Sheet};
+use crate::{analysis_db, communication, devices, kernels};
+
+/// This much of a file tells what it is.
+const HEAD_BYTES: u64 = 32 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum TableKind {
+    /// `kernel_details.csv` or `op_summary*.csv`.
+    Kernels,
+    /// `step_trace_time.csv`.
+    StepTimes,
+    /// `step_trace*.csv`, which has the iterations of graphs.
+    Iterations,
+    /// `communication.json`.
+    Collectives,
+    /// `communication_matrix.json`.
+    Links,
+    /// `analysis.db`, which holds step times, collectives and links.
+    AnalysisDatabase,
+    /// `operator_memory*.csv`.
+    Allocations,
+    /// `memory_record*.csv` or `npu_mem*.csv`.
+    MemoryUse,
+    /// `OpBasicInfo*.csv` of `msprof op`.
+    OpInfo,
+    /// Any other table of `msprof op`, with a row for each core of each block.
+    OpBlocks,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Table {
+    pub path: PathBuf,
+    pub kind: TableKind,
+    /// When its first kernel or collective started.
+    pub start: Option<Nanos>,
+    /// The device of its first row, or else the `device_N` folder that it lies in.
+    pub device: Option<u16>,
+    /// Stands in for the file.
+    #[serde(skip)]
+    contents: Option<Vec<u8>>,
+}
+
+/// The bytes of a stream, unpacked if they are gzipped.
+pub fn decompressed<'a>(mut stream: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    let is_gzip = stream.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+    Ok(if is_gzip { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) })
+}
+
+/// The first bytes of a file, unpacked, from which [`Table::recognise`] tells what it is.
+pub fn head_of(path: &Path) -> io::Result<Vec<u8>> {
+    read_head(decompressed(BufReader::new(File::open(path)?))?)
+}
+
+fn read_head(stream: impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    match stream.take(HEAD_BYTES).read_to_end(&mut head) {
+        Err(cause) if head.is_empty() => Err(cause),
+        _ => Ok(head),
+    }
+}
+
+impl Table {
+    /// `None` if the file, which begins with `head`, is none of these tables.
+    pub fn recognise(path: &Path, head: &[u8]) -> Option<Self> {
+        let in_folder = path.ancestors().skip(1).take(2).find_map(devices::of_folder);
+        let table = |kind, start, device: Option<u16>| Self {
+            path: path.into(),
+            kind,
+            start,
+            device: device.or(in_folder),
+            contents: None,
+        };
+        if head.starts_with(b"SQLite format 3\0") {
+            return analysis_db::is_one(path).then(|| table(TableKind::AnalysisDatabase, None, None));
+        }
+        if without_mark(head).trim_ascii_start().starts_with(b"{") {
+            let has = |key: &str| memmem::find(head, key.as_bytes()).is_some();
+            return match (has("\"Communication Time Info\""), has("\"Transport Type\"")) {
+                _ if has("\"traceEvents\"") => None,
+                (true, _) => Some(table(TableKind::Collectives, communication::first_start(head), None)),
+                (_, true) => Some(table(TableKind::Links, None, None)),
+                _ => None,
+            };
+        }
+        let header = Header::find(head)?;
+        let (start, device) = header
+            .with_first_row(head, |row| {
+                let start = row.nanos(kernels::start_column(&header)).ok().flatten();
+                (start, row.device(devices::column(&header)).ok().flatten())
+            })
+            .unwrap_or_default();
+        Some(table(header.kind, start, device))
+    }
+
+    /// A table that is read from memory.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Option<Self> {
+        let head = decompressed(bytes).and_then(read_head).ok()?;
+        Some(Self { contents: Some(bytes.into()), ..Self::recognise(Path::new(name), &head)? })
+    }
+
+    pub(crate) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+        match &self.contents {
+            Some(bytes) => decompressed(&bytes[..]),
+            None => decompressed(BufReader::new(File::open(&self.path)?)),
+        }
+    }
+
+    /// `None`, with a finding, if it can no longer be read.
+    pub(crate) fn sheet<'a>(&'a self, health: &'a Health) -> Option<Sheet<'a>> {
+        let open = || {
+            let mut stream = self.open()?;
+            let head = read_head(&mut stream)?;
+            let header = Header::find(&head).ok_or_else(|| io::Error::other("it changed while it was read"))?;
+            Ok(Sheet::new(self, health, header, head, stream))
+        };
+        open().inspect_err(|cause: &io::Error| self.unreadable(health, cause)).ok()
+    }
+
+    pub(crate) fn unreadable(&self, health: &Health, cause: impl std::fmt::Display) {
+        health.find(&crate::UNREADABLE, &self.path, format!("it cannot be read to its end: {cause}"));
+    }
+
+    pub(crate) fn count(&self, health: &Health, bytes: u64, records: u64, skipped: u64) {
+        let folder = self.path.parent().unwrap_or(Path::new(""));
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        health.read(folder, &name, "", bytes, records);
+        health.skip(folder, &name, "not understood", skipped);
+    }
+}
+
+/// Text without the byte-order mark that editors put before it.
+pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
