@@ -1,40 +1,85 @@
-//! The folders of a job, and which rank each one is.
+//! The profiles that a command was given, each with its rank.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use npuprof_base::{Error, Progress};
-use npuprof_capture::Reader;
-use npuprof_format::layout::{self, Capture};
-use npuprof_model::{Needs, Source, Trace, TraceId};
+use npuprof_base::health::{Finding, Report};
+use npuprof_base::{Error, Progress, ranges};
+use npuprof_model::{Needs, Trace, TraceId};
+use npuprof_tables::TableKind;
 use serde::{Deserialize, Serialize};
 
-use crate::{InputKind, ProfilesOrCaptures};
+use crate::discovery::{Discovery, Role};
+use crate::run::{Holdings, Run};
+use crate::sources::{Loader, REPLACED, exports_with_kernels};
+use crate::{InputKind, ProfilesOrCaptures, exports, jobs};
 
-/// A capture or a PyTorch profile that is not yet loaded.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A warning names at most this many jobs.
+const MAX_JOBS_NAMED: usize = 6;
+
+/// The profile of one rank, from any source, that is not yet loaded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
     /// Its place among all that were found.
     pub capture: u32,
     pub rank: u32,
     /// How many folders before this one have the same rank, as when a schedule profiles again and again.
     pub repeat: u32,
+    /// As in [`TraceId::job`].
+    #[serde(default)]
+    pub job: u32,
+    /// Its folder or file. One in an archive is named as if the archive were a folder.
     pub path: PathBuf,
+    #[serde(skip)]
+    pub contents: Contents,
 }
 
+/// What the search found out about an input. By default nothing is known, and its path is searched when it is loaded.
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    run: Option<Arc<Run>>,
+    /// About all that was searched.
+    warnings: Arc<[String]>,
+}
+
+/// It follows from the input's path, so it does not tell inputs apart.
+impl PartialEq for Contents {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Contents {}
+
 impl Input {
-    /// All at or under `root`, in order of rank. Those that record no rank get the lowest free numbers.
+    /// All in a folder, file or archive, in order of rank. Those that record no rank get the lowest free numbers.
+    ///
+    /// A folder that should hold a profile and cannot be read is among them, and fails when it is loaded.
     pub fn find(root: &Path) -> Result<Vec<Self>, Error> {
-        let mut inputs = Self::number(with_ranks(ProfilesOrCaptures::find(root)?));
+        Self::find_all(&[root.into()])
+    }
+
+    /// The same for several paths.
+    pub fn find_all(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
+        let Discovery { mut runs, warnings } = Discovery::of(paths)?;
+        // The ranks of the others do not depend on whether a folder can be read.
+        let taken: BTreeSet<_> = runs.iter().filter(|run| run.failure().is_none()).map(|run| run.rank).collect();
+        runs.iter_mut().filter(|run| run.failure().is_some() && taken.contains(&None)).for_each(|run| run.rank = None);
+        runs.sort_by_key(|run| run.failure().is_some());
+        let (jobs, warnings) = (jobs::number_jobs(&runs), Arc::<[String]>::from(warnings));
+        let mut inputs = Self::number(runs.iter().map(|run| (run.shown.clone(), run.rank)).collect());
+        for ((input, run), job) in inputs.iter_mut().zip(runs).zip(jobs) {
+            (input.job, input.contents) = (job, Contents { run: Some(run.into()), warnings: warnings.clone() });
+        }
         inputs.sort_by_key(|input| input.rank);
         inputs.iter_mut().zip(0..).for_each(|(input, place)| input.capture = place);
         Ok(inputs)
     }
 
-    /// The folders at or under `root`, in order of path, each with the rank that it records.
+    /// The folders of raw data at or under `root`, in order of path, each with the rank that it records.
     pub fn survey(root: &Path) -> Result<Vec<(PathBuf, Option<u32>)>, Error> {
-        ProfilesOrCaptures::search(root).map(with_ranks)
+        Ok(ProfilesOrCaptures::search(root)?.iter().map(|folder| (folder.clone(), Run::of_raw(folder).rank)).collect())
     }
 
     /// Keeps the order. Those that record no rank get the lowest free numbers.
@@ -43,47 +88,134 @@ impl Input {
         let (mut free, mut seen) = ((0..).filter(|rank| !taken.contains(rank)), BTreeMap::new());
         let number = |((path, rank), capture): ((PathBuf, Option<u32>), u32)| {
             let rank = rank.or_else(|| free.next()).unwrap_or_default();
-            Self { capture, rank, repeat: *seen.entry(rank).and_modify(|repeat| *repeat += 1).or_insert(0), path }
+            let repeat = *seen.entry(rank).and_modify(|repeat| *repeat += 1).or_insert(0);
+            Self { capture, rank, repeat, path, ..Self::default() }
         };
         found.into_iter().zip(0..).map(number).collect()
     }
 
+    fn run(&self) -> Result<Arc<Run>, Error> {
+        let search = || Ok(Discovery::of(std::slice::from_ref(&self.path))?.runs.swap_remove(0).into());
+        self.contents.run.clone().map_or_else(search, Ok)
+    }
+
+    /// Its source is the richest that it has. The loaded trace has the one that was read.
     pub fn id(&self) -> TraceId {
-        let Self { capture, rank, repeat, ref path } = *self;
-        TraceId { capture, rank, repeat, path: path.clone(), source: Source::Raw, job: 0 }
+        let Self { capture, rank, repeat, job, .. } = *self;
+        let source = self.contents.run.as_ref().map(|run| run.source()).unwrap_or_default();
+        TraceId { capture, rank, repeat, job, path: self.path.clone(), source }
     }
 
     /// A finished trace.
     pub fn load(&self, needs: Needs, progress: &Progress) -> Result<Trace, Error> {
-        let trace = npuprof_raw::load(self.id(), needs, progress)?;
-        crate::compare_with_earlier(&self.path, &trace.health);
-        Ok(trace)
+        let run = self.run()?;
+        let folder = if run.path.is_dir() { &run.path } else { run.path.parent().unwrap_or(&run.path) };
+        let loader = Loader { folder, id: self.id(), needs, progress };
+        let loaded = match &run.holdings {
+            Holdings::Raw => loader.load_raw(),
+            Holdings::Exports(files) => loader.load_exports(files),
+            Holdings::Nothing(cause, remedy) => Err(Error::input(&self.path, cause, remedy)),
+        };
+        loaded.map_err(|error| run.archive.iter().fold(error, |error, archive| archive.shown_in(error)))
+    }
+
+    /// The health of its exports, for an input whose raw data is gone or unusable. `None` if it has no exports.
+    pub fn check_exports(&self, progress: &Progress) -> Result<Option<Report>, Error> {
+        let trace = match self.raw_folder() {
+            None => self.load(Needs::ALL, progress)?,
+            Some(folder) => {
+                let Some(files) = exports_with_kernels(folder) else { return Ok(None) };
+                Loader { folder, id: self.id(), needs: Needs::ALL, progress }.load_exports(&files)?
+            }
+        };
+        exports::note_absences(&trace);
+        Ok(Some(trace.health.report()))
+    }
+
+    /// The folder below which the findings of its health name their files.
+    pub fn folder(&self) -> &Path {
+        let is_file = self.contents.run.as_ref().map_or(&self.path, |run| &run.path).is_file();
+        self.path.parent().filter(|_| is_file).unwrap_or(&self.path)
+    }
+
+    /// Where its raw data can be read, if it has any.
+    pub fn raw_folder(&self) -> Option<&Path> {
+        match &self.contents.run {
+            Some(run) => matches!(run.holdings, Holdings::Raw).then_some(&run.path),
+            None => ProfilesOrCaptures::is_one(&self.path).then_some(&self.path),
+        }
     }
 
     /// The files and folders that it is read from. What is made from it stays if any of those goes.
     pub fn raw_data(&self) -> Vec<PathBuf> {
-        ProfilesOrCaptures::raw_data(&self.path)
+        let Ok(run) = self.run() else { return Vec::new() };
+        match (&run.archive, &run.holdings) {
+            (Some(archive), _) => vec![archive.archive().into()],
+            (None, Holdings::Raw) => ProfilesOrCaptures::raw_data(&run.path),
+            _ => run.files().iter().filter(|file| file.role != Role::Health).map(|file| file.path.clone()).collect(),
+        }
     }
 
-    /// The size of its raw data, for a [`Budget`](crate::Budget).
+    /// Its size as raw data, for a [`Budget`](crate::Budget).
     pub fn bytes(&self) -> u64 {
-        ProfilesOrCaptures::bytes(&self.path)
+        /// About how much gzip shrinks an export.
+        const PACKING: u64 = 15;
+        let Ok(run) = self.run() else { return 0 };
+        let is_packed = |path: &Path| path.extension().is_some_and(|ending| ending == "gz");
+        let exported = run.files().iter().map(|file| file.bytes * if is_packed(&file.path) { PACKING } else { 1 });
+        if run.is_exported() { exported.sum() } else { ProfilesOrCaptures::bytes(&run.path) }
     }
-}
 
-fn with_ranks(folders: Vec<PathBuf>) -> Vec<(PathBuf, Option<u32>)> {
-    folders.iter().map(|folder| (folder.clone(), recorded_rank(folder))).collect()
-}
+    /// What the search left out, and which of these inputs have no kernels.
+    pub fn warnings(inputs: &[Self]) -> Vec<String> {
+        let mut warnings = inputs.first().map_or(Vec::new(), |input| input.contents.warnings.to_vec());
+        let has_only_times = |run: &Arc<Run>| {
+            !run.has(Role::is_main)
+                && run.has(|role| {
+                    matches!(
+                        role,
+                        Role::Table(TableKind::StepTimes | TableKind::AnalysisDatabase | TableKind::Collectives)
+                    )
+                })
+        };
+        let bare: BTreeSet<_> = inputs
+            .iter()
+            .filter(|input| input.contents.run.as_ref().is_some_and(has_only_times))
+            .map(|input| input.rank)
+            .collect();
+        if !bare.is_empty() {
+            let (noun, verb) = if bare.len() == 1 { ("rank", "has") } else { ("ranks", "have") };
+            let remedy = "kernel_details.csv, trace_view.json, the database or the raw data would give kernels";
+            warnings
+                .push(format!("{noun} {} {verb} only step times and communication\n  help: {remedy}", ranges(bare)));
+        }
+        warnings
+    }
 
-/// From the name of `profiler_info_RANK.json`, or else from a capture's metadata.
-fn recorded_rank(folder: &Path) -> Option<u32> {
-    let in_name = |entry: fs::DirEntry| {
-        entry.file_name().to_str()?.strip_prefix("profiler_info_")?.strip_suffix(".json")?.parse().ok()
-    };
-    let in_capture = |path: &PathBuf| {
-        let reader = Reader::open(Capture::open(path).ok()?, path, &Progress::default());
-        reader.session.sites().find_map(|site| site.rank())
-    };
-    let named = fs::read_dir(folder).ok()?.flatten().filter_map(in_name).min();
-    named.or_else(|| layout::find_captures(folder).ok()?.iter().find_map(in_capture))
+    /// Whether a finding of a trace's health is one to warn of, although nothing was lost.
+    pub fn is_caveat(finding: &Finding) -> bool {
+        [npuprof_tables::ROUNDED_TIMES.name, REPLACED.name].contains(&&*finding.code)
+    }
+
+    /// A warning that names the folders, if these inputs are not one job.
+    pub fn mixture(inputs: &[Self]) -> Option<String> {
+        let mut jobs = BTreeMap::<u32, Vec<&Path>>::new();
+        let readable =
+            inputs.iter().filter(|input| input.contents.run.as_ref().is_none_or(|run| run.failure().is_none()));
+        readable.for_each(|input| jobs.entry(input.job).or_default().push(&input.path));
+        let describe = |(job, paths): (&u32, &Vec<&Path>)| {
+            let holds_only_this_job =
+                |folder: &&Path| inputs.iter().all(|input| input.path.starts_with(folder) == (input.job == *job));
+            let folder = paths[0].ancestors().filter(holds_only_this_job).last();
+            match (folder, paths.len() - 1) {
+                (Some(folder), _) => format!("\n  {}", folder.display()),
+                (None, others) => format!("\n  {} and {others} more", paths[0].display()),
+            }
+        };
+        let mut text = format!("these profiles are {} separate runs, not the ranks of one job:", jobs.len());
+        text.extend(jobs.iter().take(MAX_JOBS_NAMED).map(describe));
+        text += if jobs.len() > MAX_JOBS_NAMED { "\n  ..." } else { "" };
+        text += "\n  help: give one of them, or compare them with `npuprof diff A B` or `npuprof top --by capture`";
+        (jobs.len() > 1).then_some(text)
+    }
 }

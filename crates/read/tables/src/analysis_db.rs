@@ -1,7 +1,6 @@
 //! `analysis.db`, which has the step times and the communication files as tables.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -19,9 +18,9 @@ const TIMES: &str = "CommAnalyzerTime";
 
 /// Opens it as immutable, so that SQLite takes no lock and writes no file beside it.
 fn open(path: &Path) -> rusqlite::Result<Connection> {
-    let mut uri = String::from("file:");
-    path.as_os_str().as_bytes().iter().for_each(|byte| drop(write!(uri, "%{byte:02X}")));
-    Connection::open_with_flags(uri + "?immutable=1", OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+    let escaped: Vec<_> = path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    Connection::open_with_flags(format!("file:{}?immutable=1", escaped.concat()), flags)
 }
 
 /// A view does not count, because reading one might never end.

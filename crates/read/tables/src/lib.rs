@@ -19,7 +19,7 @@ mod table;
 mod tests;
 
 use npuprof_base::Code;
-use npuprof_model::{Needs, Trace};
+use npuprof_model::{Fact, Needs, Trace};
 
 pub use self::table::{Table, TableKind, decompressed, head_of};
 
@@ -45,6 +45,9 @@ pub fn complete(trace: &mut Trace, tables: &[Table], needs: Needs) {
     }
     for table in of_kind(TableKind::AnalysisDatabase) {
         analysis_db::fill_gaps(table, trace, &mut step_times, &mut reported);
+    }
+    if !step_times.is_empty() {
+        trace.has.add(Fact::Framework);
     }
     kernels::add(trace, &of_kind(TableKind::Kernels), needs, usual_device, &step_times);
     opprof::add(trace, &of_kind(TableKind::OpInfo), &of_kind(TableKind::OpBlocks));

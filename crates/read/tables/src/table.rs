@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use flate2::bufread::MultiGzDecoder;
 use memchr::memmem;
 use npuprof_base::{Health, Nanos};
-use serde::{Deserialize, Serialize};
 
 use crate::sheet::{Header, Sheet};
 use crate::{analysis_db, communication, devices, kernels};
@@ -15,7 +14,7 @@ use crate::{analysis_db, communication, devices, kernels};
 /// This much of a file tells what it is.
 const HEAD_BYTES: u64 = 32 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum TableKind {
     /// `kernel_details.csv` or `op_summary*.csv`.
     Kernels,
@@ -39,7 +38,7 @@ pub enum TableKind {
     OpBlocks,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
     pub path: PathBuf,
     pub kind: TableKind,
@@ -48,7 +47,6 @@ pub struct Table {
     /// The device of its first row, or else the `device_N` folder that it lies in.
     pub device: Option<u16>,
     /// Stands in for the file.
-    #[serde(skip)]
     contents: Option<Vec<u8>>,
 }
 

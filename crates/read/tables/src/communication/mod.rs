@@ -1,41 +1,36 @@
 //! Collectives with their groups and bytes, and the traffic on each link.
 
+mod groups;
 mod json;
 
 use std::collections::BTreeMap;
 
 use npuprof_base::LATEST;
-use npuprof_model::{Collective, Device, Interval, LinkTraffic, Nanos, ParallelGroup, Strings, Trace};
+use npuprof_exported::name_collective;
+use npuprof_model::{Collective, Device, Interval, LinkTraffic, Nanos, Strings, Trace};
 use rustc_hash::FxHashMap;
 
+pub use self::groups::describe_groups;
 pub use self::json::{first_start, read};
 use crate::devices::DeviceIds;
 use crate::kernels::Unclaimed;
+
+/// The group, the ranks at both ends, and the transport.
+type LinkKey = (String, (u32, u32), String);
 
 /// What the communication files or `analysis.db` report.
 #[derive(Default)]
 pub struct Reported {
     /// Each with its step.
     pub collectives: Vec<(Option<u64>, Collective)>,
-    /// By group, the ranks at both ends, and transport: bytes and busy time.
-    links: BTreeMap<(String, (u32, u32), String), (u64, Nanos)>,
+    /// The bytes and the busy time of each link.
+    links: BTreeMap<LinkKey, (u64, Nanos)>,
     entries: u64,
 }
 
 /// From `step13`.
 pub fn step_number(label: &str) -> Option<u64> {
     label.strip_prefix("step")?.parse().ok()
-}
-
-/// A collective of which only the name and the time are known.
-pub fn collective(strings: &Strings, name: &str, span: Interval) -> Collective {
-    Collective {
-        span,
-        name: strings.intern(name),
-        op_type: Some(strings.intern(Collective::type_in(name))),
-        is_point_to_point: Collective::name_is_point_to_point(name),
-        ..Collective::default()
-    }
 }
 
 impl Reported {
@@ -61,7 +56,8 @@ impl Reported {
                 _ => between_nodes = between_nodes.saturating_add(bytes),
             }
         }
-        let plain = collective(strings, name, Interval { start, end: (start + duration).min(LATEST) });
+        let span = Interval { start, end: (start + duration).min(LATEST) };
+        let plain = Collective { span, ..name_collective(strings, name) };
         let link_bytes = Some(between_nodes.saturating_add(sdma.max(parts_of_sdma)));
         self.collectives
             .push((step, Collective { group: group.map(|group| strings.intern(group)), link_bytes, ..plain }));
@@ -137,36 +133,4 @@ fn complete(device: &mut Device, mut new: Vec<Collective>) -> Vec<Collective> {
         None
     };
     named.into_iter().zip(new).filter_map(absorb).collect()
-}
-
-/// The last three digits of its group's hash, which a collective has in its name.
-fn group_digits(name: &str) -> Option<&str> {
-    name[Collective::type_in(name).len()..].split('_').nth(1)
-}
-
-/// Gives each collective what the framework's metadata says of its group.
-pub fn describe_groups(trace: &mut Trace) {
-    let (strings, rank) = (&trace.strings, trace.id.rank);
-    let by_key: FxHashMap<_, _> = trace.groups.iter().map(|group| (&*group.key, group)).collect();
-    let mut by_digits = FxHashMap::<_, Option<&ParallelGroup>>::default();
-    for group in &trace.groups {
-        let digits = group.key.get(group.key.len().saturating_sub(3)..).unwrap_or_default();
-        by_digits.entry(digits).and_modify(|only| *only = None).or_insert(Some(group));
-    }
-    for collective in trace.devices.iter_mut().flat_map(|device| &mut device.collectives) {
-        let known = collective.group.map(|group| &strings[group]).or_else(|| group_digits(&strings[collective.name]));
-        let Some(known) = known else { continue };
-        let Some(group) = by_key.get(known).copied().or_else(|| *by_digits.get(known)?) else {
-            collective.group = Some(strings.intern(known));
-            continue;
-        };
-        let own = group.ranks.iter().position(|&member| member == rank).map(|place| place as u32);
-        collective.group = Some(strings.intern(&group.key));
-        collective.group_name = Some(strings.intern(&group.name));
-        collective.group_size = collective.group_size.or(Some(group.ranks.len() as u32));
-        collective.group_rank = collective.group_rank.or(own);
-        if collective.is_point_to_point && group.ranks.len() == 2 {
-            collective.peer = collective.peer.or(own.map(|own| 1 - own));
-        }
-    }
 }

@@ -2,7 +2,8 @@
 //!
 //! The table knows types, shapes and counters. The timeline knows what launched each kernel.
 
-use npuprof_model::{Device, Interval, Kernel, Nanos, Op, Sym};
+use npuprof_model::{Device, Interval, Kernel, Launched, Nanos, Op, OpId};
+use rustc_hash::FxHashMap;
 
 /// A timeline's times may have passed through a double, which is exact to a quarter of a microsecond.
 const TOLERANCE: Nanos = 1000;
@@ -40,21 +41,27 @@ impl<T> Unclaimed<T> {
 
 /// Gives `listed`, which are in order of start, the launches of the device's kernels, and puts them in their place.
 /// The device's other kernels follow them.
-pub fn replace_kernels(device: &mut Device, mut listed: Vec<Kernel>, ops: &[Op]) {
-    let name = |kernel: &Kernel| -> Sym { ops[kernel.op.index()].name };
+pub fn replace_kernels(device: &mut Device, mut listed: Vec<Kernel>, ops: &mut Vec<Op>) {
     let mut kernels = Unclaimed::new(std::mem::take(&mut device.kernels), |kernel| kernel.span);
     let mut tasks = Unclaimed::new(std::mem::take(&mut device.tasks), |task| task.span);
+    let mut with_core = FxHashMap::default();
     for kernel in &mut listed {
+        let (start, name) = (kernel.span.start, ops[kernel.op.index()].name);
         let has_same_ids = |its: &Kernel| its.task.is_some() && (its.stream, its.task) == (kernel.stream, kernel.task);
-        let start = kernel.span.start;
-        let twin = kernels.claim(start, |its| name(its) == name(kernel)).or_else(|| kernels.claim(start, has_same_ids));
-        let found = twin
-            .map(|its| (its.launched, its.stream, its.task))
-            .or_else(|| tasks.claim(start, |its| its.name == name(kernel)).map(|its| (its.launched, its.stream, None)));
-        if let Some((launched, stream, task)) = found {
-            let graph = kernel.launched.graph.or(launched.graph);
-            (kernel.launched, kernel.stream, kernel.task) = (launched, stream, kernel.task.or(task));
-            kernel.launched.graph = graph;
+        let twin = kernels.claim(start, |its| ops[its.op.index()].name == name);
+        let twin = twin.or_else(|| kernels.claim(start, has_same_ids));
+        let of_task = || tasks.claim(start, |its| its.name == name).map(|its| (its.launched, its.stream));
+        if let Some((launched, stream)) = twin.map(|its| (its.launched, its.stream)).or_else(of_task) {
+            kernel.launched = Launched { graph: kernel.launched.graph.or(launched.graph), ..launched };
+            kernel.stream = stream;
+            kernel.task = kernel.task.or(twin.and_then(|its| its.task));
+        }
+        // At level 0 only the timeline tells the kind of core.
+        if let (None, Some(core)) = (ops[kernel.op.index()].core, twin.and_then(|its| ops[its.op.index()].core)) {
+            kernel.op = *with_core.entry((kernel.op, core)).or_insert_with(|| {
+                ops.push(Op { core: Some(core), ..ops[kernel.op.index()].clone() });
+                OpId::new(ops.len() - 1)
+            });
         }
     }
     listed.extend(kernels.rest());

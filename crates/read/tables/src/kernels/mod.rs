@@ -6,6 +6,7 @@ mod rounded;
 mod rows;
 
 use npuprof_base::{LATEST, units};
+use npuprof_exported::name_collective;
 use npuprof_model::{Collective, Counter, Device, Interval, Kernel, Launched, Needs, OpId, Trace};
 
 pub use self::counters::canonical_name;
@@ -63,8 +64,12 @@ pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16
     let mut by_device = rows.chunk_by(|a, b| a.device == b.device).peekable();
     while let Some(rows) = by_device.next() {
         let id = ids.of(rows[0].device);
-        let mut device = std::mem::take(trace.device_mut(id));
-        join::replace_kernels(&mut device, rows.iter().filter_map(|row| kernel(row, first_op)).collect(), &trace.ops);
+        let mut device = std::mem::replace(trace.device_mut(id), Device::new(id));
+        join::replace_kernels(
+            &mut device,
+            rows.iter().filter_map(|row| kernel(row, first_op)).collect(),
+            &mut trace.ops,
+        );
         let own = if by_device.peek().is_some() { counters.clone() } else { std::mem::take(&mut counters) };
         set_counters(&mut device, rows, own);
         let collectives = rows.iter().filter_map(|row| collective(row, trace)).collect();
@@ -91,9 +96,9 @@ fn kernel(row: &KernelRow, first_op: usize) -> Option<Kernel> {
 
 fn collective(row: &KernelRow, trace: &Trace) -> Option<Collective> {
     let Work::Collective(name, op_type) = row.work else { return None };
-    let plain = communication::collective(&trace.strings, &trace.strings[name], row.span);
+    let plain = name_collective(&trace.strings, &trace.strings[name]);
     let launched = Launched { graph: row.graph, ..Launched::default() };
-    Some(Collective { launched, op_type: op_type.or(plain.op_type), stream: row.stream, ..plain })
+    Some(Collective { span: row.span, launched, op_type: op_type.or(plain.op_type), stream: row.stream, ..plain })
 }
 
 /// The kernels of `rows` are the device's first ones.

@@ -1,7 +1,7 @@
 //! The rows of `kernel_details.csv` and `op_summary*.csv`, which differ only in the names of their columns.
 
 use npuprof_base::{Interner, LATEST};
-use npuprof_model::{Interval, Nanos, Needs, Op, Strings, Sym, Tensors, Trace};
+use npuprof_model::{Fact, Interval, Nanos, Needs, Op, Strings, Sym, Tensors, Trace};
 use rustc_hash::FxHashMap;
 
 use super::counters::CounterColumns;
@@ -175,8 +175,11 @@ impl Columns {
 }
 
 impl KernelRows {
-    pub fn read(&mut self, table: &Table, trace: &Trace, needs: Needs) {
+    pub fn read(&mut self, table: &Table, trace: &mut Trace, needs: Needs) {
         let Some(sheet) = table.sheet(&trace.health) else { return };
+        if sheet.header.column(&["acceleratorcore"]).is_some() {
+            trace.has.add(Fact::Framework);
+        }
         let columns = Columns::new(&sheet.header, needs);
         let Self { rows, counters, ops } = self;
         let place_of = |name: &String| {

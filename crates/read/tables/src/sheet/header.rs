@@ -67,12 +67,16 @@ impl Header {
         let has_time = |stems: &[&str]| self.time(stems).is_some();
         let has_durations = has(&["name", "opname"]) && has_time(&["duration", "taskduration"]);
         let has_starts = crate::kernels::start_column(self).is_some();
+        // The step times that msprof-analyze gathers from all ranks have a column `Index`.
         let kinds = [
             (TableKind::Allocations, has_time(&["allocationtime"]) && self.size(&["size"]).is_some()),
             (TableKind::OpInfo, has_durations && !has_starts && has(&["pid", "ratedfreq", "currentfreq"])),
             (TableKind::Kernels, has_durations && (has_starts || has(&["acceleratorcore", "tasktype"]))),
             (TableKind::OpBlocks, has(&["blockid"]) && has(&["subblockid"])),
-            (TableKind::StepTimes, has(&["computing"]) && has(&["communicationnotoverlapped"]) && has(&["free"])),
+            (
+                TableKind::StepTimes,
+                has(&["computing"]) && has(&["communicationnotoverlapped"]) && has(&["free"]) && !has(&["index"]),
+            ),
             (
                 TableKind::Iterations,
                 has(&["iterationid"]) && has_time(&["iterationend"]) && has_time(&["iterationtime"]),
