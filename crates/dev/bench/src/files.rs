@@ -47,6 +47,19 @@ impl Files {
         self
     }
 
+    /// The first file whose name starts and ends so, as the only one of its folder.
+    pub fn only(&self, [start, end]: [&str; 2]) -> Option<Self> {
+        let (path, name, &size) = self.sizes.iter().find_map(|(path, size)| {
+            let name = path.file_name()?.to_str().filter(|name| name.starts_with(start) && name.ends_with(end))?;
+            Some((path, name, size))
+        })?;
+        Some(Self { root: self.root.join(path.parent()?), sizes: [(name.into(), size)].into() })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.sizes.keys().map(|path| self.root.join(path))
+    }
+
     pub fn bytes(&self) -> u64 {
         self.sizes.values().sum()
     }

@@ -3,6 +3,7 @@
 mod files;
 mod meter;
 mod report;
+mod rivals;
 mod run;
 mod scenario;
 
@@ -20,7 +21,8 @@ use crate::scenario::Scenario;
 
 const EXAMPLES: &str = "Examples:
   cargo run --release -p npuprof-bench
-  cargo run --release -p npuprof-bench -- text db --input PROF_000001_x --peer msprof";
+  cargo run --release -p npuprof-bench -- text db --input PROF_000001_x --peer msprof
+  cargo run --release -p npuprof-bench -- text top --baseline ./npuprof-0.1.0";
 
 /// Times npuprof on fresh copies of simulated or given captures, with a warm page cache.
 #[derive(Parser)]
@@ -37,6 +39,12 @@ struct Options {
     /// The npuprof to time [default: a release build of this checkout]
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// Another build of npuprof, whose runs alternate with this one's
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// The Python that reads a timeline with `json.load`, and with DuckDB if it has that package
+    #[arg(long, value_name = "FILE", default_value = "python3")]
+    python: PathBuf,
     /// The size of the simulated input
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1..1 << 32))]
     kernels: u64,
@@ -66,6 +74,8 @@ fn main() -> Result<()> {
     let bench = Bench {
         peer: options.peer.as_deref().map(words).transpose()?,
         ours: vec![options.binary.map_or_else(build, Ok)?.into()],
+        baseline: options.baseline.map(|binary| vec![binary.into()]),
+        python: options.python,
         input: options.input,
         kernels: options.kernels,
         runs: options.runs,

@@ -11,6 +11,8 @@ use std::{env, fs, io, thread};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::run::median;
+
 /// The first argument of that copy.
 pub const FLAG: &str = "--meter";
 const SAMPLING_PERIOD: Duration = Duration::from_millis(100);
@@ -21,6 +23,17 @@ pub struct Cost {
     pub cpu: Duration,
     /// Resident bytes: the largest sum over the process tree that was sampled, or one process's exact peak if larger.
     pub peak: u64,
+}
+
+impl Cost {
+    /// The median of each part. `None` if there was no run.
+    pub fn median(costs: &[Self]) -> Option<Self> {
+        (!costs.is_empty()).then(|| Self {
+            wall: median(costs.iter().map(|cost| cost.wall)),
+            cpu: median(costs.iter().map(|cost| cost.cpu)),
+            peak: median(costs.iter().map(|cost| cost.peak)),
+        })
+    }
 }
 
 pub fn measure(command: &[OsString]) -> Result<Cost> {

@@ -2,21 +2,25 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::iter::repeat_n;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use npuprof_format::layout::find_captures;
 use tempfile::TempDir;
 
 use crate::files::Files;
 use crate::meter::{self, Cost};
+use crate::rivals::Rivals;
 use crate::scenario::{Case, Scenario, Workload};
 
 pub struct Bench<'a> {
     pub ours: Vec<OsString>,
     pub peer: Option<Vec<OsString>>,
+    pub baseline: Option<Vec<OsString>>,
+    pub python: PathBuf,
     pub input: Option<PathBuf>,
     pub kernels: u64,
     pub runs: NonZeroUsize,
@@ -32,12 +36,15 @@ pub struct Row {
     /// The time to copy the input and our output, if there is one.
     pub floor: Option<Duration>,
     pub peer: Option<Cost>,
+    pub baseline: Option<Cost>,
+    /// General tools that read the same file. One that is not installed has no cost.
+    pub rivals: Vec<(&'static str, Option<Cost>)>,
 }
 
-/// The runs of one tool.
+/// One run of one tool.
 struct Trial {
     cost: Cost,
-    /// What the last run wrote, which lasts as long as `_folder`.
+    /// What it wrote, which lasts as long as `_folder`.
     output: Files,
     _folder: TempDir,
 }
@@ -60,37 +67,65 @@ impl Bench<'_> {
         }
     }
 
-    fn case(&self, case: &Case, source: &Path) -> Result<Row> {
-        eprintln!("{}", case.title);
-        let input = Files::under(source)?.raw();
-        let trial = |tool, runs| self.trial(tool, case, source, &input, runs);
-        let ours = trial(&self.ours, self.runs)?;
-        let output_bytes = ours.output.bytes();
-        let floor = (output_bytes > 0).then(|| self.floor(&input, &ours.output)).transpose()?;
-        let peer = self.peer.as_ref().filter(|_| case.for_peer).map(|peer| trial(peer, self.peer_runs)).transpose()?;
-        ensure!(peer.as_ref().is_none_or(|peer| peer.output.bytes() > 0), "{}: the peer wrote nothing", case.title);
-        let (ours, peer) = (ours.cost, peer.map(|peer| peer.cost));
-        Ok(Row { title: case.title, input_bytes: input.bytes(), output_bytes, ours, floor, peer })
+    /// The text export of a PyTorch profile, which is made once.
+    fn exported(&self, source: &Path) -> Result<Files> {
+        let folder = self.scratch.join("exported");
+        if !folder.exists() {
+            let copy = folder.join(source.file_name().unwrap_or_default());
+            Files::under(source)?.raw().copy_to(&copy)?;
+            meter::measure(&command(&self.ours, "torch DIR --type text", &copy))?;
+        }
+        Files::under(&folder)
     }
 
-    fn trial(&self, tool: &[OsString], case: &Case, source: &Path, input: &Files, runs: NonZeroUsize) -> Result<Trial> {
-        let mut costs = Vec::new();
-        loop {
-            let folder = TempDir::new_in(self.scratch)?;
-            let copy = folder.path().join(source.file_name().unwrap_or_default());
-            input.copy_to(&copy)?;
-            self.let_disk_rest()?;
-            let arguments = case.arguments.split(' ').map(|word| with_folder(word, &copy));
-            costs.push(meter::measure(&tool.iter().cloned().chain(arguments).collect::<Vec<_>>())?);
-            if costs.len() == runs.get() {
-                let cost = Cost {
-                    wall: median(costs.iter().map(|cost| cost.wall)),
-                    cpu: median(costs.iter().map(|cost| cost.cpu)),
-                    peak: median(costs.iter().map(|cost| cost.peak)),
-                };
-                return Ok(Trial { cost, output: Files::under(&copy)?.without(input), _folder: folder });
+    fn case(&self, case: &Case, source: &Path) -> Result<Row> {
+        eprintln!("{}", case.title);
+        let input = match case.exported {
+            Some(name) => self.exported(source)?.only(name).with_context(|| format!("no {} was exported", name[0]))?,
+            None => Files::under(source)?.raw(),
+        };
+        let trial = |tool| self.trial(tool, case, source, &input);
+        let (mut costs, mut baseline, mut rivals) = (Vec::new(), Vec::new(), Rivals::of(case, &input, &self.python));
+        let last = loop {
+            // An older build may not read exports at all.
+            match self.baseline.as_deref().map(trial) {
+                Some(Err(_)) if case.exported.is_some() => {}
+                done => baseline.extend(done.transpose()?.map(|trial| trial.cost)),
             }
+            rivals.run()?;
+            let ours = trial(&self.ours)?;
+            costs.push(ours.cost);
+            if costs.len() == self.runs.get() {
+                break ours;
+            }
+        };
+        let output_bytes = last.output.bytes();
+        let floor = (output_bytes > 0).then(|| self.floor(&input, &last.output)).transpose()?;
+        let mut peer = Vec::new();
+        for tool in self.peer.iter().filter(|_| case.for_peer).flat_map(|tool| repeat_n(tool, self.peer_runs.get())) {
+            let done = trial(tool)?;
+            ensure!(done.output.bytes() > 0, "{}: the peer wrote nothing", case.title);
+            peer.push(done.cost);
         }
+        Ok(Row {
+            title: case.title,
+            input_bytes: input.bytes(),
+            output_bytes,
+            ours: Cost::median(&costs).context("nothing was run")?,
+            floor,
+            peer: Cost::median(&peer),
+            baseline: Cost::median(&baseline),
+            rivals: rivals.costs(),
+        })
+    }
+
+    fn trial(&self, tool: &[OsString], case: &Case, source: &Path, input: &Files) -> Result<Trial> {
+        let folder = TempDir::new_in(self.scratch)?;
+        let copy = folder.path().join(source.file_name().unwrap_or_default());
+        input.copy_to(&copy)?;
+        self.let_disk_rest()?;
+        let cost = meter::measure(&command(tool, case.arguments, &copy))?;
+        Ok(Trial { cost, output: Files::under(&copy)?.without(input), _folder: folder })
     }
 
     fn floor(&self, input: &Files, output: &Files) -> Result<Duration> {
@@ -111,13 +146,17 @@ impl Bench<'_> {
     }
 }
 
+fn command(tool: &[OsString], arguments: &str, folder: &Path) -> Vec<OsString> {
+    tool.iter().cloned().chain(arguments.split(' ').map(|word| with_folder(word, folder))).collect()
+}
+
 fn with_folder(word: &str, folder: &Path) -> OsString {
     word.strip_suffix("DIR")
         .map_or_else(|| word.into(), |flag| [flag.as_ref(), folder.as_os_str()].into_iter().collect())
 }
 
 /// Of one value or more.
-fn median<T: Ord>(values: impl IntoIterator<Item = T>) -> T {
+pub fn median<T: Ord>(values: impl IntoIterator<Item = T>) -> T {
     let mut values: Vec<_> = values.into_iter().collect();
     values.sort();
     values.swap_remove(values.len() / 2)

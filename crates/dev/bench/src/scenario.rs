@@ -25,6 +25,8 @@ pub enum Scenario {
     Query,
     /// `top` against an export
     Top,
+    /// `top` on a PyTorch profile's timeline, database and table of kernels, against DuckDB and Python
+    Exported,
 }
 
 /// A simulated input.
@@ -44,8 +46,11 @@ pub struct Case {
     /// `DIR` at the end of a word stands for the input.
     pub arguments: &'static str,
     pub for_peer: bool,
+    /// The start and the end of the name of the one exported file that is the input, in place of the raw data.
+    pub exported: Option<[&'static str; 2]>,
 }
 
+pub const TIMELINE: [&str; 2] = ["trace_view", ".json"];
 const EXPORT: &str = "--export=on --output=DIR";
 
 impl Scenario {
@@ -64,8 +69,8 @@ impl Scenario {
 
     /// Where there are two cases, the point is how the second compares with the first.
     pub fn cases(self) -> Vec<Case> {
-        let both = |title, workload, arguments| Case { title, workload, arguments, for_peer: true };
-        let ours = |title, workload, arguments| Case { title, workload, arguments, for_peer: false };
+        let both = |title, workload, arguments| Case { title, workload, arguments, for_peer: true, exported: None };
+        let ours = |title, workload, arguments| Case { title, workload, arguments, for_peer: false, exported: None };
         let export = ours("Text export", Workload::Usual, EXPORT);
         match self {
             Self::Text => vec![Case { for_peer: true, ..export }],
@@ -81,6 +86,15 @@ impl Scenario {
                 ]
             }
             Self::Top => vec![export, ours("`top`", Workload::Usual, "top DIR")],
+            Self::Exported => {
+                let top = |title, name| Case { exported: Some(name), ..ours(title, Workload::Torch, "top DIR") };
+                vec![
+                    ours("`top` on a raw PyTorch profile", Workload::Torch, "top DIR"),
+                    top("`top` on its timeline", TIMELINE),
+                    top("`top` on its database", ["ascend_pytorch_profiler", ".db"]),
+                    top("`top` on its table of kernels", ["kernel_details", ".csv"]),
+                ]
+            }
         }
     }
 }

@@ -27,6 +27,17 @@ fn times_both_tools_on_fresh_copies_and_refuses_a_peer_that_did_no_work() {
     let megabytes = |cell: &str| cell.trim_end_matches(" MB").parse::<f64>().unwrap();
     assert!(megabytes(row[6]) < 30.0 && megabytes(row[10]) > 90.0, "{table}");
 
+    let mut command = Command::new(env!("CARGO_BIN_EXE_npuprof-bench"));
+    let slow = folder.path().join("slow");
+    fs::write(&slow, TOOL.replace("set -C", "dd if=/dev/zero of=/dev/null bs=60000000 count=1")).unwrap();
+    fs::set_permissions(&slow, fs::Permissions::from_mode(0o755)).unwrap();
+    let done =
+        command.args(["small", "--runs=1", "--baseline"]).arg(&slow).arg("--binary").arg(&tool).output().unwrap();
+    let table = String::from_utf8(done.stdout).unwrap();
+    let [titles, row] =
+        [0, 2].map(|line| table.lines().nth(line).unwrap().split('|').map(str::trim).collect::<Vec<_>>());
+    assert!(titles[11] == "Memory / baseline" && row[11].parse::<f64>().unwrap() < 0.5, "{table}");
+
     for (peer, complaint) in [("true", "the peer wrote nothing"), ("false", "exit status: 1")] {
         let done = bench(peer);
         assert!(!done.status.success() && String::from_utf8_lossy(&done.stderr).contains(complaint), "{done:?}");
