@@ -13,7 +13,11 @@ const LEAST_EPOCH_TIME: Nanos = 100_000_000_000_000_000;
 /// nanoseconds. `None` if it is no number, is negative, or exceeds [`LATEST`].
 #[inline]
 pub fn parse_decimal(text: &[u8], scale: i32) -> Option<Nanos> {
-    let (mut digits, mut exponent, mut has_point, mut has_digit) = (0u64, scale, false, false);
+    // A time since 1970 starts with sixteen digits.
+    let leading = text.first_chunk().and_then(sixteen_digits);
+    let text = if leading.is_some() { &text[16..] } else { text };
+    let (mut digits, mut exponent, mut has_point, mut has_digit) =
+        (leading.unwrap_or(0), scale, false, leading.is_some());
     for (place, &byte) in text.iter().enumerate() {
         match byte {
             // Digits beyond the nineteenth only tell the magnitude.
@@ -39,6 +43,21 @@ pub fn parse_decimal(text: &[u8], scale: i32) -> Option<Nanos> {
         (None, false) => 0,
     };
     Nanos::try_from(scaled).ok().filter(|&nanos| has_digit && nanos <= LATEST)
+}
+
+/// Reads eight digits at a time: each step joins neighbours into numbers of twice as many digits.
+#[inline]
+fn sixteen_digits(text: &[u8; 16]) -> Option<u64> {
+    const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+    text.as_chunks().0.iter().try_fold(0, |number, &word| {
+        let digits = u64::from_le_bytes(word) ^ (EACH_BYTE * u64::from(b'0'));
+        if (digits | digits.wrapping_add(EACH_BYTE * 6)) & (EACH_BYTE * 0xf0) != 0 {
+            return None;
+        }
+        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        Some(number * 100_000_000 + (fours & 0xffff) * 10_000 + (fours >> 32))
+    })
 }
 
 /// A time that a user gives: since the collection began, or since 1970 if it is that large.
@@ -74,6 +93,10 @@ mod tests {
     fn decimals_are_exact() {
         let nanos = |micros: &str| parse_decimal(micros.as_bytes(), 3);
         assert_eq!(nanos("1743510231043199.33449"), Some(1_743_510_231_043_199_334));
+        assert_eq!(
+            ["0999999999999999", "174351023104319:", "17435102.3104319"].map(nanos),
+            [Some(999_999_999_999_999_000), None, Some(17_435_102_310)]
+        );
         assert_eq!(
             ["0.72003125", "4.6295", "1.5e-2", "1.7E+3", "7"].map(nanos),
             [720, 4630, 15, 1_700_000, 7000].map(Some)

@@ -1,17 +1,16 @@
-//! Reads one file on all cores: a list of events, or an object with such a list under `traceEvents`.
+//! Reads one file on all cores, and reports what is cut or damaged.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use flate2::bufread::MultiGzDecoder;
 use npuprof_base::{Code, Error, Health};
 use rayon::prelude::*;
 
-use crate::blocks::{Block, Blocks, LONGEST_PART, next_event};
+use crate::blocks::{Block, Blocks, LONGEST_PART};
 use crate::collect::{Collector, Shared};
-use crate::event::Event;
+use crate::head::Head;
+use crate::parse::{Ending, Parsed, parse};
 use crate::records::Records;
 use crate::scan::{Scanner, Stop};
 
@@ -24,102 +23,6 @@ const BAD_TIME: Code = Code::loss("bad-event-time", "all other events were used;
 pub const BLOCK_SIZE: usize = 256 << 10;
 /// At most this many blocks are read side by side, and as many more are fetched meanwhile.
 const MAX_BATCH: usize = 32;
-
-pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    let mut file = BufReader::new(File::open(path)?);
-    let is_gzip = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    Ok(if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
-}
-
-/// The start of a file, as far as it had to be read to find its events.
-pub struct Head {
-    pub text: Vec<u8>,
-    /// The place after the bracket that opens the list of events.
-    pub events: Option<usize>,
-}
-
-impl Head {
-    pub fn read(source: &mut impl Read, limit: usize) -> io::Result<Self> {
-        let mut text = Vec::new();
-        loop {
-            let wanted = text.len().max(16 << 10);
-            let has_ended = match source.take(wanted as u64).read_to_end(&mut text) {
-                Ok(length) => length < wanted,
-                Err(cause) if text.is_empty() => return Err(cause),
-                Err(_) => true,
-            };
-            let head = Self { events: None, text };
-            match head.find_events() {
-                Err(Stop::Cut) if !has_ended && head.text.len() < limit => text = head.text,
-                found => return Ok(Self { events: found.ok(), ..head }),
-            }
-        }
-    }
-
-    /// The text without a byte-order mark.
-    pub fn json(&self) -> &[u8] {
-        self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text)
-    }
-
-    fn find_events(&self) -> Result<usize, Stop> {
-        let mut scanner = Scanner::new(self.json());
-        let mut is_found = scanner.peek()? == b'[';
-        if !is_found {
-            let outcome = scanner.object(|scanner, key| {
-                is_found = key == b"traceEvents" && scanner.peek()? == b'[';
-                if is_found { Err(Stop::Malformed) } else { scanner.value().map(drop) }
-            });
-            if !is_found {
-                return Err(outcome.err().unwrap_or(Stop::Malformed));
-            }
-        }
-        Ok(self.text.len() - self.json().len() + scanner.at + 1)
-    }
-}
-
-/// How the text of a block ends.
-#[derive(Clone, Copy)]
-enum Ending {
-    BetweenEvents,
-    /// Inside the event that starts here.
-    Inside(usize),
-    /// The list of events is closed here.
-    Closed(usize),
-}
-
-struct Parsed {
-    records: Records,
-    /// The places in the block where text that is no event begins.
-    malformed: Vec<usize>,
-    ending: Ending,
-}
-
-/// With `is_final`, no more text will follow, so an event that does not end is passed over if another follows.
-fn parse(text: &[u8], collector: &mut Collector, is_final: bool) -> Parsed {
-    let (mut scanner, mut event, mut malformed) = (Scanner::new(text), Event::new(), Vec::new());
-    let ending = loop {
-        match scanner.peek() {
-            Err(_) => break Ending::BetweenEvents,
-            Ok(b',') => scanner.at += 1,
-            Ok(b']') => break Ending::Closed(scanner.at),
-            Ok(_) => {
-                let start = scanner.at;
-                match event.read(&mut scanner) {
-                    Ok(()) => collector.add(&event),
-                    Err(Stop::Cut) if !is_final => break Ending::Inside(start),
-                    Err(stop) => match next_event(text, start + 1) {
-                        None if stop == Stop::Cut => break Ending::Inside(start),
-                        next => {
-                            malformed.push(start);
-                            scanner.at = next.unwrap_or(text.len());
-                        }
-                    },
-                }
-            }
-        }
-    };
-    Parsed { records: collector.take(), malformed, ending }
-}
 
 /// Takes the blocks of a file in order.
 struct Merger<'a> {

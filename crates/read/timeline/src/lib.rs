@@ -14,8 +14,12 @@ mod blocks;
 mod collect;
 mod event;
 mod file;
+mod head;
+mod parse;
 mod records;
 mod scan;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -26,7 +30,8 @@ use npuprof_model::{Needs, Source, Trace};
 
 use self::assemble::Header;
 use self::collect::Shared;
-use self::file::{BLOCK_SIZE, Head, Reader};
+use self::file::{BLOCK_SIZE, Reader};
+use self::head::Head;
 use self::records::Records;
 
 /// How far a file is searched for its list of events to tell whether it is a timeline.
@@ -35,7 +40,7 @@ const ASCEND_WORDS: [&str; 4] = ["\"Ascend Hardware\"", "\"connection_id\"", "\"
 
 /// Which profiler wrote a timeline, by its content. `None` if the file is no timeline.
 pub fn sniff(path: &Path) -> io::Result<Option<Source>> {
-    let head = Head::read(&mut file::open(path)?, SNIFFED)?;
+    let head = Head::read(&mut head::open(path)?, SNIFFED)?;
     let has = |word: &str| memchr::memmem::find(&head.text, word.as_bytes()).is_some();
     let is_list = head.json().trim_ascii_start().starts_with(b"[");
     Ok(match head.events {
@@ -48,13 +53,13 @@ pub fn sniff(path: &Path) -> io::Result<Option<Source>> {
 /// The rank that a Kineto trace states before its events. An Ascend timeline states none.
 pub fn stated_rank(path: &Path) -> Option<u32> {
     let mut header = Header::default();
-    header.add(Head::read(&mut file::open(path).ok()?, SNIFFED).ok()?.json());
+    header.add(Head::read(&mut head::open(path).ok()?, SNIFFED).ok()?.json());
     header.rank()
 }
 
 /// Fills a new trace from the slices of one timeline, which may be gzipped. The caller finishes the trace.
 pub fn read(files: &[PathBuf], needs: Needs, trace: &mut Trace) -> Result<Stated, Error> {
-    let open = |path: &PathBuf| file::open(path).map_err(|cause| Error::Read { path: path.clone(), cause });
+    let open = |path: &PathBuf| head::open(path).map_err(|cause| Error::Read { path: path.clone(), cause });
     read_sources(files.iter().map(|path| Ok((path.as_path(), open(path)?))), BLOCK_SIZE, needs, trace)
 }
 

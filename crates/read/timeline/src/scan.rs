@@ -4,6 +4,9 @@
 
 use std::borrow::Cow;
 
+/// A value that is nested deeper has lost its closing brackets.
+const MAX_DEPTH: usize = 64;
+
 /// Why a value could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
@@ -106,6 +109,7 @@ impl<'a> Scanner<'a> {
                     self.string()?;
                     continue;
                 }
+                b'[' | b'{' if depth == MAX_DEPTH => return Err(Stop::Malformed),
                 b'[' | b'{' => depth += 1,
                 b']' | b'}' => depth -= 1,
                 _ => {}

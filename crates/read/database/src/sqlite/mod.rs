@@ -1,7 +1,7 @@
 //! Reads whole tables straight from the pages of a SQLite file, as "Database File Format" on sqlite.org describes them.
 //!
-//! SQLite's own cursor takes several times as long for each row, and reads a table on one core. This reader also
-//! takes no lock, writes no file beside the database, and gives the rows of a file that is cut or damaged.
+//! SQLite reads a table on one core, and is slower for each row; `docs/performance.md` has the figures. This reader
+//! also takes no lock, writes no file beside the database, and gives the rows of a file that is cut or damaged.
 
 mod pages;
 mod record;

@@ -16,13 +16,13 @@ pub enum Value<'a> {
 
 impl<'a> Value<'a> {
     /// Some versions store numbers as texts.
-    #[inline]
+    #[inline(always)]
     pub fn integer(self) -> Option<i64> {
         match self {
             Self::Null => None,
             Self::Integer(number) => Some(number),
             Self::Real(number) => Some(number as i64),
-            Self::Text(text) => str::from_utf8(text).ok()?.parse().ok().or_else(|| parse_decimal(text.trim_ascii(), 0)),
+            Self::Text(text) => integer_in(text),
         }
     }
 
@@ -74,11 +74,20 @@ impl<'a> Value<'a> {
     }
 }
 
+#[inline(never)]
+fn integer_in(text: &[u8]) -> Option<i64> {
+    parse_decimal(text, 0).or_else(|| str::from_utf8(text).ok()?.trim().parse().ok())
+}
+
 /// Takes a number of up to nine bytes, the most significant first, from the front of `bytes`.
 #[inline(always)]
 pub fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut number = 0;
-    for _ in 0..8 {
+    let first = *bytes.split_off_first()?;
+    if first < 0x80 {
+        return Some(first.into());
+    }
+    let mut number = u64::from(first & 0x7f);
+    for _ in 1..8 {
         let byte = *bytes.split_off_first()?;
         number = number << 7 | u64::from(byte & 0x7f);
         if byte < 0x80 {
