@@ -2,7 +2,7 @@
 
 use npuprof_base::statistics::median;
 use npuprof_model::{Interval, Nanos};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::sequence::{Sequence, Symbol, occurrences};
 
@@ -23,12 +23,19 @@ pub(crate) fn main_kinds(symbols: &[Symbol]) -> usize {
     counts.len() - counts.iter().take_while(is_rare).count()
 }
 
-/// Whether few kinds make up the run, or the greater part of it that is left without the kernels that run just once
-/// or twice to make its inputs and check its results.
-pub(crate) fn has_few_kinds(symbols: &[Symbol]) -> bool {
-    let repeating: Vec<_> = occurrences(symbols).iter().map(Vec::len).filter(|&count| count >= 5).collect();
-    main_kinds(symbols) <= FEW_KINDS
-        || repeating.len() <= FEW_KINDS && 3 * repeating.iter().sum::<usize>() >= 2 * symbols.len()
+/// Whether the run is made of a few kernels. Others may run once or twice, to make inputs and to check results.
+///
+/// One pass of a convolutional network also has few kinds, but each of its shapes runs seldom.
+pub(crate) fn has_few_kernels(sequence: &Sequence) -> bool {
+    let mut runs = FxHashMap::<_, (u32, usize)>::default();
+    for (place, symbol) in sequence.symbols.iter().enumerate() {
+        let op = sequence.kernel(place).map(|kernel| sequence.device.kernels[kernel].op);
+        runs.entry((op, symbol.number)).or_insert((symbol.number, 0)).1 += 1;
+    }
+    let repeating = || runs.values().filter(|&&(_, count)| count >= 5);
+    let kinds: FxHashSet<_> = repeating().map(|&(symbol, _)| symbol).collect();
+    let (all, repeated) = (sequence.symbols.len(), repeating().map(|&(_, count)| count).sum::<usize>());
+    all <= FEW_KINDS || main_kinds(&sequence.symbols) <= 3 || kinds.len() <= FEW_KINDS && 3 * repeated >= 2 * all
 }
 
 /// The time before the first launch and after the last, and the unusual gaps among each kernel's first launches.

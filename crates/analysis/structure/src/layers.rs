@@ -50,12 +50,14 @@ impl Layers {
 
     /// The layers of a forward pass.
     pub fn forward(symbols: &[Symbol]) -> Option<Self> {
-        let attends = has_any(symbols, Roles::ATTENTION);
+        let (attends, has_norms) = (has_any(symbols, Roles::ATTENTION), has_any(symbols, Roles::NORM));
         anchors(symbols, |_, _| true).into_iter().find_map(|places| {
             let layers = Self::around(symbols, &places, Roles::default(), attends)?;
             // Without attention as a witness, a short loop beside the model could pass for its layers.
             let is_most = 2 * layers.range().len() >= symbols.len();
-            (!has_any(&symbols[layers.range()], Roles::EMBEDDING) && (layers.attends || is_most)).then_some(layers)
+            let are_experts = has_norms && !layers.each().all(|layer| has_any(&symbols[layer], Roles::NORM));
+            let are_passes = has_any(&symbols[layers.range()], Roles::EMBEDDING);
+            (!are_passes && (layers.attends || is_most && !are_experts)).then_some(layers)
         })
     }
 

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod benchmark;
+mod edges;
 mod layers;
 mod marks;
 mod passes;
@@ -81,7 +82,7 @@ impl Structure {
         }
         let is_untimed = steps.len() < FEWEST_TIMED_STEPS && steps.iter().all(|step| !step.inferred);
         let is_marked_job = !steps.is_empty() && !device.collectives.is_empty();
-        let is_benchmark = is_untimed && !is_marked_job && passes.layers == 0 && benchmark::has_few_kinds(symbols);
+        let is_benchmark = is_untimed && !is_marked_job && passes.layers == 0 && benchmark::has_few_kernels(&sequence);
         let setup = if is_benchmark { benchmark::setup(&sequence) } else { Vec::new() };
         Some(Self { steps, layers, is_benchmark, setup })
     }

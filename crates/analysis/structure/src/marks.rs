@@ -4,7 +4,7 @@ use npuprof_base::glob_matches;
 use npuprof_base::statistics::median;
 use npuprof_model::{Category, Device, Interval, Nanos, SpanKind, Step, StepPhase, Trace};
 
-use crate::repetition::steps_at;
+use crate::edges::steps_at;
 use crate::sequence::Sequence;
 
 /// The ranges with which vllm-ascend and vLLM open a step, if their custom scopes are switched on.

@@ -139,6 +139,7 @@ impl<'a> Search<'a> {
         candidates.retain(|(piece, _)| piece.len() >= SHORTEST_PASS);
         candidates.sort_by_key(|(piece, _)| piece.len());
         let few_of_each = candidates.chunk_by(|a, b| (a.0.len(), a.1.len()) == (b.0.len(), b.1.len()));
+        let (attends, has_norms) = (has_any(stretch, Roles::ATTENTION), has_any(stretch, Roles::NORM));
         let mut fallback = Vec::new();
         for (piece, places) in few_of_each.flat_map(|alike| alike.iter().take(2)).take(MOST_TRIED) {
             let piece = &stretch[piece.clone()];
@@ -146,14 +147,17 @@ impl<'a> Search<'a> {
             let anchors = all.iter().find(|places| stretch[places[0]] == layers.anchor).map_or(&[][..], Vec::as_slice);
             let outside = outside_layers(piece, layers);
             let is_inside = !outside.contains(&piece[0]) || has_any(&outside, Roles::ATTENTION) && layers.attends;
-            if is_inside || !cuts_evenly(places, anchors, layers.count()) {
+            let lacks = |role| !has_any(&piece[layers.range()], role);
+            let is_part_of_a_layer = if attends { lacks(Roles::ATTENTION) } else { has_norms && lacks(Roles::NORM) };
+            if is_inside || is_part_of_a_layer || !cuts_evenly(places, anchors, layers.count()) {
                 continue;
             }
             let has_ends = Bag::of(&outside).kinds() >= 2;
             if layers.count() > LONGEST_CYCLE || has_ends && layers.attends && layers.least_likeness >= 0.9 {
                 return places.to_vec();
             }
-            if has_ends && (layers.attends || !has_any(piece, Roles::ATTENTION)) {
+            // Two with no attention may be the halves of one layer.
+            if has_ends && (layers.attends || !attends && layers.count() > 2) {
                 fallback = places.to_vec();
             }
         }

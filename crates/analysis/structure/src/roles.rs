@@ -31,7 +31,8 @@ impl Roles {
     /// The type tells what a kernel computes. Its whole name also tells for which operator.
     pub fn of(name: &str, op_type: &str) -> Self {
         let plain = |text: &str| text.to_ascii_lowercase();
-        // A graph names a kernel after the modules around it, and a C++ kernel's arguments follow its name.
+        // A template's arguments tell what it computes. A graph names a kernel after the modules around it.
+        let op_type = if name.contains('<') { name } else { op_type };
         let (name, op_type) = (plain(name), plain(op_type.rsplit('/').next().unwrap_or(op_type)));
         let any = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
         let optimizes = any(&op_type, OPTIMIZERS) && !op_type.contains("hadamard");

@@ -1,7 +1,10 @@
 //! Inference against the ground truth of simulated models, and against strings of kernels.
 
 use npuprof_base::Health;
-use npuprof_model::{Interval, Kernel, Launched, Op, StepPhase, Strings, Tensors, Trace, TraceId};
+use npuprof_model::{
+    Category, HostBuilder, HostSpan, Interval, Kernel, Launched, Op, OpId, SpanId, SpanKind, StepPhase, Strings,
+    Tensors, Trace, TraceId,
+};
 use npuprof_sim::{Job, Model, Rank, Stall, Training};
 use npuprof_structure::infer;
 
@@ -20,7 +23,7 @@ fn empty_trace() -> Trace {
 }
 
 fn add_kernel(trace: &mut Trace, op: Op, span: Interval) {
-    let op = trace.add_op(op);
+    let op = trace.ops.iter().position(|known| *known == op).map_or_else(|| trace.add_op(op), OpId::new);
     let kernel =
         Kernel { span, launched: Launched::default(), op, stream: 0, task: None, layer: None, communicates: false };
     trace.device_mut(0).kernels.push(kernel);
@@ -168,6 +171,78 @@ fn kernels_in_steps(trace: &Trace) -> Vec<usize> {
     device.steps.iter().map(|step| count(step.window)).collect()
 }
 
+#[test]
+fn a_layer_of_unfused_kernels_is_not_taken_for_two() {
+    let norm = "Cast Pow Mean Adds Rsqrt Mul Cast Mul";
+    let gated = "Fill Gemm Silu Fill Gemm Mul Fill Gemm";
+    let experts = format!("Gemm Softmax TopK {}", format!("Index {gated} Scatter ").repeat(12));
+    for attention in ["Copy Copy FlashFwd Copy", "Copy Gemm Muls Add Softmax Gemm Copy"] {
+        for network in [gated, &experts] {
+            let rotation = "Mul Neg Cat Mul Add ".repeat(2);
+            let layer = format!("{norm} Fill Gemm Gemm Gemm {rotation} {attention} Gemm Add {norm} {network} Add ");
+            for (layers, steps) in [(24, 1), (24, 2), (4, 5), (10, 3)] {
+                let step = format!("IndexSelect Arange Cos Sin {} {norm} Gemm ArgMax ", layer.repeat(layers));
+                let trace = run_of(&step.repeat(steps), None);
+                let case = format!("{steps} steps of {layers} times {layer}");
+                assert_eq!(kernels_in_steps(&trace), vec![step.split_whitespace().count(); steps], "{case}");
+                assert_eq!(trace.devices[0].steps[0].layers, Some(layers as u32), "{case}");
+            }
+        }
+    }
+}
+
+#[test]
+fn steps_may_differ_in_their_kernels_and_in_how_they_begin() {
+    let step = |opening: &str, attention: &str| {
+        let layer = |norm| format!("{norm} MatMul Rope Cache {attention} MatMul AddRmsNorm MatMul SwiGlu MatMul ");
+        let layers = layer("RmsNorm") + &layer("AddRmsNorm").repeat(15);
+        format!("wait {opening} GatherV2 {layers} AddRmsNorm Index MatMul Cast ArgMax ")
+    };
+    let [prefill, decode] = [step("Fill Triu Slice", "UnpadFlashAttention"), step("Slice", "PagedAttention")];
+    let trace = run_of(&[&prefill, &decode, &decode, &decode].map(String::as_str).concat().repeat(3), None);
+    assert_eq!(kernels_in_steps(&trace), [169, 167, 167, 167].repeat(3));
+    let layers: Vec<_> = trace.devices[0].kernels.iter().filter_map(|kernel| kernel.layer).collect();
+    assert_eq!(layers, (0..16).flat_map(|layer| [layer; 10]).collect::<Vec<_>>().repeat(12));
+}
+
+/// Ranges of 100 µs, 1 ms apart. So many kernels follow each, of which only the first is launched inside it.
+fn annotated(ranges: &[(&str, i64)], step_at: Option<&str>) -> Trace {
+    let (mut trace, host, mut spans) = (empty_trace(), HostBuilder::default(), Vec::new());
+    for (&(name, kernels), start) in ranges.iter().zip((1_000_000..).step_by(1_000_000)) {
+        let strings = trace.strings.clone();
+        let kind =
+            |category, name| host.kind(&SpanKind { category, name: strings.intern(name), ..SpanKind::default() });
+        spans.push(HostSpan::new(kind(Category::Annotation, name), start, start + 100_000, None));
+        for at in (0..kernels).map(|number| start + 50_000 + 200_000 * number) {
+            let op = Op { name: strings.intern("Add"), ..Op::default() };
+            add_kernel(&mut trace, op, Interval { start: at + 5000, end: at + 9000 });
+            trace.devices[0].kernels.last_mut().unwrap().launched.cause = Some(SpanId::new(spans.len()));
+            spans.push(HostSpan::new(kind(Category::Call, "launch"), at, at + 1000, None));
+        }
+    }
+    trace.host = host.build(spans);
+    trace.finish();
+    infer(&mut trace, step_at);
+    trace
+}
+
+#[test]
+fn a_servers_ranges_open_steps_that_also_hold_the_sampling() {
+    let ranges = [
+        ("execute_context_1(700)_generation_0(0)", 4),
+        ("execute_context_0(0)_generation_0(0)", 0),
+        ("execute_context_1(30)_generation_1(1)", 3),
+        ("execute_context_0(0)_generation_2(2)", 2),
+    ];
+    let trace = annotated(&ranges, None);
+    assert_eq!(kernels_in_steps(&trace), [4, 3, 2]);
+    let expected = [(StepPhase::Prefill, Some(700)), (StepPhase::Mixed, Some(31)), (StepPhase::Decode, Some(2))];
+    assert_eq!(classes(&trace), expected);
+    let ranges = [("prepare input", 1), ("forward", 3), ("prepare input", 1), ("forward", 2)];
+    assert_eq!(kernels_in_steps(&annotated(&ranges, None)), [4, 3]);
+    assert_eq!(kernels_in_steps(&annotated(&ranges, Some("forw*"))), [4, 2]);
+}
+
 const CNN: &str = "Conv2D Relu MaxPool Conv2D Relu AvgPool Flatten MatMul Relu Dropout MatMul Softmax ArgMax ";
 
 #[test]
@@ -193,7 +268,8 @@ fn nothing_is_inferred_where_nothing_repeats() {
         assert!(device.steps.is_empty() && !device.is_benchmark, "seed {seed}");
         assert!(device.kernels.iter().all(|kernel| kernel.layer.is_none()), "seed {seed}");
     }
-    assert!(run_of(CNN, None).devices[0].steps.is_empty());
+    let once = run_of(CNN, None);
+    assert!(once.devices[0].steps.is_empty() && !once.devices[0].is_benchmark);
 }
 
 #[test]
