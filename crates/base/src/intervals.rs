@@ -9,7 +9,7 @@
 
 use std::ops::Deref;
 
-use crate::{Nanos, order};
+use crate::{LargeVec, Nanos, order};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Interval {
@@ -34,11 +34,11 @@ impl Interval {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Intervals(Vec<Interval>);
+pub struct Intervals(LargeVec<Interval>);
 
 impl FromIterator<Interval> for Intervals {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
-        let mut all: Vec<_> = intervals.into_iter().filter(|interval| interval.start < interval.end).collect();
+        let mut all: LargeVec<_> = intervals.into_iter().filter(|interval| interval.start < interval.end).collect();
         order::sort_by_key(&mut all, |interval| interval.start);
         all.dedup_by(|next, kept| {
             let joins = next.start <= kept.end;
@@ -66,7 +66,7 @@ impl Intervals {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        let (mut left, mut holes) = (Vec::new(), other.iter().peekable());
+        let (mut left, mut holes) = (LargeVec::new(), other.iter().peekable());
         for &Interval { mut start, end } in self.iter() {
             while let Some(hole) = holes.peek().filter(|hole| hole.start < end) {
                 if hole.start > start {

@@ -20,6 +20,7 @@ pub use glob::glob_matches;
 pub use health::{Code, Health};
 pub use ids::{Ids, ranges};
 pub use interner::Interner;
+pub use npuprof_memory::{LargeVec, OutOfMemory};
 pub use progress::Progress;
 pub use strings::{Strings, Sym, Text};
 pub use time::{Moment, parse_decimal};

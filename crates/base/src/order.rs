@@ -2,19 +2,45 @@
 
 use rayon::prelude::*;
 
+use crate::LargeVec;
+
 const BLOCK: usize = 1 << 14;
 /// Insertion is given up for a block once it has moved each item this many places on average.
 const MAX_MEAN_SHIFT: usize = 16;
+/// The most items that are sorted at once while memory is limited.
+const LIMITED_RUN: usize = 1 << 18;
 
 /// A stable sort. It takes linear time and no memory if each item is near its place, as in a log.
-pub fn sort_by_key<T: Copy + Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+pub fn sort_by_key<T: Copy + Send + Sync, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
     // The second pass straddles the seams of the first.
     let half = items.len().min(BLOCK / 2);
     let settled = items.par_chunks_mut(BLOCK).all(|block| settle(block, &key))
         && items[half..].par_chunks_mut(BLOCK).all(|block| settle(block, &key))
         && (half..items.len()).step_by(BLOCK).all(|seam| key(&items[seam - 1]) <= key(&items[seam]));
-    if !settled {
-        items.par_sort_by_key(key);
+    if settled {
+        return;
+    }
+    // The library's sort takes as much ordinary memory again as the items do, which a limit may not allow.
+    let run = if npuprof_memory::is_limited() { LIMITED_RUN } else { items.len() };
+    sort_in_runs(items, run, &key);
+}
+
+/// Sorts runs of at most `run` items, and merges them through a buffer that can spill.
+fn sort_in_runs<T: Copy + Send + Sync, K: Ord>(items: &mut [T], run: usize, key: &(impl Fn(&T) -> K + Sync)) {
+    if items.len() <= run {
+        return items.par_sort_by_key(key);
+    }
+    let middle = items.len() / 2;
+    sort_in_runs(&mut items[..middle], run, key);
+    sort_in_runs(&mut items[middle..], run, key);
+    let (first_half, mut next, mut place) = (LargeVec::from(&items[..middle]), middle, 0);
+    for item in first_half {
+        while items.get(next).is_some_and(|later| key(later) < key(&item)) {
+            items[place] = items[next];
+            (next, place) = (next + 1, place + 1);
+        }
+        items[place] = item;
+        place += 1;
     }
 }
 
@@ -73,6 +99,15 @@ mod tests {
         let mut items: Vec<_> = (0..2 * BLOCK).chain(0..2 * BLOCK).collect();
         sort_by_key(&mut items, |&item| item);
         assert!(items.is_sorted());
+    }
+
+    #[test]
+    fn merged_runs_are_sorted_stably() {
+        let mut items: Vec<_> = (0..1000).map(|n: u64| (n * n * 7919 % 37, n)).collect();
+        let mut expected = items.clone();
+        expected.sort_by_key(|item| item.0);
+        sort_in_runs(&mut items, 30, &|item| item.0);
+        assert_eq!(items, expected);
     }
 
     #[test]

@@ -19,7 +19,7 @@ use npuprof_input::InputKind;
 use npuprof_input::Profiles;
 use npuprof_memory as memory;
 use npuprof_torch_export::Analysis;
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 /// How long Python's signal handlers may have to wait.
@@ -29,6 +29,10 @@ pyo3::create_exception!(npuprof, AnalyseError, PyRuntimeError, "No profile gave 
 
 fn failure(error: impl ToString) -> PyErr {
     AnalyseError::new_err(error.to_string())
+}
+
+fn out_of_memory(refusal: memory::OutOfMemory) -> PyErr {
+    PyMemoryError::new_err(refusal.to_string())
 }
 
 fn invalid(name: &str, remedy: &str) -> PyErr {
@@ -67,12 +71,16 @@ impl Folder {
 }
 
 /// Runs `work` on another thread, without the GIL. If a signal handler raises, the work is cancelled and awaited.
+///
+/// If the system refuses it memory, this raises `MemoryError`.
 fn interruptibly<T: Send>(py: Python, work: impl FnOnce(&Progress) -> T + Send) -> PyResult<T> {
     let (progress, caller) = (Progress::default(), std::thread::current());
     let result = std::sync::Mutex::new(None);
+    // The new thread needs room for its stack.
+    memory::catch_exhaustion(memory::ensure_headroom).map_err(out_of_memory)?;
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().spawn_scoped(scope, || {
-            let value = work(&progress);
+            let value = memory::catch_exhaustion(|| work(&progress));
             result.lock().map(|mut result| *result = Some(value)).ok();
             caller.unpark();
         })?;
@@ -85,7 +93,9 @@ fn interruptibly<T: Send>(py: Python, work: impl FnOnce(&Progress) -> T + Send) 
         py.detach(|| worker.join().ok());
         signals
     })?;
-    result.into_inner().ok().flatten().ok_or_else(|| AnalyseError::new_err("npuprof has a bug; please report it"))
+    let outcome = result.into_inner().ok().flatten();
+    let outcome = outcome.ok_or_else(|| AnalyseError::new_err("npuprof has a bug; please report it"))?;
+    outcome.map_err(out_of_memory)
 }
 
 #[derive(FromPyObject)]

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use npuprof_base::LargeVec;
 use rayon::prelude::*;
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
@@ -52,7 +53,7 @@ impl Stream {
     /// Chunks decode straight into `values`, so even the largest stream needs no memory beside its result.
     pub fn decode<R: Record, T: Copy + Default + Send + Sync, S: Default + Send>(
         &self,
-        values: &mut Vec<T>,
+        values: &mut LargeVec<T>,
         each: impl Fn(&mut S, &R) -> Option<T> + Sync,
     ) -> Decoded<S> {
         let mut decoded = Decoded { chunks: Vec::new(), records: 0, flaws: Vec::new() };
@@ -70,7 +71,7 @@ impl Stream {
             for wave in (first..scan.run.bytes).step_by((CHUNKS_PER_WAVE * per_chunk * stride) as usize) {
                 let room = (scan.run.bytes - wave).div_ceil(stride).min(CHUNKS_PER_WAVE * per_chunk);
                 let (base, end) = (length, length + room as usize);
-                values.par_extend(rayon::iter::repeat_n(T::default(), end.saturating_sub(values.len())));
+                values.resize_in_parallel(end.max(values.len()), T::default());
                 let read = |(index, window): (usize, &mut [T])| {
                     let start = wave + index as u64 * per_chunk * stride;
                     read_chunk(&scan, start..scan.run.bytes.min(start + per_chunk * stride), window, &each)

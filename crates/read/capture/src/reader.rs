@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use npuprof_base::{Nanos, Progress, Strings};
+use npuprof_base::{LargeVec, Nanos, Progress, Strings};
 use npuprof_format::layout::Capture;
 use npuprof_format::stream::{Decoded, Flaw, FlawKind, Record, Stream};
 
@@ -64,8 +64,8 @@ impl Reader {
         site: &Site,
         source: &str,
         each: impl Fn(&mut S, &Stream, &R) -> Option<T> + Sync,
-    ) -> (Vec<T>, Vec<S>) {
-        let (mut values, mut states) = (Vec::new(), Vec::new());
+    ) -> (LargeVec<T>, Vec<S>) {
+        let (mut values, mut states) = (LargeVec::new(), Vec::new());
         for stream in site.folder.source(source).filter(|_| !self.progress.is_cancelled()) {
             let decoded = stream.decode(&mut values, |state, record| each(state, stream, record));
             states.extend(self.account(site, stream, decoded));

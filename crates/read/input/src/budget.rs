@@ -63,6 +63,10 @@ impl Budget {
         let threads = threads.min((limit / 4 / BUFFERS_PER_THREAD).max(1) as usize);
         let pool = pool_of(threads);
         let threads = pool.as_ref().map_or(1, ThreadPool::current_num_threads);
+        let work = |item| {
+            memory::ensure_headroom();
+            work(item)
+        };
         let run = |item| pool.as_ref().map_or_else(|| work(item), |pool| pool.install(|| work(item)));
         let at_once = self.at_once.map_or(threads, |most| most.get().min(threads)).min(items.len());
         let need = |index: usize| FIXED_BYTES + sizes[index] / 2;

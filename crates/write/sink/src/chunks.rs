@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use npuprof_base::Progress;
+use npuprof_base::{OutOfMemory, Progress};
 
 /// Enough rows to make a write worth its system call, and few enough to stay in a core's cache.
 const ROWS_PER_CHUNK: usize = 2048;
@@ -76,7 +76,15 @@ pub(crate) fn in_order<C: Sync, B: Default, R>(
             scope.spawn(|_| {
                 // The others would wait for ever for the turn of a thread that panicked.
                 let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-                outcome.unwrap_or_else(|_| Err(io::Error::other("npuprof has a bug"))).unwrap_or_else(fail);
+                match outcome {
+                    Ok(outcome) => outcome.unwrap_or_else(fail),
+                    Err(payload) => {
+                        fail(io::Error::other("npuprof has a bug"));
+                        if payload.is::<OutOfMemory>() {
+                            std::panic::resume_unwind(payload);
+                        }
+                    }
+                }
             });
         }
     });

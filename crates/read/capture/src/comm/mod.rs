@@ -23,6 +23,7 @@ mod unfolded;
 use std::ops::Range;
 use std::sync::Arc;
 
+use npuprof_base::LargeVec;
 use npuprof_base::intervals::Interval;
 use rustc_hash::FxHashSet;
 
@@ -94,7 +95,7 @@ pub struct Communication {
     /// Those that are part of an operator that also computes (MC2), in order of start.
     pub fused: Vec<Collective>,
     /// In order of collective.
-    pub transfers: Vec<Transfer>,
+    pub transfers: LargeVec<Transfer>,
     /// What the AI CPU and the AI Core did in each round of the fused operators.
     pub phases: Vec<Phase>,
     details: Arc<Details>,
@@ -119,7 +120,7 @@ impl Tick {
 #[derive(Default)]
 struct Draft {
     collectives: Vec<Collective>,
-    transfers: Vec<Transfer>,
+    transfers: LargeVec<Transfer>,
 }
 
 /// Finds a device's collectives, and gives their tasks the streams that its log may not tell.

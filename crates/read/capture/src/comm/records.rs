@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use npuprof_base::{Sym, order};
+use npuprof_base::{LargeVec, Sym, order};
 use npuprof_format::comm::UnfoldingGroup;
 use npuprof_format::host::{Additional, CapturedStream, Compact, NodeInfo, TransferInfo, level};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,8 +25,8 @@ pub(super) struct Described {
 pub struct HostRecords {
     pub(super) details: Arc<Details>,
     /// Each of these three is in order of call.
-    transfers: Vec<Described>,
-    arguments: Vec<(CallId, Arguments)>,
+    transfers: LargeVec<Described>,
+    arguments: LargeVec<(CallId, Arguments)>,
     op_types: Vec<(CallId, Sym)>,
     /// The group of each stream whose AI CPU kernels unfold collectives.
     pub(super) kernel_streams: FxHashMap<u32, u64>,

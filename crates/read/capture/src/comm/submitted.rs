@@ -1,6 +1,6 @@
 //! Collectives whose transfers the host submitted: the tasks of one launch, once for each time that a graph ran them.
 
-use npuprof_base::{Nanos, order};
+use npuprof_base::{LargeVec, Nanos, order};
 
 use super::detail::DetailId;
 use super::naming::Naming;
@@ -8,7 +8,7 @@ use super::{Collective, Draft, Transfer, master_span};
 use crate::{CallId, Device, Host, Launch, NO_ID, Reader};
 
 /// Until [`collectives`] numbers them, a transfer's `collective` is the index of its node's call.
-fn transfers(reader: &Reader, host: &Host, device: &Device) -> Vec<Transfer> {
+fn transfers(reader: &Reader, host: &Host, device: &Device) -> LargeVec<Transfer> {
     let (slave, mut hint) = (reader.strings.find("slave"), 0);
     let transfer = |(task, place)| {
         let launch = device.launch(task);

@@ -1,5 +1,6 @@
 //! The counters of each task, when they were collected by task.
 
+use npuprof_base::LargeVec;
 use npuprof_format::chip::TaskLog;
 use rayon::prelude::*;
 
@@ -24,8 +25,8 @@ pub(super) struct Kernels {
     pub meters: [Meter; 2],
     pub blocks: Vec<BlockEdges>,
     /// For each task, the place of its first tally or [`NONE`].
-    first: Vec<u32>,
-    tallies: Vec<Tally>,
+    first: LargeVec<u32>,
+    tallies: LargeVec<Tally>,
     large: Vec<Counts>,
     /// The records have the time that the cores worked.
     is_measured: bool,
@@ -40,7 +41,7 @@ impl Kernels {
         if tallies.is_empty() && blocks.is_empty() {
             return None;
         }
-        let (first, is_measured) = (vec![NONE; device.tasks.len()], site.chip.task_log == TaskLog::Stars32);
+        let (first, is_measured) = (LargeVec::filled(NONE, device.tasks.len()), site.chip.task_log == TaskLog::Stars32);
         let mut kernels = Self { meters, blocks, first, tallies, large: large.into_vec(), is_measured };
         let repeated = kernels.file();
         reader.skip(site, super::source(site), "its task already has counts", repeated);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use npuprof_base::LargeVec;
 use npuprof_format::chip::TaskLog;
 use npuprof_format::counters::{HwtsCounters, OVERFLOWED, StarsCounters, WideCounters};
 
@@ -27,6 +28,7 @@ pub(super) struct Decoder<'a> {
 }
 
 /// The helping blocks of a mixed kernel, summed.
+#[derive(Clone, Copy)]
 struct Helpers {
     place: u32,
     kind: CoreKind,
@@ -37,7 +39,7 @@ struct Helpers {
 /// What a chunk of records gives beside tallies.
 #[derive(Default)]
 struct Chunk {
-    helpers: Vec<Helpers>,
+    helpers: LargeVec<Helpers>,
     edges: Vec<BlockEdges>,
     taskless: u64,
     unshown: u64,
@@ -72,7 +74,7 @@ impl Chunk {
 }
 
 impl Decoder<'_> {
-    pub fn decode(&self) -> (Vec<Tally>, Vec<BlockEdges>) {
+    pub fn decode(&self) -> (LargeVec<Tally>, Vec<BlockEdges>) {
         let (mut tallies, chunks) = match self.site.chip.task_log {
             TaskLog::Hwts => return (self.untimed(), Vec::new()),
             TaskLog::Stars64 => self.by_context(),
@@ -95,7 +97,7 @@ impl Decoder<'_> {
     }
 
     /// A kernel has one record for its leading cores, and one for each helping block.
-    fn by_context(&self) -> (Vec<Tally>, Vec<Chunk>) {
+    fn by_context(&self) -> (LargeVec<Tally>, Vec<Chunk>) {
         let (finder, site) = (Finder::new(self.site, self.device, true, |_| true), self.site);
         self.reader.decode(site, SHARED_SOURCE, |chunk: &mut Chunk, _, record: &StarsCounters| {
             let is_helper = match record.header.kind() {
@@ -126,7 +128,7 @@ impl Decoder<'_> {
     }
 
     /// A kernel has one record for each kind of core, with the time that it took there.
-    fn by_kind(&self) -> (Vec<Tally>, Vec<Chunk>) {
+    fn by_kind(&self) -> (LargeVec<Tally>, Vec<Chunk>) {
         let (finder, clock) = (Finder::new(self.site, self.device, false, |_| true), self.site.clock);
         let hz = clock.mhz() * 1e6;
         self.reader.decode(self.site, SHARED_SOURCE, |chunk: &mut Chunk, _, record: &WideCounters| {
@@ -160,9 +162,9 @@ impl Decoder<'_> {
     }
 
     /// The n-th record with a key is that of the n-th kernel with it.
-    fn untimed(&self) -> Vec<Tally> {
+    fn untimed(&self) -> LargeVec<Tally> {
         let finder = Finder::new(self.site, self.device, false, |task| task.device_type.is_kernel());
-        let mut all = Vec::new();
+        let mut all = LargeVec::new();
         for (kind, source) in CoreKind::BOTH.into_iter().zip(SOURCES_BY_KIND) {
             let (mut records, _) = self.reader.decode(self.site, source, |(): &mut (), _, record: &HwtsCounters| {
                 let ids = (record.stream.get() & 0x7FF, u32::from(record.task.get()));
@@ -176,9 +178,9 @@ impl Decoder<'_> {
                 self.timing.complete(tally, place, &counts, micros, false);
             });
             let read = records.len();
-            let mut tallies: Vec<_> = records.into_iter().map(|(tally, _)| tally).filter(|t| t.link != NONE).collect();
+            let tallies: LargeVec<_> = records.into_iter().map(|(tally, _)| tally).filter(|t| t.link != NONE).collect();
             self.reader.skip(self.site, source, "its task was not logged", (read - tallies.len()) as u64);
-            if all.is_empty() { all = tallies } else { all.append(&mut tallies) }
+            if all.is_empty() { all = tallies } else { all.extend_from_slice(&tallies) }
         }
         all
     }
@@ -190,8 +192,8 @@ impl Decoder<'_> {
         tally
     }
 
-    fn add_helpers(&self, tallies: &mut Vec<Tally>, mut helpers: Vec<Helpers>) {
-        helpers.sort_by_key(|sum| sum.place);
+    fn add_helpers(&self, tallies: &mut LargeVec<Tally>, mut helpers: LargeVec<Helpers>) {
+        npuprof_base::order::sort_by_key(&mut helpers, |sum| sum.place);
         helpers.dedup_by(|later, kept| {
             let is_same = later.place == kept.place;
             if is_same {

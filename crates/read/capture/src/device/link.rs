@@ -3,7 +3,7 @@
 //! A run belongs to the latest launch with its key that was submitted before it began. Where host and device saw the
 //! same number of flips on a stream, both must also be in the same round, however far the host ran ahead.
 
-use npuprof_base::{Nanos, order};
+use npuprof_base::{LargeVec, Nanos, order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pairing::Run;
@@ -67,10 +67,10 @@ impl Naming {
 }
 
 /// A task for each run, with `NONE` where no launch fits, and the number that began well before their launch.
-fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming) -> (Vec<Task>, usize) {
+fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming) -> (LargeVec<Task>, usize) {
     // For each name the launch that is current, and for each launch the next with its name.
     let mut current = FxHashMap::with_capacity_and_hasher(launches.len(), Default::default());
-    let mut next = vec![NONE; launches.len()];
+    let mut next = LargeVec::filled(NONE, launches.len());
     for (index, launch) in launches.iter().enumerate().rev() {
         next[index] = current.insert(naming.name(launch.key, launch.round), index as u32).unwrap_or(NONE);
     }
@@ -100,7 +100,7 @@ fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming
         launch: find(place, run, round).unwrap_or(NONE),
         device_type: run.device_type,
     };
-    let mut tasks: Vec<_> = runs.iter().zip(rounds).enumerate().map(task).collect();
+    let mut tasks: LargeVec<_> = runs.iter().zip(rounds).enumerate().map(task).collect();
     // A run long before its launch is that launch's if no other is, or if it is one of a graph's many.
     doubtful.retain(|&(_, index)| !has_run[index as usize] || launches[index as usize].model != NO_ID);
     doubtful.iter().for_each(|&(place, index)| tasks[place].launch = index);
@@ -108,7 +108,7 @@ fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming
 }
 
 /// Makes up a launch for the runs that have none, and returns how many of those are whole kernels.
-fn add_unreported(tasks: &mut [Task], runs: &[Run], rounds: &[u16], launches: &mut Vec<Launch>) -> usize {
+fn add_unreported(tasks: &mut [Task], runs: &[Run], rounds: &[u16], launches: &mut LargeVec<Launch>) -> usize {
     let (mut made_up, mut kernels) = (FxHashMap::default(), 0);
     // The whole of a mixed kernel is logged too, although the host may have reported only its part.
     let is_whole = |(task, run): (&Task, &Run)| {

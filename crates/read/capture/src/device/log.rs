@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::Nanos;
+use npuprof_base::{LargeVec, Nanos};
 use npuprof_format::chip::TaskLog;
 use npuprof_format::device::{HwtsLog, ShortStarsLog, StarsHeader, StarsLog};
 use npuprof_format::stream::Record;
@@ -26,7 +26,7 @@ const CLOCK_DRIFT: Nanos = 3_600_000_000_000;
 /// A device's runs, not yet linked to the host.
 pub struct DeviceLog {
     /// In order of start.
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: LargeVec<Run>,
     pub firmware: Firmware,
     pub has_wide_streams: bool,
 }
@@ -39,7 +39,7 @@ impl DeviceLog {
     pub fn read(reader: &Reader, site: &Site, has_wide_streams: bool) -> Self {
         let mut firmware = Firmware::read(reader, site, has_wide_streams);
         let mut edges = read_edges(reader, site, has_wide_streams);
-        edges.append(&mut firmware.edges);
+        edges.extend(std::mem::take(&mut firmware.edges));
         let (mut runs, mut orphans) = pairing::pair(edges);
         let window = site.start..=site.end.map_or(Nanos::MAX, |end| end.max(site.start) + CLOCK_DRIFT);
         if runs.iter().any(|run| run.device_type.is_kernel()) && !runs.iter().any(|run| window.contains(&run.end)) {
@@ -55,7 +55,7 @@ impl DeviceLog {
     }
 }
 
-fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool) -> Vec<Edge> {
+fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool) -> LargeVec<Edge> {
     let edge = |ticks: u64, (stream, task, context), device_type, is_end| {
         Ok(Edge { time: site.clock.time(ticks), key: TaskKey { stream, task, context }, device_type, is_end })
     };
@@ -101,7 +101,7 @@ fn decode<R: Record>(
     site: &Site,
     source: &str,
     convert: impl Fn(&R) -> Result<Edge, u8> + Sync,
-) -> Vec<Edge> {
+) -> LargeVec<Edge> {
     let (edges, chunks) = reader.decode(site, source, |others: &mut BTreeMap<u8, u64>, _, record| {
         convert(record).map_err(|kind| *others.entry(kind).or_default() += 1).ok()
     });

@@ -11,7 +11,7 @@ mod task_type;
 use std::sync::OnceLock;
 
 use npuprof_base::intervals::Interval;
-use npuprof_base::{Nanos, Sym};
+use npuprof_base::{LargeVec, Nanos, Sym};
 
 pub use self::firmware::{Firmware, Point};
 pub(crate) use self::link::link;
@@ -97,9 +97,9 @@ impl Ran {
 pub struct Device {
     pub id: u16,
     /// Also those that never ran.
-    pub launches: Vec<Launch>,
+    pub launches: LargeVec<Launch>,
     /// In order of start.
-    pub tasks: Vec<Task>,
+    pub tasks: LargeVec<Task>,
     /// The number of launches on the devices before this one.
     pub earlier_launches: u64,
     /// Whether its records have stream ids of 15 bits.

@@ -6,7 +6,7 @@
 //! end                  an orphan: the task began before the log did, or its start was lost
 //! ```
 
-use npuprof_base::{Nanos, order};
+use npuprof_base::{LargeVec, Nanos, order};
 use rustc_hash::FxHashMap;
 
 use super::{DeviceType, TaskKey};
@@ -28,10 +28,10 @@ pub struct Run {
 }
 
 /// The runs in order of start, and the edges that have no partner in order of time. Edges may come in any order.
-pub fn pair(mut edges: Vec<Edge>) -> (Vec<Run>, Vec<Edge>) {
+pub fn pair(mut edges: LargeVec<Edge>) -> (LargeVec<Run>, Vec<Edge>) {
     const OPEN: Nanos = -1;
     order::sort_by_key(&mut edges, |edge| edge.time);
-    let (mut runs, mut orphans) = (Vec::<Run>::with_capacity(edges.len() / 2), Vec::<Edge>::new());
+    let (mut runs, mut orphans) = (LargeVec::<Run>::with_capacity(edges.len() / 2), Vec::<Edge>::new());
     let mut open = FxHashMap::<TaskKey, usize>::default();
     for edge in edges {
         let Edge { time, key, device_type, is_end } = edge;
@@ -48,7 +48,7 @@ pub fn pair(mut edges: Vec<Edge>) -> (Vec<Run>, Vec<Edge>) {
             runs.push(Run { start: time, end: OPEN, key, device_type });
         }
     }
-    let unended = runs.extract_if(.., |run| run.end == OPEN);
+    let unended = runs.take_where(|run| run.end == OPEN).into_iter();
     orphans.extend(unended.map(|run| Edge {
         time: run.start,
         key: run.key,

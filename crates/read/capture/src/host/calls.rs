@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::num::NonZeroU32;
 
-use npuprof_base::{Interner, Nanos, Sym, order};
+use npuprof_base::{LargeVec, Interner, Nanos, Sym, order};
 use npuprof_format::host::{ApiCall, level};
 use rustc_hash::FxHashMap;
 
@@ -87,7 +87,7 @@ pub(super) fn ticks(raw: u64) -> Nanos {
 }
 
 /// The calls in order of start, outer ones first, with times still in ticks; and their kinds.
-pub(super) fn read(reader: &Reader, site: &Site) -> (Vec<Call>, Vec<CallKind>) {
+pub(super) fn read(reader: &Reader, site: &Site) -> (LargeVec<Call>, Vec<CallKind>) {
     let kinds = Interner::<KindKey, CallKind>::default();
     let (mut calls, chunks) = reader.decode(site, SOURCE, |chunk: &mut Chunk, _, record: &ApiCall| {
         let header = &record.header;
@@ -139,7 +139,7 @@ fn pair(mut edges: Vec<Edge>) -> (Vec<Call>, u64) {
 }
 
 /// Merges a few sorted calls into many, in place.
-fn merge(calls: &mut Vec<Call>, few: &[Call]) {
+fn merge(calls: &mut LargeVec<Call>, few: &[Call]) {
     let mut unmoved = calls.len();
     calls.reserve_exact(few.len());
     calls.extend_from_slice(few);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use npuprof_base::{Interner, Sym, order};
+use npuprof_base::{LargeVec, Interner, Sym, order};
 use npuprof_format::host::{
     Additional, Compact, ContextIds, Header, NodeAttributes, NodeInfo, Tensor, TensorInfo, level,
 };
@@ -28,9 +28,9 @@ pub struct Detail<T> {
 }
 
 /// Details in order of call.
-pub struct ByCall<T>(Vec<Detail<T>>);
+pub struct ByCall<T: Copy>(LargeVec<Detail<T>>);
 
-impl<T> ByCall<T> {
+impl<T: Copy> ByCall<T> {
     /// The details of a call. `hint` remembers the place for the next lookup.
     pub fn of(&self, call: CallId, hint: &mut usize) -> &[Detail<T>] {
         *hint = order::partition_near(&self.0, *hint, |detail| detail.call < call);

@@ -1,6 +1,6 @@
 //! Turns the runtime's task track into launches: each task with its call, model and operator.
 
-use npuprof_base::{Nanos, Sym};
+use npuprof_base::{LargeVec, Nanos, Sym};
 use npuprof_format::host::{Compact, TaskTrack};
 use rustc_hash::FxHashMap;
 
@@ -21,7 +21,7 @@ pub(super) const SOURCE: &str = "task_track";
 /// What the host gave to one device, in the order of the track.
 #[derive(Default)]
 pub struct Submitted {
-    pub launches: Vec<Launch>,
+    pub launches: LargeVec<Launch>,
     pub flips: Vec<Flip>,
 }
 
@@ -77,7 +77,7 @@ impl Linker<'_> {
         for (id, part) in chunks.iter().flat_map(|chunk| &chunk.devices) {
             *totals.entry(*id).or_default() += part.launches.len();
         }
-        let room = |(id, total)| (id, Submitted { launches: Vec::with_capacity(total), flips: Vec::new() });
+        let room = |(id, total)| (id, Submitted { launches: LargeVec::with_capacity(total), flips: Vec::new() });
         let mut devices: FxHashMap<_, _> = totals.into_iter().map(room).collect();
         for mut chunk in chunks {
             for (device, thread, ticks, place) in std::mem::take(&mut chunk.copies) {
@@ -85,7 +85,7 @@ impl Linker<'_> {
             }
             for (id, part) in chunk.devices {
                 let all = devices.entry(id).or_default();
-                all.launches.extend(part.launches);
+                all.launches.extend_from_slice(&part.launches);
                 all.flips.extend(part.flips);
             }
         }

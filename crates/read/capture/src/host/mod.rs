@@ -11,7 +11,7 @@ mod task_types;
 mod tensors;
 mod tree;
 
-use npuprof_base::Nanos;
+use npuprof_base::{LargeVec, Nanos};
 use npuprof_format::host::{Additional, Compact, LogicalStream, level};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -31,7 +31,7 @@ use crate::{Reader, Site, comm, graph};
 #[derive(Default)]
 pub struct Host {
     /// In order of start. Outputs list only those that are [shown](Self::shown).
-    pub calls: Vec<Call>,
+    pub calls: LargeVec<Call>,
     pub kinds: Vec<CallKind>,
     hidden: Vec<bool>,
     pub operators: Vec<Operator>,

@@ -9,7 +9,7 @@
 //! A call holds the stamps after its start, up to and including its end. Everything here is in the host's ticks,
 //! because a record may be stamped one tick after its call began, and that can be less than a nanosecond.
 
-use npuprof_base::{Nanos, order};
+use npuprof_base::{LargeVec, Nanos, order};
 use npuprof_format::host::{Header, level};
 use rustc_hash::FxHashMap;
 
@@ -31,7 +31,7 @@ pub struct CallTree<'a> {
     kinds: &'a [CallKind],
     slots: FxHashMap<u32, usize>,
     /// For each thread, in order of start.
-    threads: Vec<Vec<Node>>,
+    threads: Vec<LargeVec<Node>>,
 }
 
 /// The innermost call of each level around a stamp.
@@ -52,7 +52,7 @@ pub struct Cursor {
 
 impl<'a> CallTree<'a> {
     pub(super) fn new(calls: &'a [Call], kinds: &'a [CallKind]) -> Self {
-        let (mut slots, mut threads) = (FxHashMap::default(), Vec::<Vec<Node>>::new());
+        let (mut slots, mut threads) = (FxHashMap::default(), Vec::<LargeVec<Node>>::new());
         // For each thread, the place and the end of each call under way.
         let mut stacks = Vec::<Vec<(u32, Nanos)>>::new();
         for (call, index) in calls.iter().zip(0..) {
@@ -61,7 +61,7 @@ impl<'a> CallTree<'a> {
                 continue;
             }
             let slot = *slots.entry(call.thread).or_insert_with(|| {
-                threads.push(Vec::new());
+                threads.push(LargeVec::new());
                 stacks.push(Vec::new());
                 threads.len() - 1
             });

@@ -4,6 +4,8 @@ mod messages;
 mod on_device;
 mod on_host;
 
+use npuprof_base::LargeVec;
+
 use crate::{Device, Nanos, Reader, Sym};
 
 /// The connection id of a marker that has no id. The others count on from it.
@@ -76,7 +78,7 @@ impl DeviceMarker {
 #[derive(Default)]
 pub struct Markers {
     /// In order of start.
-    pub host: Vec<Marker>,
+    pub host: LargeVec<Marker>,
     /// In order of their markers on the host, then of device and time.
     pub device: Vec<DeviceMarker>,
     origins: Vec<Origin>,

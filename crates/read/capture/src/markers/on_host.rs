@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::{Interner, order};
+use npuprof_base::{LargeVec, Interner, order};
 use npuprof_format::host::Additional;
 use npuprof_format::marker::{Stamp, until_zero};
 use rustc_hash::FxHashMap;
@@ -30,7 +30,7 @@ struct Chunk {
     unknown: BTreeMap<u16, u64>,
 }
 
-pub fn read(reader: &Reader, site: &Site) -> (Vec<Marker>, Vec<Origin>) {
+pub fn read(reader: &Reader, site: &Site) -> (LargeVec<Marker>, Vec<Origin>) {
     let origins = Interner::<Origin, Origin>::default();
     let (mut markers, mut chunks) = reader.decode(site, SOURCE, |chunk: &mut Chunk, _, record: &Additional| {
         let stamp: &Stamp = record.body();

@@ -1,6 +1,6 @@
 //! What torch_npu's allocators did, and for which operator.
 
-use npuprof_base::{Nanos, Strings, Sym, order};
+use npuprof_base::{LargeVec, Nanos, Strings, Sym, order};
 use npuprof_format::torch::{Block, MemoryUsage};
 use rustc_hash::FxHashMap;
 
@@ -45,8 +45,8 @@ pub struct Allocation {
 #[derive(Default)]
 pub struct Memory {
     /// Those on NPUs, in order of time.
-    pub events: Vec<MemoryEvent>,
-    pub allocations: Vec<Allocation>,
+    pub events: LargeVec<MemoryEvent>,
+    pub allocations: LargeVec<Allocation>,
 }
 
 impl Memory {
@@ -84,8 +84,8 @@ impl Memory {
 }
 
 /// Follows each address from its allocation to its release.
-fn follow(events: &[MemoryEvent], owner: impl Fn(&MemoryEvent) -> Option<Sym>) -> Vec<Allocation> {
-    let (mut live, mut allocations) = (FxHashMap::default(), Vec::<Allocation>::new());
+fn follow(events: &[MemoryEvent], owner: impl Fn(&MemoryEvent) -> Option<Sym>) -> LargeVec<Allocation> {
+    let (mut live, mut allocations) = (FxHashMap::default(), LargeVec::<Allocation>::new());
     for (event, place) in events.iter().zip(0..).filter(|(event, _)| event.is_own_allocator) {
         let block = (event.device, event.address);
         if event.action == MemoryUsage::ALLOCATE {

@@ -6,7 +6,7 @@ mod python;
 mod queue;
 mod source;
 
-use npuprof_base::Nanos;
+use npuprof_base::{LargeVec, Nanos};
 use npuprof_base::intervals::Interval;
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Collection, Head, MemoryUsage, OpRange, PythonEvent, PythonName, QueueMark};
@@ -38,10 +38,10 @@ pub struct Framework {
     pub ops: Ops,
     pub queue: Queue,
     /// By thread, then in order of start.
-    pub python: Vec<PythonCall>,
+    pub python: LargeVec<PythonCall>,
     pub memory: Memory,
     /// The runs of Python's garbage collector.
-    pub collections: Vec<Interval>,
+    pub collections: LargeVec<Interval>,
 }
 
 /// Where and when Python asked for something that CANN did.
@@ -54,7 +54,7 @@ pub(crate) struct Origin {
 impl Framework {
     pub(crate) fn read(source: &Source, detail: Detail) -> Self {
         let only_steps = detail == Detail::Steps;
-        let read_python = || if only_steps { Vec::new() } else { python::read(source) };
+        let read_python = || if only_steps { LargeVec::new() } else { python::read(source) };
         let (ops, (queue, python)) =
             rayon::join(|| Ops::read(source, only_steps), || rayon::join(|| Queue::read(source), read_python));
         let mut framework = Self { process: process(source).unwrap_or(0), ops, queue, python, ..Self::default() };

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use npuprof_base::{Interner, Nanos, Sym, order};
+use npuprof_base::{LargeVec, Interner, Nanos, Sym, order};
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Fields, OpRange, field};
 use rustc_hash::FxHashMap;
@@ -112,7 +112,7 @@ impl<'a> RawKind<'a> {
 #[derive(Default)]
 pub struct Ops {
     /// In order of start, so a parent comes before its children.
-    pub all: Vec<Op>,
+    pub all: LargeVec<Op>,
     /// Their order differs from run to run.
     pub kinds: Vec<OpKind>,
     /// The operators of each thread, in order.

@@ -1,6 +1,6 @@
 //! Python's calls, from the interpreter's entries and exits.
 
-use npuprof_base::{Interner, Nanos, Strings, Sym, order};
+use npuprof_base::{LargeVec, Interner, Nanos, Strings, Sym, order};
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, PythonEvent, PythonName, field};
 use rustc_hash::FxHashMap;
@@ -44,7 +44,7 @@ pub struct PythonCall {
 }
 
 /// The calls by thread, then in order of start.
-pub(super) fn read(source: &Source) -> Vec<PythonCall> {
+pub(super) fn read(source: &Source) -> LargeVec<PythonCall> {
     let (strings, functions) = (&source.profile.strings, Interner::<u64, Function>::default());
     let names = source.decode(|block: &Block<PythonName>, names| {
         let label = |fields: npuprof_format::torch::Fields| source.text(fields.get(field::LABEL).unwrap_or_default());
@@ -71,7 +71,7 @@ pub(super) fn read(source: &Source) -> Vec<PythonCall> {
         source.profile.health.find(&UNNAMED, &source.path::<PythonName>(), cause);
     }
     order::sort_by_key(&mut edges, |edge| (edge.thread, edge.time));
-    let mut calls = Vec::with_capacity(edges.iter().filter(|edge| edge.function != RETURN).count());
+    let mut calls = LargeVec::with_capacity(edges.iter().filter(|edge| edge.function != RETURN).count());
     let threads = edges.chunk_by(|a, b| a.thread == b.thread);
     let unpaired = threads.map(|edges| replay(edges, &functions, strings, &mut calls)).sum();
     source.skip::<PythonEvent>("returns from a call that began before the profile", unpaired);
@@ -88,7 +88,7 @@ impl Function {
 }
 
 /// Adds the calls of one thread, and counts the returns that have none. A call that never returns ends last.
-fn replay(edges: &[Edge], functions: &[Function], strings: &Strings, calls: &mut Vec<PythonCall>) -> usize {
+fn replay(edges: &[Edge], functions: &[Function], strings: &Strings, calls: &mut LargeVec<PythonCall>) -> usize {
     let (mut stack, mut unpaired, end) = (Vec::<usize>::new(), 0, edges[edges.len() - 1].time);
     let (mut modules, mut class_sizes) = (FxHashMap::default(), FxHashMap::<Sym, u32>::default());
     for (&Edge { time, thread, function }, id) in edges.iter().zip(0..) {

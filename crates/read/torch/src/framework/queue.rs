@@ -1,6 +1,6 @@
 //! The task queue: an operator puts a task in, and another thread takes it out and launches it.
 
-use npuprof_base::{Nanos, Sym, order};
+use npuprof_base::{LargeVec, Nanos, Sym, order};
 use npuprof_format::torch::{Block, QueueMark, field};
 use rustc_hash::FxHashMap;
 
@@ -29,9 +29,9 @@ pub struct Handover {
 #[derive(Default)]
 pub struct Queue {
     /// In order of correlation id.
-    pub enqueues: Vec<Handover>,
+    pub enqueues: LargeVec<Handover>,
     /// By thread, then in order of start.
-    pub dequeues: Vec<Handover>,
+    pub dequeues: LargeVec<Handover>,
     /// The threads that take tasks out.
     pub consumers: Vec<u32>,
 }
@@ -48,7 +48,7 @@ impl Queue {
             }));
         });
         // Each side is nearly in order, however far one lags behind the other.
-        let mut taken: Vec<_> = marks.extract_if(.., |mark| mark.edge >= QueueMark::DEQUEUE_START).collect();
+        let mut taken = marks.take_where(|mark| mark.edge >= QueueMark::DEQUEUE_START);
         let (mut enqueues, mut dequeues) = rayon::join(|| pair(&mut marks), || pair(&mut taken));
         let unpaired = marks.len() + taken.len() - 2 * (enqueues.len() + dequeues.len());
         source.skip::<QueueMark>("begins or ends outside the profile", unpaired);
@@ -90,9 +90,9 @@ impl Queue {
 }
 
 /// Joins each end with the latest start of its thread and name.
-fn pair(marks: &mut [Mark]) -> Vec<Handover> {
+fn pair(marks: &mut [Mark]) -> LargeVec<Handover> {
     order::sort_by_key(marks, |mark| mark.time);
-    let (mut open, mut pairs) = (FxHashMap::<_, Option<Nanos>>::default(), Vec::with_capacity(marks.len() / 2));
+    let (mut open, mut pairs) = (FxHashMap::<_, Option<Nanos>>::default(), LargeVec::with_capacity(marks.len() / 2));
     for &mut Mark { time, correlation, thread, name, edge } in marks {
         let start = open.entry((thread, name)).or_default();
         match edge {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use npuprof_base::{Nanos, Sym};
+use npuprof_base::{LargeVec, Nanos, Sym};
 use npuprof_capture::{Clock, Code, Profile};
 use npuprof_format::U64;
 use npuprof_format::torch::{Block, Blocks, Head};
@@ -25,14 +25,14 @@ impl Source<'_> {
     }
 
     /// What `each` makes of the blocks of a file, in order. One thread reads while the others decode.
-    pub fn decode<H: Head, T: Send>(&self, each: impl Fn(&Block<H>, &mut Vec<T>) + Sync) -> Vec<T> {
+    pub fn decode<H: Head, T: Copy + Send>(&self, each: impl Fn(&Block<H>, &mut LargeVec<T>) + Sync) -> LargeVec<T> {
         let (path, health) = (self.path::<H>(), &self.profile.health);
         if path.symlink_metadata().is_err() {
-            return Vec::new();
+            return LargeVec::new();
         }
         let mut blocks = Blocks::<H>::open(&path);
         let decode = |(place, block): (usize, Block<H>)| {
-            let mut values = Vec::with_capacity(block.count);
+            let mut values = LargeVec::with_capacity(block.count);
             each(&block, &mut values);
             values.shrink_to_fit();
             (place, block.count as u64, values)
@@ -46,8 +46,8 @@ impl Source<'_> {
         if records == 0 && blocks.bytes() > 4096 {
             health.find(&UNKNOWN_LAYOUT, &path, "none of its records has a known layout");
         }
-        let mut values = Vec::with_capacity(parts.iter().map(|part| part.2.len()).sum());
-        parts.into_iter().for_each(|part| values.extend(part.2));
+        let mut values = LargeVec::with_capacity(parts.iter().map(|part| part.2.len()).sum());
+        parts.into_iter().for_each(|part| values.extend_from_slice(&part.2));
         values
     }
 

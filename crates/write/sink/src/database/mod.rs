@@ -6,7 +6,7 @@ mod string_ids;
 use std::fs::File;
 use std::io;
 
-use npuprof_base::{Progress, Strings, order};
+use npuprof_base::{LargeVec, Progress, Strings, order};
 use npuprof_sqlite::Database;
 use rayon::prelude::*;
 
@@ -40,7 +40,7 @@ fn write_table(database: &Database, table: &Table, ids: &StringIds, progress: &P
         (part, items, first_rowid)
     };
     let chunks: Vec<_> = table.chunks().into_iter().map(number).collect();
-    let mut entries = vec![Vec::new(); table.indexes.len()];
+    let mut entries = vec![LargeVec::new(); table.indexes.len()];
     in_order(
         &chunks,
         progress,
@@ -49,7 +49,7 @@ fn write_table(database: &Database, table: &Table, ids: &StringIds, progress: &P
             items.clone().for_each(|item| (part.emit)(item, &mut encoder));
         },
         |chunk| {
-            entries.iter_mut().zip(&mut chunk.entries).for_each(|(all, new)| all.append(new));
+            entries.iter_mut().zip(&mut chunk.entries).for_each(|(all, new)| all.extend(new.drain(..)));
             tree.append(&mut chunk.leaves)
         },
         |_, ()| Ok(()),
@@ -67,7 +67,7 @@ fn write_index(
     table: &Table,
     name: &str,
     key: &[usize],
-    mut entries: Vec<IndexEntry>,
+    mut entries: LargeVec<IndexEntry>,
 ) -> io::Result<()> {
     order::sort_by_key(&mut entries, |&entry| entry);
     let columns: Vec<_> = key.iter().map(|&column| quoted(&table.columns[column].name)).collect();
