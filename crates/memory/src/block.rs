@@ -85,7 +85,7 @@ impl Block {
     fn new(bytes: usize) -> Self {
         let block = match bytes {
             0 => Some(Self::EMPTY),
-            ..COUNTED => Self::in_memory(bytes),
+            1..COUNTED => Self::in_memory(bytes),
             _ if spill::is_due(IN_MEMORY.load(Relaxed).saturating_add(bytes)) => {
                 Self::in_file(bytes).or_else(|| Self::in_memory(bytes))
             }

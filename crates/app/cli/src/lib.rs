@@ -67,10 +67,12 @@ fn own_command() -> anyhow::Result<Vec<OsString>> {
 pub fn run(args: Vec<OsString>) -> u8 {
     npuprof_memory::explain_exhaustion();
     let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
-    let run = || spelling::recognize(args, is_command).and_then(|spelling| match spelling {
-        Spelling::Collect(args) => commands::collect::run(args),
-        Spelling::Command(line) => run_command(spelling::with_clear_joined(line)),
-    });
+    let run = || {
+        spelling::recognize(args, is_command).and_then(|spelling| match spelling {
+            Spelling::Collect(args) => commands::collect::run(args),
+            Spelling::Command(line) => run_command(spelling::with_clear_joined(line)),
+        })
+    };
     let outcome = npuprof_memory::catch_exhaustion(run).unwrap_or_else(|refusal| Err(refusal.into()));
     outcome.unwrap_or_else(|error| exit::report(&error))
 }

@@ -19,7 +19,7 @@ pub use cluster::{RankData, matrix, slow_links};
 pub use collective::{Analysis, analyse};
 pub use documents::{write_communication, write_matrix};
 pub use links::{Link, Links, Transport};
-pub use rows::{BANDWIDTH_COLUMNS, MATRIX_COLUMNS, TIME_COLUMNS, tables};
+pub use rows::{BandwidthRow, LinkRow, bandwidth_columns, link_columns, tables, time_columns};
 pub use times::Times;
 pub use traffic::{Channel, Load, Size, Traffic, Volume};
 

@@ -47,7 +47,8 @@ impl Column {
     }
 }
 
-type AddCells<'a, R> = dyn Fn(&R, &mut dyn Rows) + Send + Sync + 'a;
+/// The last argument says whether the cells end their row, which then takes one call of the sink instead of two.
+type AddCells<'a, R> = dyn Fn(&R, &mut dyn Rows, bool) + Send + Sync + 'a;
 
 /// Columns whose values come from a row of type `R`. Declare them with [`columns!`](crate::columns).
 pub struct Columns<'a, R> {
@@ -58,7 +59,10 @@ pub struct Columns<'a, R> {
 
 /// Takes the `N` cells of one row from [`columns!`](crate::columns).
 #[doc(hidden)]
-pub struct Cells<'r, const N: usize>(&'r mut dyn Rows);
+pub struct Cells<'r, const N: usize> {
+    rows: &'r mut dyn Rows,
+    ends_row: bool,
+}
 
 /// Proves that the cells were given, so that an early `return` in a declaration does not compile.
 #[doc(hidden)]
@@ -67,8 +71,19 @@ pub struct Filled(());
 impl<const N: usize> Cells<'_, N> {
     #[inline(always)]
     pub fn fill(self, values: &[Value; N]) -> Filled {
-        self.0.cells(values);
+        add(self.rows, values, self.ends_row);
         Filled(())
+    }
+}
+
+#[inline(always)]
+fn add(rows: &mut dyn Rows, cells: &[Value], ends_row: bool) {
+    if ends_row { rows.row(cells) } else { rows.cells(cells) }
+}
+
+impl<R> Clone for Columns<'_, R> {
+    fn clone(&self) -> Self {
+        Self { list: self.list.clone(), add_cells: self.add_cells.clone() }
     }
 }
 
@@ -78,7 +93,10 @@ impl<'a, R: 'a> Columns<'a, R> {
         list: [Column; N],
         values: impl Fn(&R, Cells<N>) -> Filled + Send + Sync + 'a,
     ) -> Self {
-        Self { list: list.into(), add_cells: Arc::new(move |row, rows| _ = values(row, Cells(rows))) }
+        Self {
+            list: list.into(),
+            add_cells: Arc::new(move |row, rows, ends_row| _ = values(row, Cells { rows, ends_row })),
+        }
     }
 
     /// Columns that depend on the capture. `fill` gets one cell for each, and those that it leaves alone are `N/A`.
@@ -86,11 +104,11 @@ impl<'a, R: 'a> Columns<'a, R> {
         /// Enough for a kernel's counters, whose rows are too many to allocate for.
         const ON_STACK: usize = 48;
         let count = list.len();
-        let add_cells = move |row: &R, rows: &mut dyn Rows| {
+        let add_cells = move |row: &R, rows: &mut dyn Rows, ends_row| {
             let cells =
                 if count <= ON_STACK { &mut [Value::NA; ON_STACK][..count] } else { &mut vec![Value::NA; count][..] };
             fill(row, cells);
-            rows.cells(cells);
+            add(rows, cells, ends_row);
         };
         Self { list, add_cells: Arc::new(add_cells) }
     }
@@ -103,11 +121,16 @@ impl<'a, R: 'a> Columns<'a, R> {
     pub fn and(mut self, more: Self) -> Self {
         self.list.extend(more.list);
         let (first, second) = (self.add_cells, more.add_cells);
-        let add_cells = move |row: &R, rows: &mut dyn Rows| {
-            first(row, rows);
-            second(row, rows);
+        let add_cells = move |row: &R, rows: &mut dyn Rows, ends_row| {
+            first(row, rows, false);
+            second(row, rows, ends_row);
         };
         Self { list: self.list, add_cells: Arc::new(add_cells) }
+    }
+
+    /// These columns, followed by `more` if the condition holds.
+    pub fn and_if(self, condition: bool, more: Self) -> Self {
+        if condition { self.and(more) } else { self }
     }
 
     /// The columns for which `is_shown` holds.
@@ -118,14 +141,18 @@ impl<'a, R: 'a> Columns<'a, R> {
         }
         self.list.retain(is_shown);
         let all = self.add_cells;
-        let add_cells = move |row: &R, rows: &mut dyn Rows| all(row, &mut ShownCells { rows, shown: &shown });
+        let add_cells =
+            move |row: &R, rows: &mut dyn Rows, ends_row| all(row, &mut ShownCells { rows, shown: &shown }, ends_row);
         Self { list: self.list, add_cells: Arc::new(add_cells) }
     }
 
     /// The same columns for rows of another type, from which `part` takes an `R`.
     pub fn through<S>(self, part: impl Fn(&S) -> R + Send + Sync + 'a) -> Columns<'a, S> {
         let add_cells = self.add_cells;
-        Columns { list: self.list, add_cells: Arc::new(move |row, rows| add_cells(&part(row), rows)) }
+        Columns {
+            list: self.list,
+            add_cells: Arc::new(move |row, rows, ends_row| add_cells(&part(row), rows, ends_row)),
+        }
     }
 
     /// Gives columns other names: each pair is a present name and the new one.

@@ -38,9 +38,18 @@ impl<'a> Table<'a> {
         Columns { list, add_cells }: Columns<'a, R>,
     ) -> Self {
         Self::with_part(name, list, items.as_ref().len(), 1, move |index, rows| {
-            add_cells(&items.as_ref()[index], rows);
-            rows.end_row();
+            add_cells(&items.as_ref()[index], rows, true);
         })
+    }
+
+    /// One row for each index below `items`.
+    pub fn of_each<R: 'a>(
+        name: impl Into<String>,
+        items: usize,
+        row_at: impl Fn(usize) -> R + Send + Sync + 'a,
+        columns: Columns<'a, R>,
+    ) -> Self {
+        Self::of_some(name, items, move |index| Some(row_at(index)), columns)
     }
 
     /// One row or none for each index below `items`.
@@ -52,8 +61,7 @@ impl<'a> Table<'a> {
     ) -> Self {
         Self::with_part(name, list, items, 1, move |index, rows| {
             if let Some(row) = row_at(index) {
-                add_cells(&row, rows);
-                rows.end_row();
+                add_cells(&row, rows, true);
             }
         })
     }
@@ -68,10 +76,16 @@ impl<'a> Table<'a> {
     ) -> Self {
         Self::with_part(name, list, items, most_per_item, move |index, rows| {
             rows_at(index, &mut |row| {
-                add_cells(&row, rows);
-                rows.end_row();
+                add_cells(&row, rows, true);
             });
         })
+    }
+
+    /// Its rows, and then those of a table with the same columns.
+    pub fn followed_by(mut self, mut other: Self) -> Self {
+        assert_eq!(self.columns, other.columns, "the parts of {} have the same columns", self.name);
+        self.parts.append(&mut other.parts);
+        self
     }
 
     fn with_part(

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::num::NonZeroU32;
 
-use npuprof_base::{LargeVec, Interner, Nanos, Sym, order};
+use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
 use npuprof_format::host::{ApiCall, level};
 use rustc_hash::FxHashMap;
 

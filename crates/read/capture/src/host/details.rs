@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use npuprof_base::{LargeVec, Interner, Sym, order};
+use npuprof_base::{Interner, LargeVec, Sym, order};
 use npuprof_format::host::{
     Additional, Compact, ContextIds, Header, NodeAttributes, NodeInfo, Tensor, TensorInfo, level,
 };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::{LargeVec, Interner, order};
+use npuprof_base::{Interner, LargeVec, order};
 use npuprof_format::host::Additional;
 use npuprof_format::marker::{Stamp, until_zero};
 use rustc_hash::FxHashMap;

@@ -6,8 +6,8 @@ mod python;
 mod queue;
 mod source;
 
-use npuprof_base::{LargeVec, Nanos};
 use npuprof_base::intervals::Interval;
+use npuprof_base::{LargeVec, Nanos};
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Collection, Head, MemoryUsage, OpRange, PythonEvent, PythonName, QueueMark};
 

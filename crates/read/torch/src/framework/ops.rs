@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use npuprof_base::{LargeVec, Interner, Nanos, Sym, order};
+use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Fields, OpRange, field};
 use rustc_hash::FxHashMap;

@@ -1,6 +1,6 @@
 //! Python's calls, from the interpreter's entries and exits.
 
-use npuprof_base::{LargeVec, Interner, Nanos, Strings, Sym, order};
+use npuprof_base::{Interner, LargeVec, Nanos, Strings, Sym, order};
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, PythonEvent, PythonName, field};
 use rustc_hash::FxHashMap;

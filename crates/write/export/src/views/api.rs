@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use npuprof_base::{Nanos, Sym};
 use npuprof_capture::global_thread;
-use npuprof_capture::host::CallKind;
-use npuprof_capture::host::LEVELS;
 use npuprof_capture::host::memcpy::MEMCPY;
+use npuprof_capture::host::{Call, CallKind, LEVELS};
 use npuprof_capture::{CallId, Profile, Site};
 use npuprof_format::host::level;
-use npuprof_sink::{Event, Lane, Phase, Process, Table, Value, Views, args, cells};
+use npuprof_sink::{Event, Lane, Phase, Process, Table, Value, Views, args, columns};
 
 use super::session::enumeration;
 
@@ -31,13 +30,16 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     let Some(site) = &profile.session.host else { return };
     let host = &profile.host;
     views.table(|| {
-        let columns = "startNs INTEGER, endNs INTEGER, type INTEGER, globalTid INTEGER, connectionId INTEGER PRIMARY KEY, name INTEGER";
-        Table::typed("CANN_API", columns).rows(host.calls.len(), move |index, rows| {
-            if let Some(call) = host.shown(index) {
-                let (kind, thread) = (host.kind(call), global_thread(site.pid, call.thread));
-                rows.row(cells![call.start, call.end, kind.level, thread, index, kind.name]);
-            }
-        })
+        let columns = columns! { |&(index, call): &(usize, &Call)|
+            let kind = host.kind(call);
+            "startNs": Integer = call.start => "When the call began",
+            "endNs": Integer = call.end => "When it returned",
+            "type": Integer = kind.level => "The layer of CANN that reported it, as its id in `ENUM_API_TYPE`",
+            "globalTid": Integer = global_thread(site.pid, call.thread) => "The process and the thread that called",
+            "connectionId": Key = index => "The number by which the tasks that it launched refer to it",
+            "name": Integer = kind.name => "The function",
+        };
+        Table::of_some("CANN_API", host.calls.len(), |index| Some((index, host.shown(index)?)), columns)
     });
     views.lane(|| lane(profile, site));
 }

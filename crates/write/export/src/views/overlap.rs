@@ -2,7 +2,7 @@
 
 use npuprof_base::intervals::{Interval, Intervals};
 use npuprof_capture::Profile;
-use npuprof_sink::{Event, Lane, Process, Table, Value, Views, cells};
+use npuprof_sink::{Event, Lane, Process, Table, Value, Views, columns};
 
 use super::session::enumeration;
 
@@ -36,11 +36,15 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
             })
         });
         for (kind, set) in (0u8..).zip(sets) {
-            let columns = "id INTEGER PRIMARY KEY, deviceId INTEGER, startNs NUMERIC, endNs NUMERIC, type INTEGER";
             views.table(|| {
-                Table::typed("OVERLAP_ANALYSIS", columns).rows(set.len(), move |index, rows| {
-                    rows.row(cells![next_id + index, device.id, set[index].start, set[index].end, kind]);
-                })
+                let columns = columns! { |&index: &usize|
+                    "id": Key = next_id + index => "The number of the row",
+                    "deviceId": Integer = device.id => "The device",
+                    "startNs": Numeric = set[index].start => "When the stretch of time began",
+                    "endNs": Numeric = set[index].end => "When it ended",
+                    "type": Integer = kind => "What the device did in it, as an id in `ENUM_OVERLAP_ANALYSIS_TYPE`",
+                };
+                Table::of_each("OVERLAP_ANALYSIS", set.len(), |index| index, columns)
             });
             next_id += set.len();
         }

@@ -1,7 +1,7 @@
 //! The database's tables about the collection itself.
 
-use npuprof_capture::Profile;
-use npuprof_sink::{Table, Value, Views, cells};
+use npuprof_capture::{Profile, Site};
+use npuprof_sink::{Table, Views, columns};
 
 const SCHEMA_VERSION: [(&str, &str); 4] = [
     ("SCHEMA_VERSION", "1.2.0"),
@@ -13,40 +13,68 @@ const SCHEMA_VERSION: [(&str, &str); 4] = [
 /// A table that names the numbers of an enumeration, which must ascend.
 pub fn enumeration<'a>(table: &str, names: impl IntoIterator<Item = (u16, &'static str)>) -> Table<'a> {
     let names: Vec<_> = names.into_iter().collect();
-    Table::typed(table, "id INTEGER PRIMARY KEY, name TEXT").each(names, |&(id, name), rows| rows.row(cells![id, name]))
+    let columns = columns! { |&(id, name): &(u16, &str)|
+        "id": Key = id => "The number that other tables use",
+        "name": Text = name => "What it stands for",
+    };
+    Table::of(table, names, columns)
+}
+
+pub fn metadata<'a>(entries: Vec<(String, String)>) -> Table<'a> {
+    let columns = columns! { |(name, value): &(String, String)|
+        "name": Text = name => "A fact about the database or the profiled program",
+        "value": Text = value => "Its value",
+    };
+    Table::of("META_DATA", entries, columns)
+}
+
+/// A capture with no device has one row that says so.
+fn devices_or_none(profile: &Profile) -> Vec<Option<&Site>> {
+    let devices = &profile.session.devices;
+    devices.iter().map(Some).chain(devices.is_empty().then_some(None)).collect()
+}
+
+fn id_or_none(device: Option<&Site>) -> i32 {
+    device.map_or(-1, |site| site.id().into())
+}
+
+pub fn rank_device_map(profile: &Profile, rank: Option<u32>) -> Table<'_> {
+    let columns = columns! { |&device: &Option<&Site>|
+        "rankId": Integer = rank.map_or(-1, i64::from) => "The number of the process in its job, or -1 if that is unknown",
+        "deviceId": Integer = id_or_none(device) => "A device that it used, or -1 for none",
+    };
+    Table::of("RANK_DEVICE_MAP", devices_or_none(profile), columns)
+}
+
+pub fn host_info(uid: u64, name: &str) -> Table<'_> {
+    let columns = columns! { |_: &()|
+        "hostUid": Text = uid => "A number that identifies the host",
+        "hostName": Text = name => "Its name",
+    };
+    Table::of("HOST_INFO", [()], columns)
 }
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     let session = &profile.session;
+    views.table(|| metadata(SCHEMA_VERSION.map(|(name, value)| (name.into(), value.into())).into()));
     views.table(|| {
-        Table::typed("META_DATA", "name TEXT, value TEXT")
-            .each(SCHEMA_VERSION, |&(name, value), rows| rows.row(cells![name, value]))
-    });
-    views.table(|| {
-        let table = Table::typed("SESSION_TIME_INFO", "startTimeNs INTEGER, endTimeNs INTEGER");
         let end = session.end.unwrap_or_else(|| profile.last_event());
-        table.rows(1, move |_, rows| rows.row(cells![session.start, end]))
-    });
-    // A capture with no device has a row that says so.
-    let no_device = usize::from(session.devices.is_empty());
-    views.table(|| {
-        let table = Table::typed("NPU_INFO", "id INTEGER, name TEXT")
-            .rows(no_device, |_, rows| rows.row(cells![-1, "UNKNOWN"]));
-        table.each(&session.devices, |site, rows| {
-            rows.row(cells![site.id(), if site.chip_is_known { site.chip.name } else { "UNKNOWN" }])
-        })
+        let columns = columns! { |_: &()|
+            "startTimeNs": Integer = session.start => "When the collection began",
+            "endTimeNs": Integer = end => "When it ended",
+        };
+        Table::of("SESSION_TIME_INFO", [()], columns)
     });
     views.table(|| {
-        let table = Table::typed("RANK_DEVICE_MAP", "rankId INTEGER, deviceId INTEGER")
-            .rows(no_device, |_, rows| rows.row(cells![-1, -1]));
-        table.each(&session.devices, |site, rows| rows.row(cells![-1, site.id()]))
+        let columns = columns! { |&device: &Option<&Site>|
+            let chip = device.filter(|site| site.chip_is_known).map(|site| site.chip.name);
+            "id": Integer = id_or_none(device) => "The device, or -1 for none",
+            "name": Text = chip.unwrap_or("UNKNOWN") => "Its chip",
+        };
+        Table::of("NPU_INFO", devices_or_none(profile), columns)
     });
-    views.table(|| {
-        Table::typed("HOST_INFO", "hostUid TEXT, hostName TEXT").rows(1, |_, rows| {
-            if let Some(site) = session.sites().next() {
-                let uid = site.info.number::<u64>("hostUid").unwrap_or(0);
-                rows.row(cells![uid, Value::Text(site.info.text("hostname").unwrap_or_default())]);
-            }
-        })
-    });
+    views.table(|| rank_device_map(profile, None));
+    if let Some(Site { info, .. }) = session.sites().next() {
+        views.table(|| host_info(info.number("hostUid").unwrap_or(0), info.text("hostname").unwrap_or_default()));
+    }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use npuprof_base::{Nanos, Sym};
 use npuprof_capture::host::Core;
 use npuprof_capture::{Device, Profile};
-use npuprof_sink::{Table, Value, Views, cells};
+use npuprof_sink::{Columns, Table, Value, Views, columns};
 
 use super::api::level_name;
 
@@ -56,6 +56,31 @@ impl Spread {
     }
 }
 
+/// The runs of one type of kernel or collective on one device.
+pub(super) struct TypeTimes<'a> {
+    pub device: u16,
+    pub op_type: &'a str,
+    /// Empty for a collective.
+    pub core: &'a str,
+    pub spread: Spread,
+    /// The time of all types on the device.
+    pub device_total: f64,
+}
+
+/// The columns that end `op_statistic` and `communication_statistic`.
+pub(super) fn time_columns<'a>() -> Columns<'a, TypeTimes<'a>> {
+    columns! { |times: &TypeTimes<'a>|
+        let spread = times.spread;
+        let percent = 100.0 * spread.total as f64 / times.device_total.max(1.0);
+        "Count": Integer = spread.count => "How often it ran",
+        "Total Time(us)": Real = Value::Micros(spread.total) => "The time of all those runs",
+        "Min Time(us)": Real = Value::Micros(spread.least) => "The shortest run",
+        "Avg Time(us)": Real = Value::Rounded(spread.mean_micros(), 3) => "The mean time of a run",
+        "Max Time(us)": Real = Value::Micros(spread.most) => "The longest run",
+        "Ratio(%)": Real = Value::Rounded(percent, 3) => "Its share of the time in all of the device's rows",
+    }
+}
+
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     views.summary(|| op_statistic(profile));
     views.summary(|| api_statistic(profile));
@@ -82,21 +107,20 @@ fn op_statistic(profile: &Profile) -> Table<'_> {
     let mut sorted = Vec::new();
     for device in &profile.devices {
         let by_type = kernel_times(profile, device);
-        let total: f64 = by_type.values().map(|spread| spread.total as f64).sum();
-        sorted.extend(by_type.into_iter().map(|(key, spread)| (device, total, key, spread)));
+        let device_total = by_type.values().map(|spread| spread.total as f64).sum();
+        let times = |((op_type, core), spread)| TypeTimes { device: device.id, op_type, core, spread, device_total };
+        sorted.extend(by_type.into_iter().map(times));
     }
-    sorted.sort_by_key(|(.., spread)| Reverse(spread.total));
-    // The iterations of one graph have a column for its name.
-    let graph = profile.host.graph.selected.map(Value::Sym);
-    let columns = "OP Type,Core Type,Count,Total Time(us),Min Time(us),Avg Time(us),Max Time(us),Ratio(%)";
-    let columns = ["Device_id"].into_iter().chain(graph.map(|_| "Model Name")).chain(columns.split(','));
-    Table::new("op_statistic", columns).each(sorted, move |&(device, total, (op_type, core), spread), rows| {
-        let (mean, share) = (spread.mean_micros(), 100.0 * spread.total as f64 / total.max(1.0));
-        rows.cells(cells![device.id]);
-        rows.cells(graph.as_slice());
-        rows.cells(cells![op_type, core, spread.count, Value::Micros(spread.total), Value::Micros(spread.least)]);
-        rows.row(&[Value::Rounded(mean, 3), Value::Micros(spread.most), Value::Rounded(share, 3)]);
-    })
+    sorted.sort_by_key(|times| Reverse(times.spread.total));
+    let graph = profile.host.graph.selected;
+    let names = columns! { |times: &TypeTimes|
+        "Device_id": Integer = times.device => "The device",
+        "Model Name": Text = graph => "The graph whose iterations were selected",
+        "OP Type": Text = times.op_type => "The type of operator",
+        "Core Type": Text = times.core => "The kind of core that ran it",
+    };
+    let names = names.only(|column| column.name != "Model Name" || graph.is_some());
+    Table::of("op_statistic", sorted, names.and(time_columns()))
 }
 
 fn api_statistic(profile: &Profile) -> Table<'_> {
@@ -112,16 +136,16 @@ fn api_statistic(profile: &Profile) -> Table<'_> {
     host.shown_calls().for_each(|(_, call)| spreads[group_of[call.kind_index()]].add(call.end - call.start));
     let sorted: Vec<_> =
         groups.into_iter().map(|(key, group)| (key, spreads[group])).filter(|(_, spread)| spread.count > 0).collect();
-    let columns = "Device_id,Level,API Name,Time(us),Count,Avg(us),Min(us),Max(us),Variance";
-    Table::new("api_statistic", columns.split(',')).each(sorted, |&((Reverse(level), name), spread), rows| {
-        rows.cells(cells![
-            "host",
-            level_name(level),
-            name,
-            Value::Micros(spread.total),
-            spread.count,
-            Value::Rounded(spread.mean_micros(), 3)
-        ]);
-        rows.row(&[Value::Micros(spread.least), Value::Micros(spread.most), Value::Rounded(spread.variance(), 3)]);
-    })
+    let columns = columns! { |&((Reverse(level), name), spread): &((Reverse<u16>, &str), Spread)|
+        "Device_id": Text = "host" => "Always `host`",
+        "Level": Text = level_name(level) => "The layer of CANN that reported the calls",
+        "API Name": Text = name => "The function",
+        "Time(us)": Real = Value::Micros(spread.total) => "The time in all its calls",
+        "Count": Integer = spread.count => "How often it was called",
+        "Avg(us)": Real = Value::Rounded(spread.mean_micros(), 3) => "The mean time of a call",
+        "Min(us)": Real = Value::Micros(spread.least) => "The shortest call",
+        "Max(us)": Real = Value::Micros(spread.most) => "The longest call",
+        "Variance": Real = Value::Rounded(spread.variance(), 3) => "The variance of those times, in square microseconds",
+    };
+    Table::of("api_statistic", sorted, columns)
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use npuprof_base::Sym;
-use npuprof_capture::host::memcpy::{DIRECTIONS, MEMCPY, Memcpy};
-use npuprof_capture::{CallId, Device, Launch, NO_ID, Profile, Site, Task};
-use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
+use npuprof_base::{LargeVec, Nanos, Sym};
+use npuprof_capture::host::memcpy::{CopyId, DIRECTIONS, MEMCPY, Memcpy};
+use npuprof_capture::{CallId, Device, Launch, NO_ID, Operator, Profile, Site, Task, TaskKey};
+use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, columns};
 use rustc_hash::FxHashMap;
 
 use super::api::host_to_device;
@@ -59,14 +59,13 @@ pub enum MixedKernelTime {
 
 pub fn task_time(profile: &Profile, time: MixedKernelTime) -> Table<'_> {
     // The rows of all devices are in one order of time. One device's tasks are in that order already.
-    let mut merged = Vec::new();
+    let mut merged = LargeVec::new();
     if profile.devices.len() > 1 {
         merged.extend(profile.devices.iter().flat_map(|device| device.tasks.iter().map(move |task| (device, task))));
-        merged.sort_by_key(|(_, task)| task.start);
+        npuprof_base::order::sort_by_key(&mut merged, |(_, task)| task.start);
     }
     let tasks = profile.devices.iter().map(|device| device.tasks.len()).sum();
-    let columns = "Device_id,kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),task_stop(us)";
-    Table::new("task_time", columns.split(',')).rows(tasks, move |index, rows| {
+    let row_at = move |index: usize| {
         let (device, task) =
             merged.get(index).copied().unwrap_or_else(|| (&profile.devices[0], &profile.devices[0].tasks[index]));
         let own = device.launch(task);
@@ -76,19 +75,49 @@ pub fn task_time(profile: &Profile, time: MixedKernelTime) -> Table<'_> {
             MixedKernelTime::WholeTask if own.key.context != NO_ID => None,
             MixedKernelTime::WholeTask => Some(device.first_subtask(task).unwrap_or(task)),
         };
-        if let Some(named) = named {
-            let launch = device.launch(named);
-            let (kind, key) = (task_type(profile, launch, named), launch.key);
-            rows.cells(cells![device.id, launch.kernel, kind, key.stream, key.task]);
-            rows.row(&[Value::Micros(task.duration()), Value::Stamp(task.start), Value::Stamp(task.end)]);
-        }
-    })
+        Some((device, task, named?))
+    };
+    let columns = columns! { |&(device, task, named): &(&Device, &Task, &Task)|
+        let launch = device.launch(named);
+        "Device_id": Integer = device.id => "The device that ran the task",
+        "kernel_name": Text = launch.kernel => "The name of the kernel's binary, if the task is a kernel",
+        "kernel_type": Text = task_type(profile, launch, named) => "The kind of core that ran it, or else its type",
+        "stream_id": Integer = launch.key.stream => "Its stream",
+        "task_id": Integer = launch.key.task => "Its number within the stream, which wraps",
+        "task_time(us)": Real = Value::Micros(task.duration()) => "How long it ran",
+        "task_start(us)": Time = Value::Stamp(task.start) => "When it began",
+        "task_stop(us)": Time = Value::Stamp(task.end) => "When it ended",
+    };
+    Table::of_some("task_time", tasks, row_at, columns)
 }
 
-pub(super) fn empty_task_table<'a>() -> Table<'a> {
-    let columns = "startNs INTEGER, endNs INTEGER, deviceId INTEGER, connectionId INTEGER, globalTaskId INTEGER, \
-        globalPid INTEGER, taskType INTEGER, contextId INTEGER, streamId INTEGER, taskId INTEGER, modelId INTEGER";
-    Table::typed("TASK", columns).indexed("TaskIndex", &["startNs", "globalTaskId"])
+/// A row of `TASK`: one run of a launch, or of a marker on a stream.
+pub(super) struct TaskRow {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub device: u16,
+    pub connection: i64,
+    pub global_id: u64,
+    pub kind: Sym,
+    pub key: TaskKey,
+    pub model: u32,
+}
+
+pub(super) fn task_rows<'a>(pid: u32, rows: usize, row_at: impl Fn(usize) -> TaskRow + Send + Sync + 'a) -> Table<'a> {
+    let columns = columns! { |task: &TaskRow|
+        "startNs": Integer = task.start => "When the task began on the device",
+        "endNs": Integer = task.end => "When it ended",
+        "deviceId": Integer = task.device => "The device that ran it",
+        "connectionId": Integer = task.connection => "The call that launched it, as in `CANN_API` or `MSTX_EVENTS`",
+        "globalTaskId": Integer = task.global_id => "The number of its launch, which the runs of a graph's task share",
+        "globalPid": Integer = pid => "The profiled process",
+        "taskType": Integer = task.kind => "Its type",
+        "contextId": Integer = task.key.context => "The sub-task, or 4294967295 for a whole task",
+        "streamId": Integer = task.key.stream => "Its stream",
+        "taskId": Integer = task.key.task => "Its number within the stream, which wraps",
+        "modelId": Integer = task.model => "The graph that it is part of, or 4294967295 for none",
+    };
+    Table::of_each("TASK", rows, row_at, columns).indexed("TaskIndex", &["startNs", "globalTaskId"])
 }
 
 fn task_table<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site) -> Table<'a> {
@@ -96,52 +125,59 @@ fn task_table<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site) -> T
     for task in device.tasks.iter().filter(|task| profile.host_type(device.launch(task)).is_none()) {
         device_types.entry(task.device_type).or_insert_with(|| profile.strings.intern(task.device_type.name()));
     }
-    empty_task_table().each(&device.tasks, move |task: &Task, rows| {
+    task_rows(site.pid, device.tasks.len(), move |index| {
+        let task = &device.tasks[index];
         let launch = device.launch(task);
-        let kind = profile.host_type(launch).unwrap_or_else(|| device_types[&task.device_type]);
-        rows.cells(cells![
-            task.start,
-            task.end,
-            device.id,
-            profile.connection_id(launch),
-            device.global_id(task.launch)
-        ]);
-        rows.row(cells![site.pid, kind, launch.key.context, launch.key.stream, launch.key.task, launch.model]);
+        TaskRow {
+            start: task.start,
+            end: task.end,
+            device: device.id,
+            connection: profile.connection_id(launch),
+            global_id: device.global_id(task.launch),
+            kind: profile.host_type(launch).unwrap_or_else(|| device_types[&task.device_type]),
+            key: launch.key,
+            model: launch.model,
+        }
     })
 }
 
 fn compute_task_info<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> {
-    let columns = "name INTEGER, globalTaskId INTEGER PRIMARY KEY, blockNum INTEGER, mixBlockNum INTEGER, taskType INTEGER, \
-        opType INTEGER, inputFormats INTEGER, inputDataTypes INTEGER, inputShapes INTEGER, outputFormats INTEGER, \
-        outputDataTypes INTEGER, outputShapes INTEGER, attrInfo INTEGER, opState INTEGER, hf32Eligible INTEGER, \
-        gridDim INTEGER, blockDim INTEGER";
-    Table::typed("COMPUTE_TASK_INFO", columns).rows(device.launches.len(), move |index, rows| {
+    let columns = columns! { |&(launch, op): &(u32, &Operator)|
+        let attributes = if op.attributes == Sym::NA { Sym::EMPTY } else { op.attributes };
+        "name": Integer = op.name => "The kernel's name",
+        "globalTaskId": Key = device.global_id(launch) => "Its launch, as in `TASK`",
+        "blockNum": Integer = op.blocks => "The number of blocks into which its work was split",
+        "mixBlockNum": Integer = op.mix_blocks => "Its blocks on the other kind of core",
+        "taskType": Integer = op.core_name => "The kind of core that ran it",
+        "opType": Integer = op.op_type => "Its type of operator",
+        "inputFormats": Integer = op.inputs.formats => "The memory layout of each input",
+        "inputDataTypes": Integer = op.inputs.data_types => "The data type of each input",
+        "inputShapes": Integer = op.inputs.shapes => "The shape of each input",
+        "outputFormats": Integer = op.outputs.formats => "The memory layout of each output",
+        "outputDataTypes": Integer = op.outputs.data_types => "The data type of each output",
+        "outputShapes": Integer = op.outputs.shapes => "The shape of each output",
+        "attrInfo": Integer = attributes => "The operator's attributes",
+        "opState": Integer = op.state => "Whether its shapes are static or dynamic",
+        "hf32Eligible": Integer = op.hf32 => "Whether it may compute in HF32",
+        "gridDim": Integer = op.grid_dim => "The shape of a SIMT kernel's grid",
+        "blockDim": Integer = op.block_dim => "The shape of a SIMT kernel's blocks",
+    };
+    let row_at = move |index: usize| {
         let launch = &device.launches[index];
-        let Some(op) = profile.operator(launch).filter(|op| !device.comm.schedules(launch, op)) else { return };
-        rows.cells(cells![op.name, device.global_id(index as u32), op.blocks, op.mix_blocks, op.core_name, op.op_type]);
-        for tensors in [op.inputs, op.outputs] {
-            rows.cells(cells![tensors.formats, tensors.data_types, tensors.shapes]);
-        }
-        rows.row(cells![
-            if op.attributes == Sym::NA { Sym::EMPTY } else { op.attributes },
-            op.state,
-            op.hf32,
-            op.grid_dim,
-            op.block_dim
-        ]);
-    })
+        Some((index as u32, profile.operator(launch).filter(|op| !device.comm.schedules(launch, op))?))
+    };
+    Table::of_some("COMPUTE_TASK_INFO", device.launches.len(), row_at, columns)
 }
 
 fn memcpy_info<'a>(profile: &'a Profile, device: &'a Device) -> Table<'a> {
     let launches = if profile.host.copies.is_empty() { 0 } else { device.launches.len() };
-    Table::typed("MEMCPY_INFO", "globalTaskId NUMERIC, size NUMERIC, memcpyOperation NUMERIC").rows(
-        launches,
-        move |index, rows| {
-            if let Some(copy) = device.launches[index].copy.map(|id| profile.host.copies.get(id)) {
-                rows.row(cells![device.global_id(index as u32), copy.bytes, copy.direction]);
-            }
-        },
-    )
+    let columns = columns! { |&(launch, copy): &(u32, CopyId)|
+        let copy = profile.host.copies.get(copy);
+        "globalTaskId": Numeric = device.global_id(launch) => "The copy's launch, as in `TASK`",
+        "size": Numeric = copy.bytes => "The bytes that it copied",
+        "memcpyOperation": Numeric = copy.direction => "Its direction, as an id in `ENUM_MEMCPY_OPERATION`",
+    };
+    Table::of_some("MEMCPY_INFO", launches, |index| Some((index as u32, device.launches[index].copy?)), columns)
 }
 
 fn lane<'a>(profile: &'a Profile, device: &'a Device, site: &Site) -> Lane<'a> {

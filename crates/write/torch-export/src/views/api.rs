@@ -4,7 +4,7 @@ use npuprof_base::intervals::Interval;
 use npuprof_base::{Nanos, Sym, order};
 use npuprof_capture::global_thread;
 use npuprof_format::host::level;
-use npuprof_sink::{Rows, Table, Value, Views, cells};
+use npuprof_sink::{Table, Views, columns};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -100,27 +100,41 @@ pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     connections.iter().for_each(|(op, _)| is_connected[op.index()] = true);
     views.table(|| calls(torch, is_connected, of_kind));
     views.table(|| {
-        let table = Table::typed("CONNECTION_IDS", "id INTEGER, connectionId INTEGER");
-        let table =
-            table.each(connections, |&(op, connection): &(OpId, u64), rows| rows.row(cells![op.index(), connection]));
-        queue_sides(torch).into_iter().fold(table, |table, (first_id, side)| {
-            table
-                .rows(side.len(), move |index, rows| rows.row(cells![first_id + index, queue_connection(&side[index])]))
+        const NAME: &str = "CONNECTION_IDS";
+        let columns = columns! { |&(id, connection): &(usize, u64)|
+            "id": Integer = id => "The `connectionId` of a row in `PYTORCH_API`",
+            "connectionId": Integer = connection => "A number that it shares with a launch, a marker or another such row",
+        };
+        let count = connections.len();
+        let of_op = move |index: usize| (connections[index].0.index(), connections[index].1);
+        queue_sides(torch).into_iter().fold(Table::of_each(NAME, count, of_op, columns.clone()), |table, (first_id, side)| {
+            let of_task = move |index: usize| (first_id + index, queue_connection(&side[index]));
+            table.followed_by(Table::of_each(NAME, side.len(), of_task, columns.clone()))
         })
     });
     views.table(|| {
-        let table = Table::typed("PYTORCH_CALLCHAINS", "id INTEGER, stack INTEGER, stackDepth INTEGER");
-        table.each(frames, |&(chain, frame, depth), rows| rows.row(cells![chain, frame, depth]))
+        let columns = columns! { |&(chain, frame, depth): &(u32, Sym, u32)|
+            "id": Integer = chain => "The `callchainId` by which `PYTORCH_API` refers to a stack",
+            "stack": Integer = frame => "One of its frames",
+            "stackDepth": Integer = depth => "That frame's place, counted from the innermost",
+        };
+        Table::of("PYTORCH_CALLCHAINS", frames, columns)
     });
     views.table(|| {
-        let table = Table::typed("GC_RECORD", "startNs INTEGER, endNs INTEGER, globalTid INTEGER");
-        table.each(&framework.collections, move |run: &Interval, rows| {
-            rows.row(cells![run.start, run.end, global_thread(framework.process, framework.process)]);
-        })
+        let columns = columns! { |run: &Interval|
+            "startNs": Integer = run.start => "When Python's garbage collector began a run",
+            "endNs": Integer = run.end => "When it ended",
+            "globalTid": Integer = global_thread(framework.process, framework.process) => "The process and its main thread",
+        };
+        Table::of("GC_RECORD", &framework.collections, columns)
     });
     views.table(|| {
-        let table = Table::typed("STEP_TIME", "id INTEGER, startNs INTEGER, endNs INTEGER");
-        table.each(&torch.steps, |step: &Step, rows| rows.row(cells![step.id, step.host.start, step.host.end]))
+        let columns = columns! { |step: &Step|
+            "id": Integer = step.id => "The number of the step",
+            "startNs": Integer = step.host.start => "When the host began it",
+            "endNs": Integer = step.host.end => "When the host ended it",
+        };
+        Table::of("STEP_TIME", &torch.steps, columns)
     });
 }
 
@@ -130,33 +144,66 @@ fn queue_sides(torch: &TorchProfile) -> [(usize, &[Handover]); 2] {
     [(ops, &queue.enqueues), (ops + queue.enqueues.len(), &queue.dequeues)]
 }
 
+/// A row of `PYTORCH_API`: a Python call, an enqueue, a dequeue or an operator.
+#[derive(Default)]
+struct ApiRow {
+    start: Nanos,
+    end: Nanos,
+    thread: u32,
+    name: Sym,
+    kind: u16,
+    connection: Option<usize>,
+    sequence: Option<i64>,
+    forward_thread: Option<u64>,
+    input_types: Option<Sym>,
+    input_shapes: Option<Sym>,
+    chain: Option<u32>,
+}
+
 fn calls(torch: &TorchProfile, is_connected: Vec<bool>, chains: Vec<Option<u32>>) -> Table<'_> {
-    let columns = "startNs TEXT, endNs TEXT, globalTid INTEGER, connectionId INTEGER, name INTEGER, \
-        sequenceNumber INTEGER, fwdThreadId INTEGER, inputDtypes INTEGER, inputShapes INTEGER, callchainId INTEGER, \
-        type INTEGER";
-    let begin = move |rows: &mut dyn Rows, [start, end]: [Nanos; 2], thread, connection: Option<usize>, name: Sym| {
-        rows.cells(cells![start, end, global_thread(torch.framework.process, thread), connection, name]);
+    const NAME: &str = "PYTORCH_API";
+    let (framework, ops) = (&torch.framework, &torch.framework.ops);
+    let columns = columns! { |row: &ApiRow|
+        "startNs": Text = row.start => "When the call began",
+        "endNs": Text = row.end => "When it ended",
+        "globalTid": Integer = global_thread(framework.process, row.thread) => "The process and the thread that called",
+        "connectionId": Integer = row.connection => "Its id in `CONNECTION_IDS`, if it is connected to something",
+        "name": Integer = row.name => "The operator or the function",
+        "sequenceNumber": Integer = row.sequence => "The number that a forward operator shares with its backward one",
+        "fwdThreadId": Integer = row.forward_thread => "For a backward operator, the thread of the forward one",
+        "inputDtypes": Integer = row.input_types => "The data type of each input",
+        "inputShapes": Integer = row.input_shapes => "The shape of each input",
+        "callchainId": Integer = row.chain => "Its stack in `PYTORCH_CALLCHAINS`",
+        "type": Integer = row.kind => "The kind of call, as an id in `ENUM_API_TYPE`",
     };
-    let end_plain = |rows: &mut dyn Rows, kind: u16| {
-        rows.row(&[Value::Null, Value::Null, Value::Null, Value::Null, Value::Null, kind.into()]);
+    let of_python = |index: usize| {
+        let PythonCall { start, end, thread, name, .. } = framework.python[index];
+        ApiRow { start, end, thread, name, kind: PYTHON, ..ApiRow::default() }
     };
-    let table = Table::typed("PYTORCH_API", columns).each(&torch.framework.python, move |call: &PythonCall, rows| {
-        begin(rows, [call.start, call.end], call.thread, None, call.name);
-        end_plain(rows, PYTHON);
-    });
-    let table = queue_sides(torch).into_iter().fold(table, |table, (first_id, side)| {
-        table.rows(side.len(), move |index, rows| {
+    let mut table = Table::of_each(NAME, framework.python.len(), of_python, columns.clone());
+    for (first_id, side) in queue_sides(torch) {
+        let of_task = move |index: usize| {
             let Handover { start, end, thread, name, .. } = side[index];
-            begin(rows, [start, end], thread, Some(first_id + index), name);
-            end_plain(rows, QUEUE);
-        })
-    });
-    let ops = &torch.framework.ops;
-    table.rows(ops.all.len(), move |index, rows| {
+            ApiRow { start, end, thread, name, kind: QUEUE, connection: Some(first_id + index), ..ApiRow::default() }
+        };
+        table = table.followed_by(Table::of_each(NAME, side.len(), of_task, columns.clone()));
+    }
+    let of_operator = move |index: usize| {
         let op = &ops.all[index];
         let kind = ops.kind(op);
-        begin(rows, [op.start, op.end], kind.thread, is_connected[index].then_some(index), kind.name);
-        rows.cells(cells![op.sequence, kind.forward_thread, recorded(kind.input_types), recorded(kind.input_shapes)]);
-        rows.row(cells![chains[op.kind as usize], OP]);
-    })
+        ApiRow {
+            start: op.start,
+            end: op.end,
+            thread: kind.thread,
+            name: kind.name,
+            kind: OP,
+            connection: is_connected[index].then_some(index),
+            sequence: Some(op.sequence),
+            forward_thread: Some(kind.forward_thread),
+            input_types: recorded(kind.input_types),
+            input_shapes: recorded(kind.input_shapes),
+            chain: chains[op.kind as usize],
+        }
+    };
+    table.followed_by(Table::of_each(NAME, ops.all.len(), of_operator, columns))
 }

@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use npuprof_base::Progress;
-use npuprof_comm_analysis::{Analysis, BANDWIDTH_COLUMNS, Channel, MATRIX_COLUMNS, TIME_COLUMNS, analyse};
-use npuprof_sink::{Column, ColumnType, Rows, Table, Value, cells, write_in_order};
+use npuprof_comm_analysis::{Analysis, Channel, LinkRow, analyse, bandwidth_columns, link_columns, time_columns};
+use npuprof_sink::{Columns, Table, columns, write_in_order};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::matrix::Matrix;
+use super::matrix::{Entry, Matrix};
 use npuprof_torch::TorchProfile;
 
 /// Between two ranks, or among a group.
@@ -67,49 +68,49 @@ impl Collectives {
         if self.is_empty() {
             return Vec::new();
         }
-        let table = |name, columns, more: &[&str]| {
-            let mut table = Table::typed(name, columns).even_if_empty();
-            table.columns.extend(more.iter().map(|&name| Column::new(name, ColumnType::Text, "")));
-            table
-        };
         let scopes = self.0.iter().flat_map(|step| {
-            (step.scopes.iter().zip(SCOPES))
-                .map(|(all, scope)| (&all[..], [Value::Word(&step.label), Value::Word(scope)]))
+            (step.scopes.iter().zip(SCOPES)).map(|(all, scope)| (&all[..], StepScope { step: &step.label, scope }))
         });
         let each: Vec<_> = scopes.clone().flat_map(|(all, place)| all.iter().map(move |one| (one, place))).collect();
-        let matrices: Vec<_> = scopes.map(|(all, place)| (Matrix::new(all), place)).collect();
-        let sizes = |one: &Analysis| Channel::ALL.iter().map(|&channel| one.traffic[channel].sizes.len().max(1)).sum();
-        let most_sizes = each.iter().map(|(one, _)| sizes(one)).max().unwrap_or(1);
-        let most_entries = matrices.iter().map(|(matrix, _)| matrix.entries().count()).max().unwrap_or(1);
-        let row = |rows: &mut dyn Rows, cells: &[Value], place: &[Value]| {
-            rows.cells(cells);
-            rows.row(place);
+        let (count, most_sizes) = (each.len(), each.iter().map(|(one, _)| one.bandwidth_rows().count()).max());
+        let times = Table::of("CommAnalyzerTime", each.clone(), time_columns().through(own_part).and(step_columns()));
+        let sizes = move |index: usize, add_row: &mut dyn FnMut(_)| {
+            let (one, place) = each[index];
+            one.bandwidth_rows().for_each(|row| add_row((row, place)));
         };
-        vec![
-            table("CommAnalyzerTime", TIME_COLUMNS, &["step", "type"])
-                .each(each.clone(), move |(one, place), rows| one.time_row(|cells| row(rows, cells, place))),
-            table("CommAnalyzerBandwidth", BANDWIDTH_COLUMNS, &["step", "type"]).groups(
-                each.len(),
-                most_sizes,
-                move |index, rows| {
-                    each[index].0.bandwidth_rows(|cells| row(rows, cells, &each[index].1));
-                },
-            ),
-            table("CommAnalyzerMatrix", MATRIX_COLUMNS, &["step", "type", "op_name"]).groups(
-                matrices.len(),
-                most_entries,
-                move |index, rows| {
-                    let (matrix, [step, scope]) = &matrices[index];
-                    for (title, group, entry) in matrix.entries() {
-                        let (link, volume) = (&entry.link, &entry.link.volume);
-                        rows.cells(cells![title, group, link.source, link.destination, link.transport.name()]);
-                        rows.cells(cells![volume.megabytes(), volume.millis(), volume.bandwidth()]);
-                        rows.row(cells![*step, *scope, entry.op.unwrap_or_default()]);
-                    }
-                },
-            ),
-        ]
+        let columns = bandwidth_columns().through(own_part).and(step_columns());
+        let bandwidths =
+            Table::of_groups("CommAnalyzerBandwidth", count, most_sizes.unwrap_or(0).max(1), sizes, columns);
+        [times, bandwidths, matrix_table(scopes)].map(Table::even_if_empty).into()
     }
+}
+
+/// Where in the documents a row's collective is filed.
+#[derive(Clone, Copy)]
+struct StepScope<'a> {
+    step: &'a str,
+    scope: &'a str,
+}
+
+fn own_part<R: Copy>(&(row, _): &(R, StepScope)) -> R {
+    row
+}
+
+fn step_columns<'a, R: 'a>() -> Columns<'a, (R, StepScope<'a>)> {
+    columns! { |(_, place): &(R, StepScope<'a>)|
+        "step": Text = place.step => "The step in which it began",
+        "type": Text = place.scope => "`p2p` between two ranks, or else `collective`",
+    }
+}
+
+fn matrix_table<'a>(scopes: impl Iterator<Item = (&'a [Analysis], StepScope<'a>)>) -> Table<'a> {
+    type MatrixRow<'a> = ((Arc<str>, &'a str, Entry<'a>), StepScope<'a>);
+    let rows = scopes.flat_map(|(all, place)| Matrix::new(all).into_entries().map(move |entry| (entry, place)));
+    let link = link_columns(|((title, group, entry), _): &MatrixRow| LinkRow { name: title, group, link: &entry.link });
+    let op = columns! { |((.., entry), _): &MatrixRow<'a>|
+        "op_name": Text = entry.op.unwrap_or_default() => "The collective that stands for the class, or nothing for a sum",
+    };
+    Table::of("CommAnalyzerMatrix", rows.collect::<Vec<_>>(), link.and(step_columns()).and(op))
 }
 
 /// Writes an object of steps, each an object of what `view` makes of its scopes.

@@ -1,7 +1,7 @@
 //! `kernel_details`: the rows of `op_summary` in their order, each with its step.
 
-use npuprof_export::OpRows;
-use npuprof_sink::{Rows, Table, Value, Views, cells};
+use npuprof_export::views::{OpRow, OpRows};
+use npuprof_sink::{Table, Views, columns};
 
 use npuprof_torch::{Level, TorchProfile};
 
@@ -23,24 +23,6 @@ fn is_shown_at_level_0(column: &str) -> bool {
         || column.starts_with("Output ")
 }
 
-/// Passes on the cells of some columns.
-struct Chosen<'a> {
-    rows: &'a mut dyn Rows,
-    is_shown: std::slice::Iter<'a, bool>,
-}
-
-impl Rows for Chosen<'_> {
-    fn cells(&mut self, cells: &[Value]) {
-        for (cell, _) in cells.iter().zip(&mut self.is_shown).filter(|&(_, &is_shown)| is_shown) {
-            self.rows.cells(&[*cell]);
-        }
-    }
-
-    fn end_row(&mut self) {
-        self.rows.end_row();
-    }
-}
-
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     if super::has_device_tables(torch) {
         views.summary(|| table(torch));
@@ -48,22 +30,10 @@ pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
 }
 
 fn table(torch: &TorchProfile) -> Table<'_> {
-    let (all, has_steps, is_brief) =
-        (OpRows::new(&torch.profile), !torch.steps.is_empty(), torch.settings.level == Level::Zero);
-    let columns = all.columns();
-    let is_shown: Vec<_> = columns.iter().map(|column| !is_brief || is_shown_at_level_0(column)).collect();
-    let shown = columns.iter().zip(&is_shown).filter(|&(_, &is_shown)| is_shown).map(|(column, _)| column.as_str());
-    let names = shown.map(|column| RENAMED.iter().find(|&&(name, _)| name == column).map_or(column, |&(_, name)| name));
-    Table::new(OUTPUT, has_steps.then_some("Step Id").into_iter().chain(names)).rows(all.len(), move |index, rows| {
-        let row = all.row(index);
-        if has_steps {
-            rows.cells(cells![torch.step_at(row.start).map(|place| torch.steps[place].id)]);
-        }
-        if is_brief {
-            all.cells(&row, &mut Chosen { rows, is_shown: is_shown.iter() });
-        } else {
-            all.cells(&row, rows);
-        }
-        rows.end_row();
-    })
+    let (rows, is_brief) = (OpRows::new(&torch.profile), torch.settings.level == Level::Zero);
+    let columns = rows.columns().only(|column| !is_brief || is_shown_at_level_0(&column.name)).renamed(&RENAMED);
+    let step = columns! { |row: &OpRow|
+        "Step Id": Integer = torch.step_at(row.start).map(|place| torch.steps[place].id) => "The step in which it began",
+    };
+    rows.into_table(OUTPUT, if torch.steps.is_empty() { columns } else { step.and(columns) })
 }

@@ -1,6 +1,7 @@
 //! The links of many collectives, reduced to the fastest, a typical and the slowest use of each, and the sum.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use npuprof_comm_analysis::{Analysis, Link};
 use serde::{Serialize, Serializer};
@@ -64,8 +65,11 @@ impl<'a> Matrix<'a> {
     }
 
     /// Each with its title and group.
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &str, &Entry<'a>)> {
-        self.0.iter().flat_map(|((title, group), entries)| entries.iter().map(|entry| (title.as_str(), *group, entry)))
+    pub fn into_entries(self) -> impl Iterator<Item = (Arc<str>, &'a str, Entry<'a>)> {
+        self.0.into_iter().flat_map(|((title, group), entries)| {
+            let title = Arc::<str>::from(title);
+            entries.into_iter().map(move |entry| (title.clone(), group, entry))
+        })
     }
 }
 

@@ -1,9 +1,9 @@
 //! `operator_details`: each operator's time on the host and on the devices.
 
-use npuprof_base::Nanos;
+use npuprof_base::{LargeVec, Nanos};
 use npuprof_capture::Ran;
 use npuprof_capture::host::Core;
-use npuprof_sink::{Table, Value, Views, cells};
+use npuprof_sink::{Table, Value, Views, columns};
 
 use npuprof_torch::{Link, TorchProfile};
 
@@ -29,9 +29,9 @@ fn is_on_ai_core(torch: &TorchProfile, link: &Link) -> bool {
     operator.is_some_and(|operator| operator.core == Some(Core::CUBE))
 }
 
-fn times(torch: &TorchProfile) -> Vec<Times> {
+fn times(torch: &TorchProfile) -> LargeVec<Times> {
     let ops = &torch.framework.ops.all;
-    let mut times = vec![Times::default(); ops.len()];
+    let mut times = LargeVec::filled(Times::default(), ops.len());
     for (link, op) in torch.links.iter().filter_map(|link| Some((link, link.op?.index()))) {
         let duration = link.span(&torch.profile).duration();
         times[op].own = sum(times[op].own, [duration, if is_on_ai_core(torch, link) { duration } else { 0 }]);
@@ -50,18 +50,21 @@ fn times(torch: &TorchProfile) -> Vec<Times> {
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     let ops = &torch.framework.ops;
     views.summary(|| {
-        let columns = "Name,Input Shapes,Call Stack,Host Self Duration(us),Host Total Duration(us),\
-            Device Self Duration(us),Device Total Duration(us),Device Self Duration With AICore(us),\
-            Device Total Duration With AICore(us)";
         let times = times(torch);
-        Table::new(OUTPUT, columns.split(',')).rows(ops.all.len(), move |index, rows| {
+        let columns = columns! { |&index: &usize|
             let (op, Times { children, own, total }) = (&ops.all[index], times[index]);
             let (kind, host) = (ops.kind(op), op.end - op.start);
-            if kind.step.is_none() {
-                rows.cells(cells![kind.name, kind.input_shapes, kind.stack]);
-                // Children on several threads can take longer together than their parent.
-                rows.row(&[(host - children).max(0), host, own[0], total[0], own[1], total[1]].map(Value::Micros));
-            }
-        })
+            "Name": Text = kind.name => "The operator",
+            "Input Shapes": Text = kind.input_shapes => "The shape of each input",
+            "Call Stack": Text = kind.stack => "The Python frames that called it, the innermost first",
+            // Children on several threads can take longer together than their parent.
+            "Host Self Duration(us)": Real = Value::Micros((host - children).max(0)) => "Its own time on the host",
+            "Host Total Duration(us)": Real = Value::Micros(host) => "The same, with the operators inside it",
+            "Device Self Duration(us)": Real = Value::Micros(own[0]) => "The device's time for what it launched itself",
+            "Device Total Duration(us)": Real = Value::Micros(total[0]) => "The same, with the operators inside it",
+            "Device Self Duration With AICore(us)": Real = Value::Micros(own[1]) => "The AI Core's time for what it launched",
+            "Device Total Duration With AICore(us)": Real = Value::Micros(total[1]) => "The same, with the operators inside it",
+        };
+        Table::of_some(OUTPUT, ops.all.len(), |index| ops.kind(&ops.all[index]).step.is_none().then_some(index), columns)
     });
 }

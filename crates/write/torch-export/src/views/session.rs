@@ -5,9 +5,9 @@ use std::fmt::Write;
 use std::io;
 
 use npuprof_capture::Code;
-use npuprof_export::views::session::enumeration;
+use npuprof_export::views::session::{self, enumeration, host_info, rank_device_map};
 use npuprof_format::metadata::read_text;
-use npuprof_sink::{Table, Views, cells};
+use npuprof_sink::Views;
 use serde_json::value::RawValue;
 
 use super::api;
@@ -33,25 +33,12 @@ const VARIABLES: [&str; 9] = [
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     let metadata = metadata(torch);
     views.table(|| enumeration("ENUM_API_TYPE", api::TYPES));
-    views.table(|| {
-        let table = Table::typed("META_DATA", "name TEXT, value TEXT");
-        table.each(metadata, |(name, value): &(String, String), rows| rows.row(cells![name, value]))
-    });
+    views.table(|| session::metadata(metadata));
     views.database.retain(|table| table.name != "RANK_DEVICE_MAP");
-    views.table(|| {
-        let (rank, devices) = (torch.settings.rank.map_or(-1, i64::from), &torch.profile.devices);
-        Table::typed("RANK_DEVICE_MAP", "rankId INTEGER, deviceId INTEGER").rows(
-            devices.len().max(1),
-            move |index, rows| {
-                rows.row(cells![rank, devices.get(index).map_or(-1, |device| i32::from(device.id))]);
-            },
-        )
-    });
+    views.table(|| rank_device_map(&torch.profile, torch.settings.rank));
     if !torch.has_capture() {
         // Readers expect one row, and only a capture says which host it was.
-        views.table(|| {
-            Table::typed("HOST_INFO", "hostUid TEXT, hostName TEXT").rows(1, |_, rows| rows.row(cells!["0", "N/A"]))
-        });
+        views.table(|| host_info(0, "N/A"));
     }
 }
 

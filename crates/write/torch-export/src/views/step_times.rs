@@ -3,7 +3,7 @@
 use npuprof_base::Nanos;
 use npuprof_base::intervals::{Interval, Intervals};
 use npuprof_capture::Device;
-use npuprof_sink::{Rows, Table, Value, Views, cells};
+use npuprof_sink::{ColumnType, Columns, Table, Value, Views, columns};
 
 use npuprof_torch::TorchProfile;
 
@@ -73,12 +73,23 @@ fn all(torch: &TorchProfile) -> Vec<StepTime> {
     torch.profile.devices.iter().flat_map(|device| of_device(torch, device)).collect()
 }
 
-fn row(time: &StepTime, rows: &mut dyn Rows) {
-    let &StepTime { computing, communicating, exposed, free, bubble, preparing, .. } = time;
-    let (overlapped, stage) = (communicating - exposed, time.whole.unwrap_or(0) - bubble);
-    rows.cells(cells![time.device, time.step]);
-    rows.cells(&[computing, exposed, overlapped, communicating, free, stage, bubble].map(Value::Micros));
-    rows.row(&[(exposed - bubble).max(0), preparing].map(Value::Micros));
+/// All times are in microseconds.
+fn summary_columns<'a>() -> Columns<'a, StepTime> {
+    columns! { |time: &StepTime|
+        let StepTime { computing, communicating, exposed, free, bubble, preparing, .. } = *time;
+        "Device_id": Integer = time.device => "The device",
+        "Step": Integer = time.step => "The step, or nothing for the whole of a profile without steps",
+        "Computing": Real = Value::Micros(computing) => "The time in which a kernel computed",
+        "Communication(Not Overlapped)": Real = Value::Micros(exposed) => "The communication that no computing hid",
+        "Overlapped": Real = Value::Micros(communicating - exposed) => "The communication that computing hid",
+        "Communication": Real = Value::Micros(communicating) => "The time in which a collective ran",
+        "Free": Real = Value::Micros(free) => "The time in which the device did neither",
+        "Stage": Real = Value::Micros(time.whole.unwrap_or(0) - bubble) => "The step's time without the bubble",
+        "Bubble": Real = Value::Micros(bubble) => "The time spent receiving from another pipeline stage",
+        "Communication(Not Overlapped and Exclude Receive)": Real = Value::Micros((exposed - bubble).max(0))
+            => "The communication that no computing hid, without the bubble",
+        "Preparing": Real = Value::Micros(preparing) => "The time from the step's start on the host to the device's first work",
+    }
 }
 
 pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
@@ -86,17 +97,34 @@ pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
         return;
     }
     views.summary(|| {
-        let columns = "Device_id,Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free,Stage,\
-            Bubble,Communication(Not Overlapped and Exclude Receive),Preparing";
         let mut times = all(torch);
         times.retain(|time| time.whole.is_some());
-        Table::new(OUTPUT, columns.split(',')).each(times, row)
+        Table::of(OUTPUT, times, summary_columns())
     });
 }
 
 pub fn table(torch: &TorchProfile) -> Table<'_> {
-    let columns = "deviceId INTEGER, step TEXT, computing NUMERIC, communication_not_overlapped NUMERIC, \
-        overlapped NUMERIC, communication NUMERIC, free NUMERIC, stage NUMERIC, bubble NUMERIC, \
-        communication_not_overlapped_and_exclude_receive NUMERIC, preparing NUMERIC";
-    Table::typed("StepTraceTime", columns).each(all(torch), row).even_if_empty()
+    let columns = summary_columns().renamed(&[
+        ("Device_id", "deviceId"),
+        ("Step", "step"),
+        ("Computing", "computing"),
+        ("Communication(Not Overlapped)", "communication_not_overlapped"),
+        ("Overlapped", "overlapped"),
+        ("Communication", "communication"),
+        ("Free", "free"),
+        ("Stage", "stage"),
+        ("Bubble", "bubble"),
+        ("Communication(Not Overlapped and Exclude Receive)", "communication_not_overlapped_and_exclude_receive"),
+        ("Preparing", "preparing"),
+    ]);
+    let mut table = Table::of("StepTraceTime", all(torch), columns).even_if_empty();
+    // These are the types that torch_npu declares.
+    for column in &mut table.columns {
+        column.kind = match column.kind {
+            ColumnType::Real => ColumnType::Numeric,
+            _ if column.name == "step" => ColumnType::Text,
+            kind => kind,
+        };
+    }
+    table
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use npuprof_capture::comm::ccu::{Ccu, Mission, Programs, Sample};
 use npuprof_capture::comm::codes;
-use npuprof_capture::{Device, Nanos, Profile, Site};
-use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
+use npuprof_capture::{Device, Nanos, Profile, Site, Sym};
+use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, columns};
 use rustc_hash::FxHashMap;
 
 use super::{Arguments, arguments_text};
@@ -18,7 +18,7 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     let programs = Arc::new(Programs::read(profile));
     for (device, site) in profile.devices_with_sites() {
         let Some(ccu) = Ccu::read(profile, site, device) else { continue };
-        let unit = Unit { ccu: Arc::new(ccu), programs: programs.clone(), site };
+        let unit = DeviceCcu { ccu: Arc::new(ccu), programs: programs.clone(), site };
         views.summary(|| missions(device, unit.ccu.clone()));
         views.summary(|| channels(device, site, unit.ccu.clone()));
         views.table(|| unit.table(profile, device));
@@ -28,31 +28,49 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
 
 /// A wait has a row for each rank.
 fn missions(device: &Device, ccu: Arc<Ccu>) -> Table<'_> {
-    let columns = "Device_id,Stream ID,Task Id,Instruction ID,Instruction Start Time(us),Instruction Duration(us),\
-        Notify Instruction ID,Notify Rank ID,Notify Duration(us)";
-    Table::new("ccu_mission", columns.split(',')).groups(ccu.missions.len(), 16, move |index, rows| {
-        let mission = &ccu.missions[index];
-        let start = mission.looped.map_or(Value::NA, |(start, _)| Value::Stamp(start));
-        let duration = Value::Micros(mission.looped.map_or(0, |(start, end)| end - start));
-        for (rank, &delay) in mission.waited.as_ref().map_or(&[0][..], |(_, delays)| delays).iter().enumerate().rev() {
-            rows.cells(cells![device.id, mission.stream, mission.task, mission.loop_instruction, start, duration]);
-            rows.row(cells![mission.wait_instruction, rank, Value::Micros(delay.into())]);
+    let count = ccu.missions.len();
+    let columns = {
+        let ccu = ccu.clone();
+        columns! { |&(index, rank, delay): &(usize, usize, Nanos)|
+            let mission = &ccu.missions[index];
+            let start = mission.looped.map_or(Value::NA, |(start, _)| Value::Stamp(start));
+            let duration = mission.looped.map_or(0, |(start, end)| end - start);
+            "Device_id": Integer = device.id => "The device",
+            "Stream ID": Integer = mission.stream => "The stream of the task that gave the CCU this mission",
+            "Task Id": Integer = mission.task => "That task",
+            "Instruction ID": Integer = mission.loop_instruction => "The instruction of its loop",
+            "Instruction Start Time(us)": Time = start => "When the loop began",
+            "Instruction Duration(us)": Real = Value::Micros(duration) => "How long the loop took",
+            "Notify Instruction ID": Integer = mission.wait_instruction => "The instruction of its wait",
+            "Notify Rank ID": Integer = rank => "The rank that it waited for",
+            "Notify Duration(us)": Real = Value::Micros(delay) => "How long it waited for that rank",
         }
-    })
+    };
+    let rows_at = move |index: usize, add_row: &mut dyn FnMut(_)| {
+        let delays = ccu.missions[index].waited.as_ref().map_or(&[0][..], |(_, delays)| delays);
+        delays.iter().enumerate().rev().for_each(|(rank, &delay)| add_row((index, rank, delay.into())));
+    };
+    Table::of_groups("ccu_mission", count, 16, rows_at, columns)
 }
 
 fn channels<'a>(device: &'a Device, site: &'a Site, ccu: Arc<Ccu>) -> Table<'a> {
-    let columns = "Device_id,Channel Id,Timestamp(us),Max Bandwidth(MB/s),Min Bandwidth(MB/s),Avg Bandwidth(MB/s)";
-    let rate = move |ticks: u32| if ticks > 0 { PACKET_BYTES * site.clock.mhz() * 1e6 / f64::from(ticks) } else { 0.0 };
-    Table::new("ccu_channel", columns.split(',')).rows(ccu.samples.len(), move |index, rows| {
-        let Sample { time, channel, least, mean, most } = ccu.samples[index];
-        rows.cells(cells![device.id, channel, Value::Stamp(time)]);
-        rows.row(&[least, most, mean].map(|ticks| Value::Rounded(rate(ticks) / MIB, 3)));
-    })
+    let rate = move |ticks: u32| {
+        let bytes = if ticks > 0 { PACKET_BYTES * site.clock.mhz() * 1e6 / f64::from(ticks) } else { 0.0 };
+        Value::Rounded(bytes / MIB, 3)
+    };
+    let columns = columns! { |sample: &Sample|
+        "Device_id": Integer = device.id => "The device",
+        "Channel Id": Integer = sample.channel => "The CCU's channel",
+        "Timestamp(us)": Time = Value::Stamp(sample.time) => "When the sample was taken",
+        "Max Bandwidth(MB/s)": Real = rate(sample.least) => "The rate that follows from its shortest delay",
+        "Min Bandwidth(MB/s)": Real = rate(sample.most) => "The rate that follows from its longest delay",
+        "Avg Bandwidth(MB/s)": Real = rate(sample.mean) => "The rate that follows from its mean delay",
+    };
+    Table::of_each("ccu_channel", ccu.samples.len(), move |index| ccu.samples[index], columns)
 }
 
 /// One device's CCU.
-struct Unit<'a> {
+struct DeviceCcu<'a> {
     ccu: Arc<Ccu>,
     programs: Arc<Programs>,
     site: &'a Site,
@@ -60,7 +78,7 @@ struct Unit<'a> {
 
 /// What the timeline shows of a mission: its wait, or else its loop.
 #[derive(Clone, Copy)]
-struct Activity {
+struct MissionSpan {
     name: &'static str,
     start: Nanos,
     end: Nanos,
@@ -76,9 +94,9 @@ impl<'a> Gathered<'a> {
     }
 }
 
-impl<'a> Unit<'a> {
+impl<'a> DeviceCcu<'a> {
     /// `bandwidth` is the key of that argument, and the bytes in its unit.
-    fn describe(&self, mission: &Mission, bandwidth: (&str, f64), then: impl FnOnce(Activity, &Arguments)) {
+    fn describe(&self, mission: &Mission, bandwidth: (&str, f64), then: impl FnOnce(MissionSpan, &Arguments)) {
         let looped = self.programs.loop_of(mission);
         let reduction = looped.and_then(|looped| looped.reduction).map(|[operation, input, output]| {
             [codes::CCU_REDUCTIONS.name(operation), codes::DATA_TYPES.name(input), codes::DATA_TYPES.name(output)]
@@ -93,7 +111,7 @@ impl<'a> Unit<'a> {
                     all.add(args!["Maximum Delay Channel" => channel, "Maximum Channel Delay" => delay]);
                 }
             }
-            Activity { name: "Wait", start, end }
+            MissionSpan { name: "Wait", start, end }
         } else {
             let Some((start, end)) = mission.looped else { return };
             all.add(args!["Instruction ID" => mission.loop_instruction]);
@@ -108,7 +126,7 @@ impl<'a> Unit<'a> {
                 let (operation, input, output) = (Value::Word(operation), Value::Word(input), Value::Word(output));
                 all.add(args!["Reduce Op Type" => operation, "Input Data Type" => input, "Output Data Type" => output]);
             }
-            Activity { name: "LoopGroup", start, end }
+            MissionSpan { name: "LoopGroup", start, end }
         };
         if activity.start >= self.site.start {
             then(activity, &all.0[..all.1]);
@@ -120,16 +138,20 @@ impl<'a> Unit<'a> {
         let (mut described, mut text) = (Vec::new(), Vec::new());
         for mission in &self.ccu.missions {
             let id = launches.get(&mission.task).map_or(-1, |&launch| device.global_id(launch) as i64);
-            self.describe(mission, ("Bandwidth (B/s)", 1.0), |Activity { name, start, end }, arguments| {
+            self.describe(mission, ("Bandwidth (B/s)", 1.0), |MissionSpan { name, start, end }, arguments| {
                 let arguments = arguments_text(profile, arguments, &mut text);
                 described.push((id, profile.strings.intern(name), start, end, arguments));
             });
         }
-        let columns =
-            "deviceId NUMERIC, globalTaskId NUMERIC, name NUMERIC, startNs NUMERIC, endNs NUMERIC, args NUMERIC";
-        Table::typed("CCU", columns).each(described, move |&(id, name, start, end, arguments), rows| {
-            rows.row(cells![device.id, id, name, start, end, arguments]);
-        })
+        let columns = columns! { |&(id, name, start, end, arguments): &(i64, Sym, Nanos, Nanos, Sym)|
+            "deviceId": Numeric = device.id => "The device",
+            "globalTaskId": Numeric = id => "The launch that gave the CCU this mission, as in `TASK`, or -1",
+            "name": Numeric = name => "`Wait` or `LoopGroup`",
+            "startNs": Numeric = start => "When it began",
+            "endNs": Numeric = end => "When it ended",
+            "args": Numeric = arguments => "Its details, as a JSON array of keys and values in turn",
+        };
+        Table::of("CCU", described, columns)
     }
 
     fn lane(self) -> Lane<'a> {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use npuprof_capture::comm::codes;
 use npuprof_capture::comm::dpu::{self, DpuTask};
-use npuprof_capture::{Profile, Site};
-use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, cells};
+use npuprof_capture::{Profile, Site, Sym};
+use npuprof_sink::{Event, Lane, Process, Table, Value, Views, args, columns};
 
 use super::{Arguments, arguments_text};
 
@@ -62,26 +62,19 @@ fn table<'a>(profile: &Profile, tasks: &[DpuTask]) -> Table<'a> {
             with_arguments(task, ("Bandwidth(B/s)", 1e9), |arguments| arguments_text(profile, arguments, &mut text)),
         )
     };
-    let columns = "dpuDeviceId INTEGER, globalTid NUMERIC, startNs NUMERIC, endNs NUMERIC, globalTaskId NUMERIC, \
-        streamId NUMERIC, taskId NUMERIC, opName NUMERIC, args NUMERIC";
-    Table::typed("DPU_TASK", columns).each(
-        tasks.iter().map(described).collect::<Vec<_>>(),
-        |&(task, arguments), rows| {
-            let id =
-                FIRST_GLOBAL_ID | u64::from(task.device) << 48 | u64::from(task.stream) << 32 | u64::from(task.task);
-            rows.row(cells![
-                task.device,
-                task.thread,
-                task.start,
-                task.end,
-                id,
-                task.stream,
-                task.task,
-                task.name,
-                arguments
-            ]);
-        },
-    )
+    let columns = columns! { |&(task, arguments): &(DpuTask, Sym)|
+        let id = u64::from(task.device) << 48 | u64::from(task.stream) << 32 | u64::from(task.task);
+        "dpuDeviceId": Integer = task.device => "The DPU",
+        "globalTid": Numeric = task.thread => "The thread that launched the task",
+        "startNs": Numeric = task.start => "When it began",
+        "endNs": Numeric = task.end => "When it ended",
+        "globalTaskId": Numeric = FIRST_GLOBAL_ID | id => "A number made of its DPU, stream and id",
+        "streamId": Numeric = task.stream => "Its stream",
+        "taskId": Numeric = task.task => "Its number within the stream",
+        "opName": Numeric = task.name => "Its name",
+        "args": Numeric = arguments => "Its details, as a JSON array of keys and values in turn",
+    };
+    Table::of("DPU_TASK", tasks.iter().map(described).collect::<Vec<_>>(), columns)
 }
 
 fn lane<'a>(site: &Site, device: u16, tasks: Vec<DpuTask>) -> Lane<'a> {

@@ -2,14 +2,15 @@
 
 use npuprof_capture::counters::{CoreKind, Field, Meter, Pipe, Reading, by_side, sides};
 use npuprof_capture::{Device, Profile, Site, Sym};
-use npuprof_sink::{Rows, Table, Value, Views};
+use npuprof_sink::{Column, ColumnType, Columns, Table, Value, Views, columns};
 
-use super::{DECIMALS, MemoryBound, as_printed};
+use super::{DECIMALS, MemoryBound, as_printed, metric_meaning};
+use crate::views::OpRow;
 
 /// The columns that counters add to `op_summary`.
 #[derive(Default)]
-pub struct OpColumns {
-    names: Vec<String>,
+pub struct OpCounters {
+    list: Vec<Column>,
     /// The fields of each side, with `None` for one that the chip does not support.
     sides: Vec<Vec<Option<Field>>>,
     memory_bound: Option<MemoryBound>,
@@ -19,19 +20,20 @@ pub struct OpColumns {
     devices: Vec<(u16, f64)>,
 }
 
-impl OpColumns {
-    pub fn new(profile: &Profile) -> Self {
+impl OpCounters {
+    /// `None` if no device has counters.
+    pub fn columns<'a>(profile: &Profile) -> Option<Columns<'a, OpRow<'a>>> {
         let mut each = profile.devices_with_sites().filter_map(|(device, site)| Self::of_device(device, site));
-        let mut columns = each.next().unwrap_or_default();
+        let mut columns = each.next()?;
         for other in each {
-            if other.names == columns.names {
+            if other.list == columns.list {
                 columns.devices.extend(other.devices);
             } else {
                 let why = "it counted other events than the first device; they are in TASK_PMU_INFO";
                 profile.health.absent(&format!("counter columns in op_summary for device {}", other.devices[0].0), why);
             }
         }
-        columns
+        Some(Columns::computed(columns.list.clone(), move |row, cells| columns.fill_row(row, cells)))
     }
 
     fn of_device(device: &Device, site: &Site) -> Option<Self> {
@@ -39,31 +41,21 @@ impl OpColumns {
         let mut columns = Self { devices: vec![(device.id, site.clock.mhz() / 1000.0)], ..Self::default() };
         for (meter, prefix) in sides(site, meters) {
             let fields = Field::in_tables(site, meter);
-            columns.names.extend(fields.iter().map(|field| field.title(meter, prefix)));
+            columns.list.extend(fields.iter().map(|&field| column(field, meter, prefix)));
             columns.sides.push(fields.into_iter().map(|field| field.is_supported(meter).then_some(field)).collect());
         }
         let metrics = &meters[0].metrics;
         columns.memory_bound = MemoryBound::among(metrics.iter()).filter(|_| !is_split);
         columns.cube_pipe = metrics.iter().position(|metric| metric.name == Pipe::Mac.name());
-        columns.names.extend(columns.memory_bound.map(|_| MemoryBound::TITLE.into()));
-        columns.names.extend(columns.cube_pipe.map(|_| "cube_utilization(%)".into()));
+        columns.list.extend(columns.memory_bound.map(|_| MemoryBound::column()));
+        let meaning = "The share of all cube cores' cycles during the kernel that went to it";
+        columns.list.extend(columns.cube_pipe.map(|_| Column::new("cube_utilization(%)", ColumnType::Real, meaning)));
         Some(columns)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.names.is_empty()
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        self.names.clone()
-    }
-
-    /// Adds a cell for each column, for the task at an index of a device's tasks, or else `N/A`.
-    pub fn cells(&self, device: &Device, task: Option<usize>, rows: &mut dyn Rows) {
-        // A side has a time, its cycles and at most two fields for each of ten events.
-        let mut cells = [Value::NA; 2 * 22 + 2];
-        let cells = &mut cells[..self.names.len()];
-        if let Some(task) = task
+    /// Leaves the cells `N/A` for a collective, and for a kernel without counts.
+    fn fill_row(&self, &OpRow { device, task, .. }: &OpRow, cells: &mut [Value]) {
+        if let Some((task, _)) = task
             && let Some((_, tick_rate)) = self.devices.iter().find(|(id, _)| *id == device.id)
             && let Some(readings) = by_side(device, task, self.sides.len())
         {
@@ -71,7 +63,6 @@ impl OpColumns {
             let ticks = (device.tasks[task].duration() as f64 * tick_rate).round();
             self.fill(cells, &readings, ticks / tick_rate / 1000.0);
         }
-        rows.cells(cells);
     }
 
     fn fill(&self, cells: &mut [Value], readings: &[Option<Reading>; 2], task_micros: f64) {
@@ -103,6 +94,16 @@ impl OpColumns {
     }
 }
 
+fn column(field: Field, meter: &Meter, prefix: &str) -> Column {
+    let (kind, meaning) = match field {
+        Field::Time => (ColumnType::Real, "The time that this kind of core worked on the kernel"),
+        Field::Cycles => (ColumnType::Integer, "The cycles that all cores of this kind spent on it"),
+        Field::BusyTime(_) => (ColumnType::Real, "The time for which this pipe was busy"),
+        Field::Value(place) => (ColumnType::Real, metric_meaning(&meter.metrics[place])),
+    };
+    Column::new(field.title(meter, prefix), kind, meaning)
+}
+
 pub(super) fn add<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site, views: &mut Views<'a>) {
     let Some(meters) = device.counters.meters() else { return };
     views.table(|| {
@@ -111,22 +112,27 @@ pub(super) fn add<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site, 
             fields.map(|field| (field, profile.strings.intern(&field.name(meter, prefix)))).collect()
         };
         let sides: Vec<Vec<(Field, Sym)>> = sides(site, meters).into_iter().map(named).collect();
-        let table = Table::typed("TASK_PMU_INFO", "globalTaskId INTEGER, name INTEGER, value NUMERIC");
-        table.groups(device.tasks.len(), sides.iter().map(Vec::len).sum(), move |task, rows| {
+        let columns = columns! { |&(id, name, value): &(u64, Sym, f64)|
+            "globalTaskId": Integer = id => "The launch that was counted, as in `TASK`",
+            "name": Integer = name => "The counter",
+            "value": Numeric = value => "Its value, in nanoseconds if it is a time",
+        };
+        let most = sides.iter().map(Vec::len).sum();
+        let rows_at = move |task: usize, add_row: &mut dyn FnMut(_)| {
             let Some(readings) = by_side(device, task, sides.len()) else { return };
-            let id = Value::Uint(device.global_id(device.tasks[task].launch));
+            let id = device.global_id(device.tasks[task].launch);
             for (fields, reading) in sides.iter().zip(&readings) {
                 for &(field, name) in fields {
-                    let value = reading.as_ref().map_or(Value::Int(0), |reading| stored(field, reading));
-                    rows.row(&[id, Value::Sym(name), value]);
+                    add_row((id, name, reading.as_ref().map_or(0.0, |reading| stored(field, reading))));
                 }
             }
-        })
+        };
+        Table::of_groups("TASK_PMU_INFO", device.tasks.len(), most, rows_at, columns)
     });
 }
 
 /// The database has times in nanoseconds.
 #[inline]
-fn stored(field: Field, reading: &Reading) -> Value<'static> {
-    Value::Real(field.of(reading) * if matches!(field, Field::Time | Field::BusyTime(_)) { 1000.0 } else { 1.0 })
+fn stored(field: Field, reading: &Reading) -> f64 {
+    field.of(reading) * if matches!(field, Field::Time | Field::BusyTime(_)) { 1000.0 } else { 1.0 }
 }

@@ -1,28 +1,46 @@
 //! `l2_cache`, `soc_pmu` and `page_fault`: a row for each kernel.
 
 use npuprof_capture::Device;
-use npuprof_sink::{Table, Value, Views, cells};
+use npuprof_capture::counters::Traffic;
+use npuprof_sink::{Columns, Table, Value, Views, columns};
+
+/// The columns that say which kernel a row is of, around those of its `figures`.
+fn of_kernel<'a>(device: u16, figures: Columns<'a, Traffic>) -> Columns<'a, Traffic> {
+    let ids = columns! { |row: &Traffic|
+        "Device_id": Integer = device => "The device that ran the kernel",
+        "Stream Id": Integer = row.stream => "Its stream",
+        "Task Id": Integer = row.task => "Its number within the stream",
+    };
+    let name = columns! { |row: &Traffic|
+        "Op Name": Text = row.operator => "The kernel's name",
+    };
+    ids.and(figures).and(name)
+}
 
 pub(super) fn add<'a>(device: &'a Device, views: &mut Views<'a>) {
     let memory = &device.counters.memory;
-    for (name, [first, second], traffic) in [
-        ("l2_cache", ["Hit Rate", "Victim Rate"], &memory.cache),
-        ("soc_pmu", ["TLB Hit Rate", "TLB Miss Rate"], &memory.tlb),
-    ] {
-        views.summary(|| {
-            Table::new(name, ["Device_id", "Stream Id", "Task Id", first, second, "Op Name"]).each(
-                traffic,
-                |row, rows| {
-                    let [first, second] = row.values.map(|rate| Value::Rounded(rate, 6));
-                    rows.row(cells![device.id, row.stream, row.task, first, second, row.operator]);
-                },
-            )
-        });
-    }
     views.summary(|| {
-        let table = Table::new("page_fault", ["Device Id", "Stream Id", "Task Id", "Page Fault Num", "Op Name"]);
-        table.each(&memory.page_faults, |row, rows| {
-            rows.row(cells![device.id, row.stream, row.task, row.values[0] as u64, row.operator]);
-        })
+        let rates = columns! { |row: &Traffic|
+            "Hit Rate": Real = Value::Rounded(row.values[0], 6) => "The share of its requests that hit the L2 cache",
+            "Victim Rate": Real = Value::Rounded(row.values[1], 6) => "The share of them that evicted a line",
+        };
+        Table::of("l2_cache", &memory.cache, of_kernel(device.id, rates))
+    });
+    views.summary(|| {
+        let rates = columns! { |row: &Traffic|
+            "TLB Hit Rate": Real = Value::Rounded(row.values[0], 6) => "The share of its translations that hit the TLB",
+            "TLB Miss Rate": Real = Value::Rounded(row.values[1], 6) => "The share of them that missed",
+        };
+        Table::of("soc_pmu", &memory.tlb, of_kernel(device.id, rates))
+    });
+    views.summary(|| {
+        let faults = columns! { |row: &Traffic|
+            "Page Fault Num": Integer = row.values[0] as u64 => "The page faults that it caused",
+        };
+        Table::of(
+            "page_fault",
+            &memory.page_faults,
+            of_kernel(device.id, faults).renamed(&[("Device_id", "Device Id")]),
+        )
     });
 }

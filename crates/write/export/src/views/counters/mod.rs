@@ -10,9 +10,9 @@ mod samples;
 
 use npuprof_capture::counters::{Measure, Metric, Pipe, Reading};
 use npuprof_capture::{Profile, Site};
-use npuprof_sink::{Process, Views};
+use npuprof_sink::{Column, ColumnType, Process, Views};
 
-pub use self::kernels::OpColumns;
+pub(super) use self::kernels::OpCounters;
 
 /// The decimals of a metric in a text file.
 const DECIMALS: u8 = 3;
@@ -38,6 +38,20 @@ fn yielding_process(site: &Site, name: &str, sort_index: u32, is_taken: bool, sp
     Process { sort_index, ..process(site, name, if is_taken { spare } else { sort_index }) }
 }
 
+/// What a metric's column means.
+fn metric_meaning(metric: &Metric) -> &'static str {
+    match metric.measure {
+        Measure::Busy(_) => "The share of the cycles in which this pipe was busy",
+        Measure::Share => "This event's share of the cycles",
+        Measure::ShareOf(_) => "This event's share of the requests that could cause it",
+        Measure::Per(_) => "How often this event happened for each of another",
+        Measure::Bandwidth => "The bandwidth of one core on this path",
+        Measure::Volume => "The data that was moved on this path",
+        Measure::Operations => "The number of floating-point operations",
+        Measure::Count => "How often this event happened",
+    }
+}
+
 /// A value as a text file shows it.
 fn as_printed(value: f64) -> f64 {
     let scale = 10f64.powi(DECIMALS.into());
@@ -49,7 +63,13 @@ fn as_printed(value: f64) -> f64 {
 struct MemoryBound([usize; 3]);
 
 impl MemoryBound {
-    const TITLE: &str = "memory_bound";
+    fn column() -> Column {
+        Column::new(
+            "memory_bound",
+            ColumnType::Real,
+            "The time spent loading, divided by that of the busier computing pipe",
+        )
+    }
 
     fn among<'a>(metrics: impl Iterator<Item = &'a Metric> + Clone) -> Option<Self> {
         let place = |pipe| metrics.clone().position(|metric| metric.measure == Measure::Busy(pipe));

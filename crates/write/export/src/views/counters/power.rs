@@ -2,7 +2,7 @@
 
 use npuprof_capture::counters::Level;
 use npuprof_capture::{Device, Site};
-use npuprof_sink::{Event, Lane, Table, Value, Views, args, cells};
+use npuprof_sink::{Event, Lane, Table, Value, Views, args, columns};
 
 use super::{process, yielding_process};
 
@@ -11,10 +11,13 @@ const FREQUENCY: &str = "AI Core Freq";
 pub(super) fn add<'a>(device: &'a Device, site: &'a Site, views: &mut Views<'a>) {
     let power = &device.counters.power;
     views.table(|| {
-        let table = Table::typed("AICORE_FREQ", "deviceId INTEGER, timestampNs NUMERIC, freq INTEGER, dieId NUMERIC");
-        table.each(&power.frequency, |level, rows| {
-            rows.row(cells![device.id, level.time, level.value as u32, level.die.map_or(-1, i32::from)]);
-        })
+        let columns = columns! { |level: &Level|
+            "deviceId": Integer = device.id => "The device",
+            "timestampNs": Numeric = level.time => "When the clock of its cores was logged",
+            "freq": Integer = level.value as u32 => "The clock in MHz",
+            "dieId": Numeric = level.die.map_or(-1, i32::from) => "The die, or -1 for the whole chip",
+        };
+        Table::of("AICORE_FREQ", &power.frequency, columns)
     });
     // Each of these switches of `--reports` stands for the whole lane, as they do for the vendor.
     for switch in ["freq", "low_power"] {

@@ -3,9 +3,11 @@
 use npuprof_capture::counters::{CoreKind, Measure, Metric, Sample, Sampled};
 use npuprof_capture::counters::{metric_name, metric_title};
 use npuprof_capture::{Device, Profile, Site, Sym};
-use npuprof_sink::{Event, Events, Lane, Table, Value, Views, args, cells};
+use npuprof_sink::{Column, ColumnType, Columns, Event, Events, Lane, Table, Value, Views, args, columns};
 
-use super::{DECIMALS, MemoryBound, as_printed, yielding_process};
+use super::{DECIMALS, MemoryBound, as_printed, metric_meaning, yielding_process};
+
+const CORE_TYPE: &str = "`AIC` for a cube core, or `AIV` for a vector core";
 
 pub(super) const SUMMARIES: [&str; 2] = ["ai_core_utilization", "ai_vector_core_utilization"];
 
@@ -13,7 +15,9 @@ pub(super) fn add<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site, 
     for sampled in &device.counters.sampled {
         views.summary(|| summary(device.id, sampled));
         let core_type = || profile.strings.intern(["AIC", "AIV"][sampled.meter.kind as usize]);
-        views.table(|| timeline_table(device.id, sampled, core_type()));
+        for core in &sampled.cores {
+            views.table(|| timeline_table(device.id, sampled, core.id.into(), &core.samples, core_type()));
+        }
         views.table(|| totals_table(profile, device.id, sampled, core_type()));
         if sampled.meter.kind == CoreKind::Cube {
             views.lane(|| lane(site, sampled));
@@ -31,19 +35,19 @@ fn summary(device: u16, sampled: &Sampled) -> Table<'_> {
     }
     let average = |place: usize| mean(cores.iter().map(|(_, values)| as_printed(values[place])));
     cores.push((Value::Word("Average"), (0..metrics.len()).map(average).collect()));
-    let titles = metrics.iter().copied().map(metric_title).chain(memory_bound.map(|_| MemoryBound::TITLE.into()));
-    let table = Table::new(
-        SUMMARIES[sampled.meter.kind as usize],
-        ["Device_id".into(), "Core ID".into()].into_iter().chain(titles),
-    );
-    table.each(cores, move |(core, values), rows| {
-        rows.cells(cells![device, *core]);
+    let ids = columns! { |(core, _): &(Value, Vec<f64>)|
+        "Device_id": Integer = device => "The device that was sampled",
+        "Core ID": Text = *core => "The core, or `Average` for all",
+    };
+    let column = |metric: &&Metric| Column::new(metric_title(metric), ColumnType::Real, metric_meaning(metric));
+    let list = metrics.iter().map(column).chain(memory_bound.map(|_| MemoryBound::column())).collect();
+    let figures = Columns::computed(list, move |(_, values): &(Value, Vec<f64>), cells| {
         let bound = memory_bound.map(|bound| bound.of_shares(|place| values[place]));
         let shown =
             metrics.iter().zip(values).map(|(metric, &value)| if metric.is_supported { value } else { f64::NAN });
-        shown.chain(bound).for_each(|value| rows.cells(&[Value::Rounded(value, DECIMALS)]));
-        rows.end_row();
-    })
+        cells.iter_mut().zip(shown.chain(bound)).for_each(|(cell, value)| *cell = Value::Rounded(value, DECIMALS));
+    });
+    Table::of(SUMMARIES[sampled.meter.kind as usize], cores, ids.and(figures))
 }
 
 /// Of the values that are known.
@@ -53,32 +57,46 @@ fn mean(values: impl Iterator<Item = f64>) -> f64 {
     sum / count
 }
 
-fn timeline_table(device: u16, sampled: &Sampled, core_type: Sym) -> Table<'_> {
-    const COLUMNS: &str = "deviceId INTEGER, timestampNs INTEGER, totalCycle INTEGER, usage NUMERIC, freq NUMERIC, \
-        coreId INTEGER, coreType INTEGER";
-    sampled.cores.iter().fold(Table::typed("SAMPLE_PMU_TIMELINE", COLUMNS), |table, core| {
-        table.each(&core.samples, move |sample, rows| {
-            let cycles = sample.cycles.is_finite().then_some(sample.cycles as u64);
-            rows.row(cells![device, sample.time, cycles, sample.percent_busy, sampled.meter.mhz, core.id, core_type]);
-        })
-    })
+fn timeline_table<'a>(
+    device: u16,
+    sampled: &'a Sampled,
+    core: u32,
+    samples: &'a [Sample],
+    core_type: Sym,
+) -> Table<'a> {
+    let columns = columns! { |sample: &Sample|
+        let cycles = sample.cycles.is_finite().then_some(sample.cycles as u64);
+        "deviceId": Integer = device => "The device that was sampled",
+        "timestampNs": Integer = sample.time => "When the sample was taken",
+        "totalCycle": Integer = cycles => "The cycles that the core worked since the sample before",
+        "usage": Numeric = sample.percent_busy => "Their percentage of that period",
+        "freq": Numeric = sampled.meter.mhz => "The core's clock in MHz",
+        "coreId": Integer = core => "The core",
+        "coreType": Integer = core_type => CORE_TYPE,
+    };
+    Table::of("SAMPLE_PMU_TIMELINE", samples, columns)
 }
 
 /// Times are in nanoseconds here, and bandwidths in bytes per second.
 fn totals_table<'a>(profile: &Profile, device: u16, sampled: &'a Sampled, core_type: Sym) -> Table<'a> {
-    const COLUMNS: &str = "deviceId INTEGER, metric INTEGER, value NUMERIC, coreId INTEGER, coreType INTEGER";
     let name =
         |metric: &Metric| if metric.measure == Measure::Volume { metric_title(metric) } else { metric_name(metric) };
     let mut values = Vec::new();
     for (core, total) in sampled.totals() {
-        values.push((profile.strings.intern("total_time"), total.micros * 1000.0, core));
+        values.push((profile.strings.intern("total_time"), total.micros * 1000.0, u32::from(core)));
         values.extend(sampled.meter.metrics.iter().map(|metric| {
             let scale = if metric.measure == Measure::Bandwidth { f64::from(1 << 30) } else { 1.0 };
-            (profile.strings.intern(&name(metric)), total.value(metric) * scale, core)
+            (profile.strings.intern(&name(metric)), total.value(metric) * scale, u32::from(core))
         }));
     }
-    Table::typed("SAMPLE_PMU_SUMMARY", COLUMNS)
-        .each(values, move |&(name, value, core), rows| rows.row(cells![device, name, value, core, core_type]))
+    let columns = columns! { |&(name, value, core): &(Sym, f64, u32)|
+        "deviceId": Integer = device => "The device that was sampled",
+        "metric": Integer = name => "The metric",
+        "value": Numeric = value => "Its value over the whole capture",
+        "coreId": Integer = core => "The core",
+        "coreType": Integer = core_type => CORE_TYPE,
+    };
+    Table::of("SAMPLE_PMU_SUMMARY", values, columns)
 }
 
 fn lane<'a>(site: &Site, sampled: &'a Sampled) -> Lane<'a> {

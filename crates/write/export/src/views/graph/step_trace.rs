@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use npuprof_capture::graph::{Iteration, Stretch};
-use npuprof_capture::{Device, Site};
-use npuprof_sink::{Event, Events, Lane, Phase, Table, Value, args, cells};
+use npuprof_capture::{Device, Nanos, Site};
+use npuprof_sink::{Column, ColumnType, Columns, Event, Events, Lane, Phase, Table, Value, args, columns};
 
 use crate::views::hardware_process;
 
@@ -15,27 +15,34 @@ const MAX_COLLECTIVE_COLUMNS: usize = 4096;
 
 /// It has every iteration, also where only some are exported, and two columns for each collective of the busiest.
 pub fn table(devices: &[Device]) -> Table<'_> {
-    let columns = "Device_id,Iteration ID,FP Start(us),BP End(us),Iteration End(us),Iteration Time(us),FP to BP Time(us),\
-        Iteration Refresh(us),Data Aug Bound(us),Model ID";
-    let all = devices.iter().flat_map(|device| device.graph.iterations.all());
-    let most = all.map(|iteration| iteration.collectives.len()).max().unwrap_or(0).min(MAX_COLLECTIVE_COLUMNS);
-    let repeated = std::iter::repeat_n(["Reduce Start(us)", "Reduce Duration(us)"], most).flatten();
-    devices.iter().fold(Table::new(FILE, columns.split(',').chain(repeated)), |table, device| {
-        table.each(device.graph.iterations.all(), move |iteration: &Iteration, rows| {
-            let Iteration { span, forward_start, backward_end, data_gap, .. } = *iteration;
-            let durations = [Some(span.duration()), iteration.forward_to_backward(), iteration.refresh(), data_gap];
-            rows.cells(cells![device.id, iteration.id]);
-            rows.cells(&[forward_start, backward_end, Some(span.end)].map(|time| Value::or_na(time.map(Value::Stamp))));
-            rows.cells(&durations.map(|time| Value::or_na(time.map(Value::Micros))));
-            rows.cells(cells![iteration.model]);
-            for place in 0..most {
-                let times =
-                    |&Stretch { span, .. }: &Stretch| [Value::Stamp(span.start), Value::Micros(span.duration())];
-                rows.cells(&iteration.collectives.get(place).map_or([Value::NA; 2], times));
-            }
-            rows.end_row();
-        })
-    })
+    let of_devices = devices.iter().map(|device| (device.id, device.graph.iterations.all()));
+    let rows: Vec<_> = of_devices.flat_map(|(id, all)| all.iter().map(move |iteration| (id, iteration))).collect();
+    let stamp = |time: Option<Nanos>| Value::or_na(time.map(Value::Stamp));
+    let micros = |time: Option<Nanos>| Value::or_na(time.map(Value::Micros));
+    let own = columns! { |&(device, iteration): &(u16, &Iteration)|
+        "Device_id": Integer = device => "The device",
+        "Iteration ID": Integer = iteration.id => "The number of the iteration",
+        "FP Start(us)": Time = stamp(iteration.forward_start) => "When its forward pass began",
+        "BP End(us)": Time = stamp(iteration.backward_end) => "When its backward pass ended",
+        "Iteration End(us)": Time = Value::Stamp(iteration.span.end) => "When it ended",
+        "Iteration Time(us)": Real = Value::Micros(iteration.span.duration()) => "How long it took",
+        "FP to BP Time(us)": Real = micros(iteration.forward_to_backward()) => "The time of both passes",
+        "Iteration Refresh(us)": Real = micros(iteration.refresh()) => "The time from the backward pass to its end",
+        "Data Aug Bound(us)": Real = micros(iteration.data_gap) => "The time from the iteration before to the forward pass",
+        "Model ID": Integer = iteration.model => "The graph that it is an iteration of",
+    };
+    let most = rows.iter().map(|(_, iteration)| iteration.collectives.len()).max().unwrap_or(0);
+    let pair = [
+        Column::new("Reduce Start(us)", ColumnType::Time, "When one of its collectives began"),
+        Column::new("Reduce Duration(us)", ColumnType::Real, "How long that collective took"),
+    ];
+    let list = std::iter::repeat_n(pair, most.min(MAX_COLLECTIVE_COLUMNS)).flatten().collect();
+    let collectives = Columns::computed(list, |(_, iteration): &(u16, &Iteration), cells| {
+        for (pair, Stretch { span, .. }) in cells.chunks_exact_mut(2).zip(&iteration.collectives) {
+            pair.copy_from_slice(&[Value::Stamp(span.start), Value::Micros(span.duration())]);
+        }
+    });
+    Table::of(FILE, rows, own.and(collectives))
 }
 
 /// The application's steps come just before the first model.

@@ -103,5 +103,5 @@ fn of_blocks<'a>(
             Block { operator: Some(made.operator), size: made.size, made: made.into(), freed, inactive: None }
         }
     };
-    Table::of_some(name, count, move |index| Some(block_at(index)), columns)
+    Table::of_each(name, count, block_at, columns)
 }
