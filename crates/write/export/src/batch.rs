@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use npuprof_base::Error;
+use npuprof_base::{Error, OutOfMemory};
 use npuprof_base::Progress;
 use npuprof_base::intervals::Interval;
 use npuprof_input::{Budget, InputKind};
@@ -44,8 +44,13 @@ pub trait Work: Sync {
                 return Err(Error::Interrupted);
             }
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.run(job, progress)));
-            let bug = |_| Err(Error::input(&job.input, "npuprof has a bug", "please report it, with the capture"));
-            let outcome = outcome.unwrap_or_else(bug);
+            let outcome = outcome.unwrap_or_else(|payload| {
+                // Want of memory is the whole process's, so it ends all jobs.
+                if payload.is::<OutOfMemory>() {
+                    std::panic::resume_unwind(payload);
+                }
+                Err(Error::input(&job.input, "npuprof has a bug", "please report it, with the capture"))
+            });
             done(job, &outcome);
             outcome
         };

@@ -71,10 +71,10 @@ fn export(order: &Order, compat: Option<Compat>, path: &Path, budget: &Budget, p
     let job = ExportJob::new(&order.root, path.into(), order.out.as_deref(), order.force);
     let mut outcomes = if is_profile(path) {
         let work = Analysis { database_only: order.database_only, compat };
-        work.run_all(&budget, slice::from_ref(&job), progress, |_, _| {})
+        work.run_all(budget, slice::from_ref(&job), progress, |_, _| {})
     } else {
         let work = Export::usual(order.database_only == Some(true), compat);
-        work.run_all(&budget, slice::from_ref(&job), progress, |_, _| {})
+        work.run_all(budget, slice::from_ref(&job), progress, |_, _| {})
     };
     Folder::new((job, outcomes.remove(0)))
 }
