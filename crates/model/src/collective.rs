@@ -30,6 +30,10 @@ pub struct Collective {
     pub algorithm: Option<Sym>,
     /// What it moved over links to or from other devices.
     pub link_bytes: Option<u64>,
+    /// How long its busiest link carried data.
+    pub link_time: Option<Nanos>,
+    /// How long it waited for other ranks before it moved any data over a link.
+    pub first_wait: Option<Nanos>,
     pub is_point_to_point: bool,
     /// HCCL had to run it again.
     pub is_retried: bool,

@@ -2,11 +2,12 @@
 
 use npuprof_capture::comm::codes::DATA_TYPES;
 use npuprof_capture::{Device, Profile, comm};
-use npuprof_model::Collective;
+use npuprof_model::{Collective, LinkTraffic};
 
 use crate::device::{known, launched};
+use crate::links::Links;
 
-pub(crate) fn of(profile: &Profile, device: &Device) -> Vec<Collective> {
+pub(crate) fn of(profile: &Profile, device: &Device) -> (Vec<Collective>, Vec<LinkTraffic>) {
     let describe = |source: &comm::Collective| Collective {
         span: source.span(),
         launched: launched(0, source.call, source.model),
@@ -23,5 +24,11 @@ pub(crate) fn of(profile: &Profile, device: &Device) -> Vec<Collective> {
         is_retried: source.arguments.is_some_and(|given| given.retried),
         ..Collective::default()
     };
-    device.comm.all().map(describe).collect()
+    let mut links = Links::new(&profile.strings, device);
+    let with_links = |source| {
+        let mut collective = describe(source);
+        links.describe(source, &mut collective);
+        collective
+    };
+    (device.comm.all().map(with_links).collect(), links.into_traffic())
 }

@@ -15,11 +15,11 @@ pub(crate) fn add_all(trace: &mut Trace, profile: &Profile, needs: Needs) {
     trace.ops = operators.map(|operator| op_of(operator, &profile.strings)).collect();
     for (source, site) in profile.devices_with_sites() {
         let mut device = Device { hardware: hardware(site), holes: source.holes.clone(), ..Device::new(source.id) };
-        let ((), (counters, collectives)) = rayon::join(
+        let ((), (counters, (collectives, traffic))) = rayon::join(
             || add_tasks(&mut device, &mut trace.ops, profile, source),
             || (counters::of(profile, source, site, needs), collectives::of(profile, source)),
         );
-        trace.devices.push(Device { counters, collectives, ..device });
+        trace.devices.push(Device { counters, collectives, traffic, ..device });
     }
 }
 

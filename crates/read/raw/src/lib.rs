@@ -6,6 +6,7 @@ mod collectives;
 mod counters;
 mod device;
 mod host;
+mod links;
 mod markers;
 mod memory;
 mod series;
