@@ -62,7 +62,7 @@ pub fn analyze(input: &Path, out: &Path) {
 /// An export, and every type of query.
 pub fn query(input: &Path, out: &Path) {
     export(input, out);
-    let Ok(job) = npuprof_query::Job::open(input, one_thread(), &Progress::default()) else { return };
+    let Ok(job) = npuprof_query::QueryJob::open(input, one_thread(), &Progress::default()) else { return };
     Listing::of(&job).json();
     for (data_type, ..) in DataType::ALL {
         for rank in [Which::All, Which::One(0)] {

@@ -22,7 +22,7 @@ enum Seat<'a> {
 }
 
 #[derive(Default)]
-struct Job<'a> {
+struct JobMembers<'a> {
     seats: HashMap<Seat<'a>, &'a Run>,
     when: Option<Interval>,
     is_kineto: Option<bool>,
@@ -50,7 +50,7 @@ fn is_repeat(a: &Run, b: &Run) -> bool {
     is_same_process && a.shown.parent() == b.shown.parent()
 }
 
-impl<'a> Job<'a> {
+impl<'a> JobMembers<'a> {
     fn admits(&self, run: &Run) -> bool {
         let is_near = self.when.zip(run.when).is_none_or(|(its, own)| {
             let allowed = match run.rank {
@@ -87,10 +87,10 @@ impl<'a> Job<'a> {
 
 /// The number of each run's job, counted in the order of the runs.
 pub fn number_jobs(runs: &[Run]) -> Vec<u32> {
-    let mut jobs = Vec::<Job>::new();
+    let mut jobs = Vec::<JobMembers>::new();
     let mut numbers = vec![0; runs.len()];
     for (run, number) in runs.iter().zip(&mut numbers).filter(|(run, _)| run.failure().is_none()) {
-        let closeness = |job: &Job| {
+        let closeness = |job: &JobMembers| {
             let shared =
                 |folder: &&Path| folder.components().zip(run.shown.components()).take_while(|(a, b)| a == b).count();
             let gap =
@@ -100,7 +100,7 @@ pub fn number_jobs(runs: &[Run]) -> Vec<u32> {
         let admitting = jobs.iter().enumerate().rev().filter(|(_, job)| job.admits(run));
         let place = admitting.max_by_key(|(_, job)| closeness(job)).map_or(jobs.len(), |(place, _)| place);
         if place == jobs.len() {
-            jobs.push(Job::default());
+            jobs.push(JobMembers::default());
         }
         jobs[place].add(run);
         *number = place as u32;

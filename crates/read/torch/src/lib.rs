@@ -12,7 +12,7 @@ mod settings;
 mod steps;
 
 pub use folder::{default_root, is_profile};
-pub use links::Link;
+pub use links::LinkedWork;
 pub use profile::{Detail, TorchProfile};
 pub use settings::{Level, Settings};
 pub use steps::Step;

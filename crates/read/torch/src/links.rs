@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use crate::framework::{Framework, OpId};
 
-/// A task or collective whose launch is in the timeline.
+/// A task or collective, linked to the moment and the operator in which Python asked for it.
 #[derive(Clone, Copy, Debug)]
-pub struct Link {
+pub struct LinkedWork {
     /// When Python asked for it.
     pub asked: Nanos,
     /// The innermost operator at that moment.
@@ -19,7 +19,7 @@ pub struct Link {
     pub ran: Ran,
 }
 
-impl Link {
+impl LinkedWork {
     pub fn device<'a>(&self, profile: &'a Profile) -> &'a Device {
         &profile.devices[usize::from(self.device)]
     }
@@ -40,7 +40,7 @@ impl Link {
 }
 
 /// By device: its tasks in order of start, then its collectives.
-pub(crate) fn find(profile: &Profile, framework: &Framework) -> Vec<Link> {
+pub(crate) fn find(profile: &Profile, framework: &Framework) -> Vec<LinkedWork> {
     let (mut links, source_of) = (Vec::new(), profile.causing_calls());
     if framework.ops.all.is_empty() {
         return links;
@@ -49,7 +49,7 @@ pub(crate) fn find(profile: &Profile, framework: &Framework) -> Vec<Link> {
         let link = |call: Option<CallId>, ran| {
             let call = profile.host.shown(call?.index())?;
             let origin = framework.origin(call.thread, call.start)?;
-            Some(Link {
+            Some(LinkedWork {
                 asked: origin.time,
                 op: framework.ops.innermost(origin.thread, origin.time),
                 device: place,

@@ -10,7 +10,7 @@ use npuprof_format::layout::Capture;
 use npuprof_format::torch;
 
 use crate::framework::{Framework, Source};
-use crate::{Link, Settings, Step, folder, links, steps};
+use crate::{LinkedWork, Settings, Step, folder, links, steps};
 
 const MISSING_PART: Code =
     Code::loss("missing-activity", "the rest was used; if this is a copy, copy the whole *_ascend_pt folder");
@@ -34,7 +34,7 @@ pub struct TorchProfile {
     pub profile: Profile,
     pub settings: Settings,
     pub framework: Framework,
-    pub links: Vec<Link>,
+    pub links: Vec<LinkedWork>,
     /// In order of start.
     pub steps: Vec<Step>,
 }

@@ -4,7 +4,7 @@ use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
 use npuprof_capture::Profile;
 
-use crate::Link;
+use crate::LinkedWork;
 use crate::framework::Ops;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ impl Request {
 }
 
 /// In order of start.
-pub(crate) fn find(profile: &Profile, ops: &Ops, links: &[Link]) -> Vec<Step> {
+pub(crate) fn find(profile: &Profile, ops: &Ops, links: &[LinkedWork]) -> Vec<Step> {
     let step = |op| Some((ops.kind(op).step?, Interval { start: op.start, end: op.end }));
     let mut steps: Vec<_> = ops.all.iter().filter_map(step).map(|(id, host)| Step { id, host, device: host }).collect();
     let mut edges = vec![(None, None); steps.len()];

@@ -1,4 +1,4 @@
-//! Manners in someone else's process: no panic across the C boundary, no trust in arguments, one line per complaint.
+//! Helpers for running inside the user's process: they stop panics at the C boundary, check arguments and log errors.
 
 use std::ffi::c_char;
 use std::fmt::Display;

@@ -1,6 +1,6 @@
 //! Where the calling thread's records go: to the launcher's pool, or to the pool of a writer in this process.
 
-use npuprof_collect::pool::{Kind, Pool, PoolSlot, Producer, State};
+use npuprof_collect::pool::{EntryKind, Pool, PoolSlot, Producer, State};
 
 /// Shared with the launcher, from the moment the library is loaded.
 pub static LAUNCHER: PoolSlot = PoolSlot::new();
@@ -48,7 +48,7 @@ impl Route {
     }
 
     #[inline(always)]
-    pub fn push<const N: usize>(self, kind: Kind, fields: [u64; N], bytes: &[u8]) -> bool {
+    pub fn push<const N: usize>(self, kind: EntryKind, fields: [u64; N], bytes: &[u8]) -> bool {
         self.with_producer(|producer| producer.push(self.pool, kind, fields, bytes))
     }
 }

@@ -20,7 +20,7 @@ use crate::rings::{LOCAL, MARKERS, REPORTS};
 /// The pool's one consumer, between writers: it knows which thread owns each ring.
 static IDLE_CONSUMER: Leaked<Mutex<Option<Consumer>>> = Leaked::new();
 
-pub struct Job {
+pub struct WriterSetup {
     pub host: Directory,
     /// Whether the capture's host times are CPU ticks rather than nanoseconds.
     pub counts_ticks: bool,
@@ -49,7 +49,7 @@ pub struct Writer {
 
 impl Writer {
     /// Marker ids start at `first_id` or above.
-    pub fn start(job: Job, first_id: u64) -> io::Result<Self> {
+    pub fn start(job: WriterSetup, first_id: u64) -> io::Result<Self> {
         let idle = IDLE_CONSUMER.get_or_init(Mutex::default);
         let pool = match LOCAL.get() {
             Some(pool) if pool.is(State::Closed) => pool,
@@ -58,7 +58,7 @@ impl Writer {
         };
         LOCAL.set(Some(pool));
         let mut consumer = lock(idle).take().unwrap_or_else(|| Consumer::new(pool));
-        // What slipped in as the last collection closed belongs to neither.
+        // Entries that arrived while the last collection was closing belong to no capture.
         consumer.begin_round();
         consumer.read(|_| {});
         pool.clear_counts();
@@ -101,7 +101,7 @@ impl Writer {
     }
 }
 
-fn write(pool: Pool, consumer: &mut Consumer, job: &Job, rounds: &AtomicU64) -> MarkerReport {
+fn write(pool: Pool, consumer: &mut Consumer, job: &WriterSetup, rounds: &AtomicU64) -> MarkerReport {
     let mut reports = job.takes_reports.then(|| ReportFiles::new(&job.host));
     let mut markers = MarkerFile(job.markers.map(|name| job.host.stream(name)));
     let (mut assembler, mut domains_named) = (Assembler::default(), 0);

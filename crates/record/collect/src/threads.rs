@@ -1,4 +1,4 @@
-//! Background threads that are good guests in another program.
+//! Background threads that do not disturb the user's program.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Analysis, Channel, Link, Times, Transport, Volume, millis, ratio};
+use crate::{Analysis, Channel, RankLink, Times, Transport, Volume, millis, ratio};
 
 /// Waiting is worth a look above this share of waiting and transit.
 const MUCH_WAITING: f64 = 0.2;
@@ -27,7 +27,7 @@ impl Speeds {
 pub struct Means([f64; 5]);
 
 impl Means {
-    pub fn of<'a>(links: impl Iterator<Item = &'a Link> + Clone) -> Self {
+    pub fn of<'a>(links: impl Iterator<Item = &'a RankLink> + Clone) -> Self {
         Self(Transport::KNOWN.map(|transport| {
             let own = links.clone().filter(|link| link.transport == transport);
             mean(own.map(|link| link.volume.bandwidth()))
@@ -35,8 +35,8 @@ impl Means {
     }
 
     /// A sentence about a link that is much slower than the others of its kind.
-    fn on_outlier(&self, link: &Link) -> Option<String> {
-        let (Link { source, destination, volume, .. }, kind) = (link, link.transport.name()?);
+    fn on_outlier(&self, link: &RankLink) -> Option<String> {
+        let (RankLink { source, destination, volume, .. }, kind) = (link, link.transport.name()?);
         let (own, mean) = (volume.bandwidth(), self.0[link.transport as usize]);
         (volume.bytes > 0 && own <= SLOW * mean).then(|| {
             format!(
@@ -125,7 +125,7 @@ pub fn on_rank_links(analysis: &Analysis, speeds: Speeds, means: &Means) -> Stri
 }
 
 /// How the time in transit is shared out, and what to know about each transport.
-pub fn on_matrix(links: &[Link], speeds: Speeds) -> (String, Vec<Value>) {
+pub fn on_matrix(links: &[RankLink], speeds: Speeds) -> (String, Vec<Value>) {
     let of = |transport| links.iter().filter(move |link| link.transport == transport);
     let time = |transport| of(transport).map(|link| link.volume.time).sum::<f64>();
     let whole: f64 = links.iter().map(|link| link.volume.time).sum();
@@ -142,7 +142,7 @@ pub fn on_matrix(links: &[Link], speeds: Speeds) -> (String, Vec<Value>) {
         json!({
             "Transport Type Info": format!("What the {kind} links did, and what may help:"),
             "Average Info": slowest.map_or_else(Vec::new, |_| on_average(kind, of(transport).map(|link| &link.volume), speeds)),
-            "Slowest Link Info": slowest.and_then(|link| on_slowest(kind, link, &means, speeds)).unwrap_or_default(),
+            "Slowest RankLink Info": slowest.and_then(|link| on_slowest(kind, link, &means, speeds)).unwrap_or_default(),
         })
     };
     (shares, Transport::KNOWN.map(suggestion).into())
@@ -163,7 +163,7 @@ fn on_average<'a>(kind: &str, volumes: impl Iterator<Item = &'a Volume> + Clone,
     ]
 }
 
-fn on_slowest(kind: &str, link: &Link, means: &Means, speeds: Speeds) -> Option<Vec<String>> {
+fn on_slowest(kind: &str, link: &RankLink, means: &Means, speeds: Speeds) -> Option<Vec<String>> {
     let shortfall = on_shortfall(kind, link.volume.bandwidth(), link.volume.large_packet_ratio(), speeds);
     let remedy = "If the other links carry packets of the same sizes, check this one's hardware and what shares it.";
     Some(vec![means.on_outlier(link)?, shortfall.map_or(remedy.into(), |cause| format!("{remedy} {cause}"))])

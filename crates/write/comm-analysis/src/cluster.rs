@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::advice::{self, Speeds};
 use crate::collective::{Analyser, described};
 use crate::critical_path::{self, Activity};
-use crate::{Analysis, Channel, Link, Links, TOTAL};
+use crate::{Analysis, Channel, Links, RankLink, TOTAL};
 
 const MAX_CRITICAL: usize = 5;
 /// A rank is slow if it keeps the others waiting for this share of the iteration.
@@ -25,12 +25,12 @@ pub struct RankData {
     group_size: u32,
     /// In order of start, each with whether it is a send or a receive.
     collectives: Vec<(Analysis, bool)>,
-    /// The places of those that matter most on the critical path.
+    /// The indices of the collectives with the most exposed time on the critical path.
     critical: Vec<usize>,
 }
 
 impl RankData {
-    /// Keeps the collectives that begin in `window`, or with none all of the capture's.
+    /// Keeps the collectives that begin in `window`. Without a window it keeps all of the capture's.
     pub fn of(profile: &Profile, device: &Device, site: &Site, rank: u32, window: Option<Interval>) -> Self {
         let holds = |start: Nanos| window.is_none_or(|window| (window.start..window.end).contains(&start));
         let mut collectives = described(device);
@@ -158,7 +158,7 @@ fn by_rank(parts: &[(&RankData, &Analysis)], slow: &[(u32, f64)]) -> Value {
             let share = if channel == Channel::Sdma { 0.0 } else { share };
             entry["Communication Bandwidth Info"][channel.name()]["Bandwidth(Utilization)"] = share.into();
         }
-        entry["Slow Link Suggestion"] = advice::on_rank_links(analysis, data.speeds, &means).into();
+        entry["Slow RankLink Suggestion"] = advice::on_rank_links(analysis, data.speeds, &means).into();
         entries.insert(data.rank.to_string(), entry);
     }
     let times: Vec<_> = parts.iter().map(|(data, analysis)| (data.rank, analysis.times)).collect();
@@ -181,8 +181,8 @@ pub fn matrix(ranks: &[RankData], critical_path_of: Option<u32>) -> Value {
     entries.into()
 }
 
-fn matrix_entry(name: &str, links: &[Link], speeds: Speeds) -> Value {
-    let describe = |Link { source, destination, transport, volume, .. }: &Link| {
+fn matrix_entry(name: &str, links: &[RankLink], speeds: Speeds) -> Value {
+    let describe = |RankLink { source, destination, transport, volume, .. }: &RankLink| {
         json!({
             "Src Rank": source.to_string(),
             "Dst Rank": destination.to_string(),

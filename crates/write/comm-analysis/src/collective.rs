@@ -6,7 +6,7 @@ use npuprof_capture::{Device, NO_ID, Profile, Task};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{Link, Links, TOTAL, Times, Traffic, Transport, Volume};
+use crate::{Links, RankLink, TOTAL, Times, Traffic, Transport, Volume};
 
 /// One rank's part in one collective, or the sum of several.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -155,7 +155,7 @@ impl<'a> Analyser<'a> {
             let source = detail.local_rank;
             let destination = if detail.remote_rank == NO_ID { source } else { detail.remote_rank };
             if source != NO_ID {
-                analysis.links.0.push(Link { source, destination, transport, volume, plane_order });
+                analysis.links.0.push(RankLink { source, destination, transport, volume, plane_order });
             }
         }
     }

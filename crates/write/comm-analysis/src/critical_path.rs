@@ -20,7 +20,7 @@ const BACK_TO_BACK: Nanos = 1000;
 pub struct Activity {
     pub span: Interval,
     pub stream: u32,
-    /// Set if it may be chosen.
+    /// The index of the collective that this activity is, if it is one that the result may name.
     pub collective: Option<usize>,
 }
 
@@ -36,7 +36,7 @@ pub fn collectives(mut activities: Vec<Activity>) -> Vec<usize> {
     found.into_iter().map(|(_, collective)| collective).collect()
 }
 
-/// From the last to the first. The activities are in order of end.
+/// The activities on the critical path, from the last to the first. They are given in order of end.
 fn path(activities: &[Activity]) -> Vec<usize> {
     let mut latest = FxHashMap::default();
     let on_stream: Vec<_> =
@@ -50,7 +50,7 @@ fn path(activities: &[Activity]) -> Vec<usize> {
     std::iter::successors(activities.len().checked_sub(1), before).collect()
 }
 
-/// When at least two activities were under way. They are in order of end.
+/// The times in which at least two activities were under way. The activities are given in order of end.
 fn shared_time(activities: &[Activity]) -> Intervals {
     let mut first_later_start = Nanos::MAX;
     let overlap = |Activity { span, .. }: &Activity| {

@@ -18,7 +18,7 @@ mod traffic;
 pub use cluster::{RankData, matrix, slow_links};
 pub use collective::{Analysis, analyse};
 pub use documents::{write_communication, write_matrix};
-pub use links::{Link, Links, Transport};
+pub use links::{Links, RankLink, Transport};
 pub use rows::{BandwidthRow, LinkRow, bandwidth_columns, link_columns, tables, time_columns};
 pub use times::Times;
 pub use traffic::{Channel, Load, Size, Traffic, Volume};

@@ -21,7 +21,7 @@ pub enum Transport {
 impl Transport {
     pub(crate) const KNOWN: [Self; 5] = [Self::Hccs, Self::Pcie, Self::Rdma, Self::Local, Self::Sio];
 
-    /// That of a copy by SDMA.
+    /// The transport of an SDMA copy.
     pub(crate) fn of_link(number: Number) -> Self {
         match number {
             link::ON_CHIP => Self::Local,
@@ -59,7 +59,7 @@ impl Transport {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Link {
+pub struct RankLink {
     pub source: u32,
     pub destination: u32,
     pub transport: Transport,
@@ -70,12 +70,12 @@ pub struct Link {
 
 /// In order of first use, plane by plane.
 #[derive(Clone, Debug, Default)]
-pub struct Links(pub Vec<Link>);
+pub struct Links(pub Vec<RankLink>);
 
 /// One link for each pair of ranks, with the sum of what went over it.
-impl FromIterator<Link> for Links {
-    fn from_iter<I: IntoIterator<Item = Link>>(links: I) -> Self {
-        let (mut merged, mut places) = (Vec::<Link>::new(), FxHashMap::default());
+impl FromIterator<RankLink> for Links {
+    fn from_iter<I: IntoIterator<Item = RankLink>>(links: I) -> Self {
+        let (mut merged, mut places) = (Vec::<RankLink>::new(), FxHashMap::default());
         for link in links {
             let place = *places.entry((link.source, link.destination)).or_insert(merged.len());
             match merged.get_mut(place) {
@@ -91,7 +91,7 @@ impl FromIterator<Link> for Links {
     }
 }
 
-impl Serialize for Link {
+impl Serialize for RankLink {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("Transport Type", &self.transport.name())?;

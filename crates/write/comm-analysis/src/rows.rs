@@ -2,7 +2,7 @@
 
 use npuprof_sink::{Columns, Table, columns};
 
-use crate::{Analysis, Channel, Link, Size, millis};
+use crate::{Analysis, Channel, RankLink, Size, millis};
 
 const GROUP: &str = "The group of ranks that took part";
 const MEGABYTES: &str = "The megabytes that were moved";
@@ -21,7 +21,7 @@ pub struct BandwidthRow<'a> {
 pub struct LinkRow<'a> {
     pub name: &'a str,
     pub group: &'a str,
-    pub link: &'a Link,
+    pub link: &'a RankLink,
 }
 
 pub fn time_columns<'a>() -> Columns<'a, &'a Analysis> {

@@ -7,12 +7,12 @@ use crate::{millis, ratio};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Times {
-    /// 0 in a total.
+    /// When the collective began. It is 0 in a sum of collectives.
     pub start: Nanos,
     pub elapse: Nanos,
     /// Moving data to or from other ranks.
     pub transit: Nanos,
-    /// Waiting for signals, but for those that confirm an RDMA message.
+    /// Waiting for notifies from other ranks. A wait that confirms an RDMA message counts as transit instead.
     pub wait: Nanos,
     /// The part of the wait before the first transit.
     pub synchronization: Nanos,

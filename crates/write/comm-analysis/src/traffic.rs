@@ -13,7 +13,7 @@ pub struct Volume {
     /// In nanoseconds.
     pub time: f64,
     pub packets: u64,
-    /// Those that are long enough to fill their link.
+    /// The number of packets that are large enough to saturate their link.
     pub large_packets: u64,
 }
 
@@ -104,7 +104,7 @@ pub struct Load {
 }
 
 impl Load {
-    /// Leaves one entry for each size.
+    /// Merges the entries that have the same packet size.
     fn settle(&mut self) {
         self.sizes.sort_by_key(|size| size.bytes);
         self.sizes.dedup_by(|next, kept| {

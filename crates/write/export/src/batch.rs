@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use npuprof_base::{Error, OutOfMemory};
 use npuprof_base::Progress;
 use npuprof_base::intervals::Interval;
+use npuprof_base::{Error, OutOfMemory};
 use npuprof_input::{Budget, InputKind};
 
 use crate::ExportOutcome;

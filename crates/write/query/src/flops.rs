@@ -8,7 +8,7 @@ use npuprof_capture::{Device, Profile, Sym};
 use serde_json::{Value, json};
 
 use crate::job::Scope;
-use crate::{Document, Job, Question, Which, ratio, round};
+use crate::{Document, QueryJob, Question, Which, ratio, round};
 
 /// The other types are summed as `other`.
 const MAX_TYPES: usize = 19;
@@ -32,7 +32,7 @@ impl Sum {
     }
 }
 
-pub fn answer(job: &Job, question: &Question) -> Result<Document, Error> {
+pub fn answer(job: &QueryJob, question: &Question) -> Result<Document, Error> {
     let ranks = [job.one_rank(question.rank)?];
     let scope = job.scope_or_all(&ranks, question)?;
     let mut types = job.load(&ranks, |_, profile, device| by_type(profile, device, scope))?.concat();

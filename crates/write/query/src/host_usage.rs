@@ -7,7 +7,7 @@ use npuprof_capture::{Nanos, Site};
 use npuprof_system::{Process, ProcessMemory, SystemMemory, process_cpu, process_memory, system_cpu, system_memory};
 use serde_json::{Map, Value, json};
 
-use crate::{Document, Job, Question, Which, ratio, round};
+use crate::{Document, QueryJob, Question, Which, ratio, round};
 
 const PAGES_PER_MEGABYTE: u64 = 256;
 
@@ -17,7 +17,7 @@ struct Series {
     samples: Vec<(Nanos, Map<String, Value>)>,
 }
 
-pub fn answer(job: &Job, question: &Question) -> Result<Vec<Document>, Error> {
+pub fn answer(job: &QueryJob, question: &Question) -> Result<Vec<Document>, Error> {
     let rank = job.one_rank(question.rank)?;
     let not_collected =
         || job.error(format!("rank {} has no samples of its host", rank.id), "collect with --host-sys-usage=cpu,mem");

@@ -18,7 +18,7 @@ use npuprof_input::InputKind;
 
 use crate::{Question, Which};
 
-/// `npuprof check` has the rest.
+/// The most losses of one capture that a query warns of. `npuprof check` lists them all.
 const MAX_LOSSES_SHOWN: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,15 +28,18 @@ pub struct Warning {
     pub is_loss: bool,
 }
 
+/// One capture of the job.
 pub(crate) struct Member {
     pub reader: Reader,
     /// One for each of the session's devices.
     pub graphs: Vec<DeviceRecords>,
 }
 
-/// A device, under the id by which questions name it.
+/// What `query` calls a rank: one device, numbered by its process's rank or else by its own id.
+///
+/// Everywhere else a rank is a process, which may have several devices. The vendor's command fixes this meaning.
 #[derive(Clone, Copy)]
-pub(crate) struct Rank<'a> {
+pub(crate) struct DeviceRank<'a> {
     pub id: u32,
     pub reader: &'a Reader,
     pub site: &'a Site,
@@ -50,7 +53,7 @@ pub(crate) struct Scope {
     pub iteration: Which,
 }
 
-pub struct Job {
+pub struct QueryJob {
     pub(crate) root: PathBuf,
     pub(crate) members: Vec<Member>,
     pub(crate) progress: Progress,
@@ -58,7 +61,7 @@ pub struct Job {
     warnings: Mutex<BTreeSet<Warning>>,
 }
 
-impl Job {
+impl QueryJob {
     pub fn open(root: &Path, budget: Budget, progress: &Progress) -> Result<Self, Error> {
         let open = |path: &PathBuf| {
             let reader = Reader::open(Capture::open(path)?, path, progress);
@@ -84,7 +87,7 @@ impl Job {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Only the status. Each question reads other sources, so their counts cannot be compared.
+    /// A health report with nothing but the status. Each question reads other sources, so their counts cannot be compared.
     pub(crate) fn health(&self) -> Report {
         let mut report = Health::new(&self.root).report();
         report.status = if self.warnings().iter().any(|it| it.is_loss) { Status::Partial } else { Status::Complete };
@@ -106,11 +109,11 @@ impl Job {
         Error::input(&self.root, cause, remedy)
     }
 
-    fn devices(&self) -> impl Iterator<Item = Rank<'_>> {
+    fn devices(&self) -> impl Iterator<Item = DeviceRank<'_>> {
         self.members.iter().flat_map(|Member { reader, graphs }| {
             // Several devices of one process may all bear its rank.
             let by_rank = are_distinct(reader.session.devices.iter().map(Site::rank));
-            reader.session.devices.iter().zip(graphs).map(move |(site, graph)| Rank {
+            reader.session.devices.iter().zip(graphs).map(move |(site, graph)| DeviceRank {
                 id: site.rank().filter(|_| by_rank).unwrap_or(site.id().into()),
                 reader,
                 site,
@@ -129,7 +132,7 @@ impl Job {
     }
 
     /// The ranks that are asked for, in order. There is at least one.
-    pub(crate) fn ranks(&self, which: Which) -> Result<Vec<Rank<'_>>, Error> {
+    pub(crate) fn ranks(&self, which: Which) -> Result<Vec<DeviceRank<'_>>, Error> {
         let mut ranks: Vec<_> = self.devices().collect();
         ranks.sort_by_key(|rank| rank.id);
         let known = ranges(ranks.iter().map(|rank| rank.id));
@@ -155,7 +158,7 @@ impl Job {
     }
 
     /// Names the gaps among the ranks, of which there are at least `size`.
-    pub(crate) fn warn_of_missing(&self, ranks: &[Rank], size: u32) {
+    pub(crate) fn warn_of_missing(&self, ranks: &[DeviceRank], size: u32) {
         if ranks.iter().any(|rank| rank.site.rank().is_none()) {
             return;
         }
@@ -171,7 +174,7 @@ impl Job {
     }
 
     /// The rank for a question about a single one, which need not name it if there is no other.
-    pub(crate) fn one_rank(&self, which: Which) -> Result<Rank<'_>, Error> {
+    pub(crate) fn one_rank(&self, which: Which) -> Result<DeviceRank<'_>, Error> {
         match self.ranks(which)?[..] {
             [rank] => Ok(rank),
             ref all => {
@@ -182,7 +185,7 @@ impl Job {
     }
 
     /// By default iteration 1 of model 1, or else the first of the model with the most.
-    pub(crate) fn scope(&self, ranks: &[Rank], question: &Question) -> Result<Scope, Error> {
+    pub(crate) fn scope(&self, ranks: &[DeviceRank], question: &Question) -> Result<Scope, Error> {
         let devices: Vec<_> = ranks.iter().map(|rank| &rank.graph.iterations).collect();
         let has_first_model = devices.iter().any(|device| device.of(1).next().is_some());
         let model = question.model.and_then(Which::one).or(has_first_model.then_some(1));
@@ -193,7 +196,7 @@ impl Job {
     }
 
     /// As [`Self::scope`], but the whole capture where there are no iterations and none is asked for.
-    pub(crate) fn scope_or_all(&self, ranks: &[Rank], question: &Question) -> Result<Scope, Error> {
+    pub(crate) fn scope_or_all(&self, ranks: &[DeviceRank], question: &Question) -> Result<Scope, Error> {
         let asks = [question.model, question.iteration].into_iter().flatten().any(|which| which != Which::All);
         match asks || ranks.iter().any(|rank| !rank.graph.iterations.all().is_empty()) {
             true => self.scope(ranks, question),
@@ -201,8 +204,8 @@ impl Job {
         }
     }
 
-    /// The ranks that have something in the scope. The others are named.
-    pub(crate) fn having<'a>(&self, mut ranks: Vec<Rank<'a>>, scope: Scope) -> Vec<Rank<'a>> {
+    /// The ranks that have an iteration in the scope. Each of the others gets a warning.
+    pub(crate) fn having<'a>(&self, mut ranks: Vec<DeviceRank<'a>>, scope: Scope) -> Vec<DeviceRank<'a>> {
         let Scope { model: Which::One(model), iteration } = scope else { return ranks };
         let what = iteration.one().map_or("no iteration".into(), |id| format!("no iteration {id}"));
         for rank in ranks.extract_if(.., |rank| scope.iterations(rank.graph).next().is_none()) {
@@ -214,15 +217,15 @@ impl Job {
     /// What `reduce` makes of each rank's whole profile. Only as many are loaded at once as the budget allows.
     pub(crate) fn load<T: Send>(
         &self,
-        ranks: &[Rank],
-        reduce: impl Fn(&Rank, &Profile, &Device) -> T + Sync,
+        ranks: &[DeviceRank],
+        reduce: impl Fn(&DeviceRank, &Profile, &Device) -> T + Sync,
     ) -> Result<Vec<T>, Error> {
         let captures: Vec<_> = ranks.chunk_by(|a, b| a.reader.path == b.reader.path).collect();
         let options = LoadOptions { progress: self.progress.clone(), ..LoadOptions::default() };
-        let load = |ranks: &&[Rank]| match Profile::load(&ranks[0].reader.path, &options) {
+        let load = |ranks: &&[DeviceRank]| match Profile::load(&ranks[0].reader.path, &options) {
             Ok(profile) => {
                 self.warn_of_losses(&profile);
-                let device = |rank: &Rank| profile.devices.iter().find(|device| device.id == rank.site.id());
+                let device = |rank: &DeviceRank| profile.devices.iter().find(|device| device.id == rank.site.id());
                 ranks.iter().filter_map(|rank| Some(reduce(rank, &profile, device(rank)?))).collect()
             }
             Err(Error::Interrupted) => Vec::new(),

@@ -22,7 +22,7 @@ use npuprof_export::{DeliveryPlan, ForeignFiles};
 use npuprof_input::{Captures, InputKind};
 use serde_json::Value;
 
-pub use job::{Job, Warning};
+pub use job::{QueryJob, Warning};
 pub use listing::Listing;
 pub use question::{DataType, Question, Which};
 
@@ -36,7 +36,7 @@ type Document = (String, Value);
 
 impl Question {
     /// The `data` of the status line: the answer itself, or the path of what was written below `out`.
-    pub fn answer(&self, job: &Job, out: &Path) -> Result<String, Error> {
+    pub fn answer(&self, job: &QueryJob, out: &Path) -> Result<String, Error> {
         let documents = match self.data_type {
             DataType::Cluster => return Ok(u8::from(job.is_cluster()).to_string()),
             DataType::Iterations => vec![step_trace::answer(job, self)?],
@@ -54,7 +54,7 @@ impl Question {
 }
 
 /// Returns the absolute path of the document, or of the folder if there are several.
-fn write(documents: &[Document], job: &Job, out: &Path) -> Result<PathBuf, Error> {
+fn write(documents: &[Document], job: &QueryJob, out: &Path) -> Result<PathBuf, Error> {
     let readers = || job.members.iter().map(|member| &member.reader);
     let plan = DeliveryPlan {
         health_files: &[HEALTH],
@@ -74,12 +74,12 @@ fn write(documents: &[Document], job: &Job, out: &Path) -> Result<PathBuf, Error
     Ok(if let [(name, _)] = documents { folder.join(name) } else { folder })
 }
 
-/// By way of text, because scaling the value first can tip one that lies just under a half.
+/// Rounds by printing and parsing, because scaling the value first can tip one that lies just under a half.
 fn round(value: f64, decimals: usize) -> f64 {
     format!("{value:.decimals$}").parse().unwrap_or(value)
 }
 
-/// 0 where there is no whole.
+/// The quotient, or 0 if the divisor is 0.
 fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }

@@ -3,9 +3,9 @@
 use npuprof_base::Error;
 use npuprof_comm_analysis::{RankData, matrix, slow_links};
 
-use crate::{DataType, Document, Job, Question, Which};
+use crate::{DataType, Document, QueryJob, Question, Which};
 
-pub fn answer(job: &Job, question: &Question) -> Result<Document, Error> {
+pub fn answer(job: &QueryJob, question: &Question) -> Result<Document, Error> {
     let is_matrix = matches!(question.data_type, DataType::Matrix | DataType::CriticalMatrix);
     let is_critical = matches!(question.data_type, DataType::CriticalLinks | DataType::CriticalMatrix);
     job.ranks(question.rank)?;

@@ -9,7 +9,7 @@ use npuprof_capture::{NO_ID, Site};
 use npuprof_format::metadata::Document;
 use serde_json::{Value, json};
 
-use crate::Job;
+use crate::QueryJob;
 use crate::job::Member;
 
 const HEADERS: [&str; 8] = [
@@ -46,7 +46,7 @@ pub struct Listing(Vec<Row>);
 
 impl Listing {
     /// A capture has a row for its host too. A parent of captures lists ranks, and their steps only if they ran no graph.
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &QueryJob) -> Self {
         let mut rows = Vec::new();
         for Member { reader, graphs } in &job.members {
             let (session, is_root) = (&reader.session, reader.path == job.root);

@@ -4,9 +4,9 @@ use npuprof_base::Error;
 use npuprof_capture::graph::{Batch, Dequeue, HostQueue};
 use serde_json::{Map, Value, json};
 
-use crate::{Document, Job, Question, round};
+use crate::{Document, QueryJob, Question, round};
 
-pub fn answer(job: &Job, question: &Question) -> Result<Document, Error> {
+pub fn answer(job: &QueryJob, question: &Question) -> Result<Document, Error> {
     let rank = job.one_rank(question.rank)?;
     let (queue, waits) = (rank.graph.host_queue.as_ref(), &rank.graph.ai_cpu.dequeues);
     let mut document = Map::new();

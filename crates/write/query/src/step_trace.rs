@@ -5,10 +5,10 @@ use npuprof_capture::Nanos;
 use npuprof_capture::graph::Iteration;
 use serde_json::{Value, json};
 
-use crate::job::Rank;
-use crate::{Document, Job, Question, round};
+use crate::job::DeviceRank;
+use crate::{Document, QueryJob, Question, round};
 
-pub fn answer(job: &Job, question: &Question) -> Result<Document, Error> {
+pub fn answer(job: &QueryJob, question: &Question) -> Result<Document, Error> {
     let ranks = job.ranks(question.rank)?;
     let scope = job.scope(&ranks, &question.all_iterations_of_one_rank())?;
     let ranks = job.having(ranks, scope);
@@ -16,7 +16,7 @@ pub fn answer(job: &Job, question: &Question) -> Result<Document, Error> {
     Ok((scope.file("step_trace", question.rank), rows.collect()))
 }
 
-fn row(rank: &Rank, iteration: &Iteration) -> Value {
+fn row(rank: &DeviceRank, iteration: &Iteration) -> Value {
     let micros = |time: Option<Nanos>| time.map_or(json!("N/A"), |nanos| json!(round(nanos as f64 / 1000.0, 2)));
     let moment = |time: Option<Nanos>| micros(time.map(|time| rank.site.clock.monotonic_at(time)));
     json!({

@@ -6,7 +6,7 @@ use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::leaves::Leaves;
-use crate::page::{Kind, PAGE_SIZE, Page};
+use crate::page::{PAGE_SIZE, Page, TreeKind};
 use crate::pager::{Pager, Run};
 use crate::table::{Table, TableBuilder};
 use crate::{index, invalid};
@@ -18,7 +18,7 @@ pub struct Database {
 }
 
 struct SchemaRow {
-    kind: Kind,
+    kind: TreeKind,
     name: String,
     table: String,
     sql: String,
@@ -40,7 +40,7 @@ impl Database {
 
     /// Starts a table. Several may be filled at once.
     pub fn table(&self, name: &str, create_sql: &str) -> Table<'_> {
-        Table::new(self, name, self.declare(Kind::Table, name, name, create_sql))
+        Table::new(self, name, self.declare(TreeKind::Table, name, name, create_sql))
     }
 
     /// Writes an ascending index over integer columns of a table that was started before.
@@ -53,7 +53,7 @@ impl Database {
         create_sql: &str,
         entries: impl IntoIterator<Item = ([i64; COLUMNS], i64)>,
     ) -> io::Result<()> {
-        let schema_row = self.declare(Kind::Index, name, table, create_sql);
+        let schema_row = self.declare(TreeKind::Index, name, table, create_sql);
         self.complete(schema_row, index::write(&self.pager, name, entries.into_iter())?);
         Ok(())
     }
@@ -69,7 +69,7 @@ impl Database {
         }
         // The header leaves page 1 too small for a full page. So that page alone may have no cell and one child.
         let mut first_page = header(self.pager.last_page());
-        Page::default().drain_into(&mut first_page, Kind::Table, root);
+        Page::default().drain_into(&mut first_page, TreeKind::Table, root);
         self.pager.write(Run::FIRST, &first_page)
     }
 
@@ -81,7 +81,7 @@ impl Database {
         self.schema()[schema_row].tree = Some(tree);
     }
 
-    fn declare(&self, kind: Kind, name: &str, table: &str, sql: &str) -> usize {
+    fn declare(&self, kind: TreeKind, name: &str, table: &str, sql: &str) -> usize {
         let mut schema = self.schema();
         schema.push(SchemaRow { kind, name: name.into(), table: table.into(), sql: sql.into(), tree: None });
         schema.len() - 1
@@ -97,14 +97,14 @@ fn pack_schema(schema: &[SchemaRow]) -> io::Result<Leaves> {
     let mut leaves = Leaves::new();
     for (position, SchemaRow { kind, name, table, sql, tree }) in schema.iter().enumerate() {
         let noun = match kind {
-            Kind::Table => "table",
-            Kind::Index => "index",
+            TreeKind::Table => "table",
+            TreeKind::Index => "index",
         };
         let tree = tree.ok_or_else(|| invalid(format!("{noun} {name} was not finished")))?;
         if !names.insert(name.to_ascii_lowercase()) {
             return Err(invalid(format!("the name {name} is used twice")));
         }
-        if let Kind::Index = kind {
+        if let TreeKind::Index = kind {
             check_coverage(name, tree.rows, table, &schema[..position])?;
         }
         leaves.text(noun);
@@ -118,7 +118,7 @@ fn pack_schema(schema: &[SchemaRow]) -> io::Result<Leaves> {
 }
 
 fn check_coverage(index: &str, entries: u64, table: &str, earlier: &[SchemaRow]) -> io::Result<()> {
-    let found = earlier.iter().find(|row| matches!(row.kind, Kind::Table) && row.name.eq_ignore_ascii_case(table));
+    let found = earlier.iter().find(|row| matches!(row.kind, TreeKind::Table) && row.name.eq_ignore_ascii_case(table));
     match found.and_then(|row| row.tree) {
         Some(Tree { rows, .. }) if rows == entries => Ok(()),
         Some(Tree { rows, .. }) => Err(invalid(format!("index {index} has {entries} entries for {rows} rows"))),

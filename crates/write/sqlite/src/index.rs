@@ -5,7 +5,7 @@ use std::io;
 use crate::database::Tree;
 use crate::interior::Interior;
 use crate::invalid;
-use crate::page::{Cells, Kind, POINTER_LEN, Page};
+use crate::page::{Cells, POINTER_LEN, Page, TreeKind};
 use crate::pager::Pager;
 use crate::record::Record;
 
@@ -21,7 +21,7 @@ pub fn write<const COLUMNS: usize>(
     const { assert!(COLUMNS >= 1 && COLUMNS <= MAX_COLUMNS) };
     // The record's length and its header's, then a type and a value for each column and for the rowid.
     let max_cell_len = 2 + 1 + (COLUMNS + 1) * (1 + 8);
-    let mut interior = Interior::new(pager, Kind::Index, max_cell_len);
+    let mut interior = Interior::new(pager, TreeKind::Index, max_cell_len);
     let (mut record, mut leaf, mut batch) = (Record::default(), Page::default(), Batch::default());
     let mut rows = 0;
     let mut entries = entries.peekable();
@@ -38,7 +38,7 @@ pub fn write<const COLUMNS: usize>(
             put_cell(&mut record, leaf.start_cell());
             continue;
         }
-        leaf.drain_into(&mut batch.leaves, Kind::Index, None);
+        leaf.drain_into(&mut batch.leaves, TreeKind::Index, None);
         let mut parting = Cells::default();
         put_cell(&mut record, &mut parting);
         batch.keys.push(parting.take());
@@ -47,7 +47,7 @@ pub fn write<const COLUMNS: usize>(
         }
     }
     batch.write(pager, &mut interior)?;
-    let root = interior.finish(pager.append_page(&mut leaf, Kind::Index, None)?)?;
+    let root = interior.finish(pager.append_page(&mut leaf, TreeKind::Index, None)?)?;
     Ok(Tree { root, rows })
 }
 

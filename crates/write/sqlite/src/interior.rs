@@ -6,12 +6,12 @@
 
 use std::io;
 
-use crate::page::{Kind, LINK_LEN, POINTER_LEN, Page};
+use crate::page::{LINK_LEN, POINTER_LEN, Page, TreeKind};
 use crate::pager::Pager;
 
 pub struct Interior<'a> {
     pager: &'a Pager,
-    kind: Kind,
+    kind: TreeKind,
     max_key_len: usize,
     /// The open page of each level, from the one above the leaves to the root.
     levels: Vec<Level>,
@@ -32,7 +32,7 @@ impl Level {
 }
 
 impl<'a> Interior<'a> {
-    pub fn new(pager: &'a Pager, kind: Kind, max_key_len: usize) -> Self {
+    pub fn new(pager: &'a Pager, kind: TreeKind, max_key_len: usize) -> Self {
         Self { pager, kind, max_key_len, levels: Vec::new() }
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::buffer::MAX_VARINT_LEN;
-use crate::page::{Cells, Kind, LINK_LEN, PAGE_SIZE, POINTER_LEN, Page};
+use crate::page::{Cells, LINK_LEN, PAGE_SIZE, POINTER_LEN, Page, TreeKind};
 use crate::pager::{Pager, Run};
 use crate::record::Record;
 
@@ -134,7 +134,7 @@ impl Leaves {
             return;
         }
         let cells_len = self.open.cells().len();
-        self.open.drain_into(&mut self.closed, Kind::Table, None);
+        self.open.drain_into(&mut self.closed, TreeKind::Table, None);
         let cells_start = self.closed.len() - cells_len;
         self.overflow.closed_links.extend(self.overflow.open_links.drain(..).map(|link| cells_start + link));
         self.last_rowids.push(self.last_rowid);

@@ -13,18 +13,18 @@ const LEAF_HEADER_LEN: usize = 8;
 pub type Cells = Buffer<{ PAGE_SIZE + 64 }>;
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum TreeKind {
     Table,
     Index,
 }
 
-impl Kind {
+impl TreeKind {
     fn flags(self, is_leaf: bool) -> u8 {
         match (self, is_leaf) {
-            (Kind::Index, false) => 2,
-            (Kind::Table, false) => 5,
-            (Kind::Index, true) => 10,
-            (Kind::Table, true) => 13,
+            (TreeKind::Index, false) => 2,
+            (TreeKind::Table, false) => 5,
+            (TreeKind::Index, true) => 10,
+            (TreeKind::Table, true) => 13,
         }
     }
 }
@@ -61,7 +61,7 @@ impl Page {
     }
 
     /// Completes the last page of `out` and starts an empty one. A page without a last child is a leaf.
-    pub fn drain_into(&mut self, out: &mut Vec<u8>, kind: Kind, last_child: Option<u32>) {
+    pub fn drain_into(&mut self, out: &mut Vec<u8>, kind: TreeKind, last_child: Option<u32>) {
         let page_start = out.len() - out.len() % PAGE_SIZE;
         let content = (PAGE_SIZE - self.cells.len()) as u16;
         out.extend_from_slice(&[kind.flags(last_child.is_none()), 0, 0]);

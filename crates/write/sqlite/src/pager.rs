@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::page::{Kind, PAGE_SIZE, Page};
+use crate::page::{PAGE_SIZE, Page, TreeKind};
 
 /// SQLite locks the bytes at 1 GiB, so their page holds no data.
 const LOCK_PAGE: u64 = (1 << 30) / PAGE_SIZE as u64 + 1;
@@ -69,7 +69,7 @@ impl Pager {
     }
 
     /// Writes and empties one page, and returns its number.
-    pub fn append_page(&self, page: &mut Page, kind: Kind, last_child: Option<u32>) -> io::Result<u32> {
+    pub fn append_page(&self, page: &mut Page, kind: TreeKind, last_child: Option<u32>) -> io::Result<u32> {
         let mut bytes = Vec::with_capacity(PAGE_SIZE);
         page.drain_into(&mut bytes, kind, last_child);
         Ok(self.append(&bytes)?.page(0))

@@ -8,7 +8,7 @@ use crate::database::{Database, Tree};
 use crate::interior::Interior;
 use crate::invalid;
 use crate::leaves::Leaves;
-use crate::page::{Kind, Page};
+use crate::page::{Page, TreeKind};
 use crate::pager::Pager;
 
 /// A table that is being filled. After any error it cannot be finished, nor can its database.
@@ -60,7 +60,7 @@ pub struct TableBuilder<'a> {
 
 impl<'a> TableBuilder<'a> {
     pub fn new(pager: &'a Pager) -> Self {
-        Self { pager, interior: Interior::new(pager, Kind::Table, MAX_VARINT_LEN), last_leaf: None, rows: 0 }
+        Self { pager, interior: Interior::new(pager, TreeKind::Table, MAX_VARINT_LEN), last_leaf: None, rows: 0 }
     }
 
     pub fn append(&mut self, name: &str, leaves: &mut Leaves) -> io::Result<()> {
@@ -81,7 +81,7 @@ impl<'a> TableBuilder<'a> {
     pub fn finish(self) -> io::Result<Tree> {
         let root = match self.last_leaf {
             Some((page, _)) => self.interior.finish(page)?,
-            None => self.pager.append_page(&mut Page::default(), Kind::Table, None)?,
+            None => self.pager.append_page(&mut Page::default(), TreeKind::Table, None)?,
         };
         Ok(Tree { root, rows: self.rows })
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use npuprof_base::Progress;
 use npuprof_input::Budget;
-use npuprof_query::{DataType, Job, Listing, Question, Which};
+use npuprof_query::{DataType, Listing, QueryJob, Question, Which};
 
 use crate::args::{BudgetArgs, InputArgs};
 use crate::{exit, terminal};
@@ -53,8 +53,8 @@ fn data_types() -> String {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let (root, progress) = (args.input.path(), terminal::interruptible());
-    let job = Job::open(root, args.budget.budget(), &progress);
-    let answer = |job: &Job, data_type| {
+    let job = QueryJob::open(root, args.budget.budget(), &progress);
+    let answer = |job: &QueryJob, data_type| {
         let rank = args.id.unwrap_or(Which::All);
         let question = Question { data_type, rank, model: args.model_id, iteration: args.iteration_id };
         terminal::with_bar(1, &progress, |_| question.answer(job, args.out.as_deref().unwrap_or(root)))
@@ -92,5 +92,5 @@ fn status_line(status: u8, info: &str, data: &str) -> String {
 
 /// Prints the plain query's table for a folder whose losses have been told. `--parse=on` ends with it.
 pub fn list(root: &Path) -> anyhow::Result<()> {
-    terminal::print(Listing::of(&Job::open(root, Budget::default(), &Progress::default())?))
+    terminal::print(Listing::of(&QueryJob::open(root, Budget::default(), &Progress::default())?))
 }

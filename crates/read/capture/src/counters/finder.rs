@@ -13,7 +13,7 @@ const MOST_STRANGERS: usize = 4096;
 
 pub(super) struct Finder<'a> {
     device: &'a Device,
-    /// What of a task's key the records have.
+    /// Which of stream, task and context id this chip's counter records carry.
     mask: TaskKey,
     /// Places of tasks, by bucket and then by start.
     places: Vec<u32>,

@@ -35,9 +35,9 @@ pub enum Family {
     Msproftx { category: u32, payload_type: i32, message_type: i32 },
 }
 
-/// What many markers have in common.
+/// The thread and the call that set a marker. Many markers share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Origin {
+pub struct MarkerOrigin {
     pub process: u32,
     pub thread: u32,
     pub event: MarkerEvent,
@@ -81,7 +81,7 @@ pub struct Markers {
     pub host: LargeVec<Marker>,
     /// In order of their markers on the host, then of device and time.
     pub device: Vec<DeviceMarker>,
-    origins: Vec<Origin>,
+    origins: Vec<MarkerOrigin>,
 }
 
 impl Markers {
@@ -93,7 +93,7 @@ impl Markers {
     }
 
     #[inline]
-    pub fn origin(&self, marker: &Marker) -> &Origin {
+    pub fn origin(&self, marker: &Marker) -> &MarkerOrigin {
         &self.origins[marker.origin as usize]
     }
 

@@ -8,7 +8,7 @@ use npuprof_format::marker::{Stamp, until_zero};
 use rustc_hash::FxHashMap;
 
 use super::messages::{self, Piece};
-use super::{Family, Marker, MarkerEvent, Origin};
+use super::{Family, Marker, MarkerEvent, MarkerOrigin};
 use crate::{Code, Reader, Site, Sym};
 
 const SOURCE: &str = "msproftx";
@@ -22,7 +22,7 @@ const MESSAGE_CUT: Code = Code::loss(
 
 #[derive(Default)]
 struct Chunk {
-    origins: FxHashMap<Origin, u32>,
+    origins: FxHashMap<MarkerOrigin, u32>,
     /// The last message, which a loop tends to repeat.
     last: Option<Sym>,
     pieces: Vec<Piece>,
@@ -30,8 +30,8 @@ struct Chunk {
     unknown: BTreeMap<u16, u64>,
 }
 
-pub fn read(reader: &Reader, site: &Site) -> (LargeVec<Marker>, Vec<Origin>) {
-    let origins = Interner::<Origin, Origin>::default();
+pub fn read(reader: &Reader, site: &Site) -> (LargeVec<Marker>, Vec<MarkerOrigin>) {
+    let origins = Interner::<MarkerOrigin, MarkerOrigin>::default();
     let (mut markers, mut chunks) = reader.decode(site, SOURCE, |chunk: &mut Chunk, _, record: &Additional| {
         let stamp: &Stamp = record.body();
         let Some((origin, value)) = origin(reader, stamp) else {
@@ -59,7 +59,7 @@ pub fn read(reader: &Reader, site: &Site) -> (LargeVec<Marker>, Vec<Origin>) {
 
 /// A marker's origin and value, if its family is known.
 #[inline]
-fn origin(reader: &Reader, stamp: &Stamp) -> Option<(Origin, u64)> {
+fn origin(reader: &Reader, stamp: &Stamp) -> Option<(MarkerOrigin, u64)> {
     let (family, value) = match stamp.family.get() {
         Stamp::MSTX => (Family::Mstx { domain: reader.name(stamp.domain.get()) }, stamp.id),
         Stamp::MSPROFTX => {
@@ -69,7 +69,7 @@ fn origin(reader: &Reader, stamp: &Stamp) -> Option<(Origin, u64)> {
         _ => return None,
     };
     let (process, thread, event) = (stamp.process.get(), stamp.thread.get(), MarkerEvent(stamp.event.get()));
-    Some((Origin { process, thread, event, family }, value.get()))
+    Some((MarkerOrigin { process, thread, event, family }, value.get()))
 }
 
 impl Chunk {

@@ -46,7 +46,7 @@ pub struct Framework {
 
 /// Where and when Python asked for something that CANN did.
 #[derive(Clone, Copy)]
-pub(crate) struct Origin {
+pub(crate) struct PythonRequest {
     pub thread: u32,
     pub time: Nanos,
 }
@@ -80,16 +80,16 @@ impl Framework {
     }
 
     /// The origin of what a thread does at a time: the enqueue if it is emptying the queue, or else that moment.
-    pub(crate) fn origin(&self, thread: u32, time: Nanos) -> Option<Origin> {
+    pub(crate) fn origin(&self, thread: u32, time: Nanos) -> Option<PythonRequest> {
         let queue = &self.queue;
         // A thread that PyTorch does not know is one of CANN's own, which a dequeue is waiting for.
         let is_foreign = || !self.ops.threads.contains_key(&thread) && queue.consumers.binary_search(&thread).is_err();
         let waiting = || queue.consumers.iter().find_map(|&consumer| queue.dequeue_at(consumer, time));
         match queue.dequeue_at(thread, time).or_else(|| is_foreign().then(waiting)?) {
             Some(dequeue) => {
-                queue.enqueue_of(dequeue).map(|enqueue| Origin { thread: enqueue.thread, time: enqueue.start })
+                queue.enqueue_of(dequeue).map(|enqueue| PythonRequest { thread: enqueue.thread, time: enqueue.start })
             }
-            None => Some(Origin { thread, time }),
+            None => Some(PythonRequest { thread, time }),
         }
     }
 

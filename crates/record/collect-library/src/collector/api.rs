@@ -9,7 +9,7 @@ use npuprof_collect::driver::Driver;
 
 use super::options::{count_metrics, sample_at};
 use super::plan::checked_output;
-use super::refusal::{Outcome, Reason};
+use super::refusal::{OrRefused, Reason};
 use super::{Collector, Ending, Mode, Plan, is_mode, launcher_config, switches};
 use crate::foreign;
 use crate::guest::log;
@@ -47,7 +47,7 @@ impl Default for Request {
 
 impl Request {
     /// `devices` are the program's ids.
-    pub fn new(devices: &[u32], metrics: u32, switch: u64) -> Outcome<Self> {
+    pub fn new(devices: &[u32], metrics: u32, switch: u64) -> OrRefused<Self> {
         let (driver, mut ids) = (Driver::load()?, BTreeSet::new());
         for &device in devices {
             let id = foreign::driver_id(device);
@@ -60,7 +60,7 @@ impl Request {
         Ok(Self { devices: Some(ids), metrics: Some(metrics), switch: switches::with_lower_levels(switch) })
     }
 
-    fn check(&self, driver: &Driver) -> Outcome {
+    fn check(&self, driver: &Driver) -> OrRefused {
         if let unknown @ 1.. = self.switch & !switches::PUBLIC {
             return Err(Reason::UnknownSwitch.because(format!("the data type bits {unknown:#x} are unknown")));
         }
@@ -74,7 +74,7 @@ impl Request {
         })
     }
 
-    fn plan(&self, mut config: Config, output: &Path) -> Outcome<Plan> {
+    fn plan(&self, mut config: Config, output: &Path) -> OrRefused<Plan> {
         let driver = Driver::load()?;
         let chip = driver.chip();
         self.check(driver)?;
@@ -107,12 +107,12 @@ impl Request {
     }
 }
 
-pub fn check_online(driver: &Driver, device: u32) -> Outcome {
+pub fn check_online(driver: &Driver, device: u32) -> OrRefused {
     let refuse = || format!("there is no device {device}: the driver has {:?}", driver.devices());
     driver.devices().contains(&device).then_some(()).ok_or_else(|| Reason::BadArgument.because(refuse()))
 }
 
-/// What the calls leave behind, beyond Finalize.
+/// The state of the `aclprof*` calls that outlasts Finalize.
 #[derive(Default)]
 pub struct Calls {
     settings: Config,
@@ -130,17 +130,17 @@ impl Calls {
         self.handles
     }
 
-    pub fn get(&self, handle: usize) -> Outcome<Request> {
+    pub fn get(&self, handle: usize) -> OrRefused<Request> {
         let why = if handle == 0 { "the config is null" } else { "the config was destroyed, or never created" };
         self.requests.get(&handle).cloned().ok_or_else(|| Reason::BadArgument.because(why))
     }
 
-    pub fn destroy(&mut self, handle: usize) -> Outcome {
+    pub fn destroy(&mut self, handle: usize) -> OrRefused {
         self.get(handle).map(|_| _ = self.requests.remove(&handle))
     }
 
     /// `setting` is an `aclprofConfigType`.
-    pub fn set(&mut self, setting: u32, value: &str) -> Outcome {
+    pub fn set(&mut self, setting: u32, value: &str) -> OrRefused {
         let (config, chip) = (&mut self.settings, Driver::load()?.chip());
         let mut rate = |rate| {
             let hertz = value.parse().map_err(|_| format!("{value:?} is not a whole number"))?;
@@ -177,7 +177,7 @@ impl Collector {
         matches!(self.mode, Mode::Calls(_))
     }
 
-    fn refuse_if_configured(&self) -> Outcome {
+    fn refuse_if_configured(&self) -> OrRefused {
         if is_mode("dynamic") || is_mode("delay_or_duration") {
             return Err(
                 Reason::Unsupported.because("the launcher decides when to collect, since PROFILING_MODE is set")
@@ -190,7 +190,7 @@ impl Collector {
         Ok(())
     }
 
-    pub fn init(&mut self, output: &Path) -> Outcome {
+    pub fn init(&mut self, output: &Path) -> OrRefused {
         self.refuse_if_configured()?;
         if self.is_initialized() {
             return Err(Reason::AlreadyInitialized.because("profiling is initialised already; call Finalize first"));
@@ -201,12 +201,12 @@ impl Collector {
         Ok(())
     }
 
-    pub fn init_by_default(&mut self) -> Outcome {
+    pub fn init_by_default(&mut self) -> OrRefused {
         if self.is_initialized() { Ok(()) } else { self.init(".".as_ref()) }
     }
 
     /// A second start with the same switches adds its devices, and ends a warm-up.
-    pub fn start_request(&mut self, request: &Request, warm_up: bool) -> Outcome {
+    pub fn start_request(&mut self, request: &Request, warm_up: bool) -> OrRefused {
         self.refuse_if_configured()?;
         let Mode::Calls(output) = &self.mode else {
             return Err(Reason::NotInitialized.because("profiling is not initialised; call Init first"));
@@ -223,7 +223,7 @@ impl Collector {
     }
 
     /// Without a request, it stops whatever runs.
-    pub fn stop_request(&mut self, request: Option<&Request>) -> Outcome {
+    pub fn stop_request(&mut self, request: Option<&Request>) -> OrRefused {
         self.refuse_if_configured()?;
         match (&self.run, request) {
             (None, _) if !self.is_initialized() => log("Stop has nothing to stop: profiling is not initialised"),
@@ -234,7 +234,7 @@ impl Collector {
         self.stop(Ending::Stop)
     }
 
-    pub fn finalize_calls(&mut self) -> Outcome {
+    pub fn finalize_calls(&mut self) -> OrRefused {
         if self.mode == Mode::Off {
             log("Finalize has nothing to finalise: profiling is not initialised");
             return Ok(());
@@ -244,7 +244,7 @@ impl Collector {
     }
 }
 
-fn check_same(running: &Plan, request: &Request, remedy: &str) -> Outcome {
+fn check_same(running: &Plan, request: &Request, remedy: &str) -> OrRefused {
     let (running, asked) = (running.switch & switches::PUBLIC, request.switch);
     let why = || format!("the data types {asked:#x} differ from the running collection's {running:#x}; {remedy}");
     (running == asked).then_some(()).ok_or_else(|| Reason::BadConfig.because(why()))

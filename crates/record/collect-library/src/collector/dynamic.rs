@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, mem, ptr};
 
-use super::refusal::Outcome;
+use super::refusal::OrRefused;
 use super::window::Window;
 use super::{Collector, Plan};
 use crate::guest::{field, log, until_nul};
@@ -102,7 +102,7 @@ fn converse(window: Window, client: &mut UnixStream) -> io::Result<()> {
     }
 }
 
-fn obey(collector: &mut Collector, request: i32, plan: &Plan) -> Outcome<Status> {
+fn obey(collector: &mut Collector, request: i32, plan: &Plan) -> OrRefused<Status> {
     match (request, collector.run.is_some()) {
         (START, true) => Ok(Status::AlreadyStarted),
         (START, _) if collector.set_devices.is_empty() => Ok(Status::NoDeviceYet),

@@ -26,7 +26,7 @@ use npuprof_collect::threads::lock;
 
 use self::command::{Command, Step};
 pub use self::plan::Plan;
-use self::refusal::{Outcome, Reason, Refusal};
+use self::refusal::{OrRefused, Reason, Refusal};
 use self::run::Run;
 use crate::guest::{Leaked, log, shield};
 
@@ -72,7 +72,7 @@ thread_local! {
 }
 
 /// Runs `work` with the collector locked. A module that calls back in from a command is refused, not deadlocked.
-pub fn with<T>(work: impl FnOnce(&mut Collector) -> Outcome<T>) -> Outcome<T> {
+pub fn with<T>(work: impl FnOnce(&mut Collector) -> OrRefused<T>) -> OrRefused<T> {
     if IS_INSIDE.replace(true) {
         return Err(Reason::Failed.because("it was called from inside a profiling callback"));
     }
@@ -106,7 +106,7 @@ fn finish_at_exit() {
 
 impl Collector {
     /// The first configuration wins, and the launcher's wins over the one that `own` makes.
-    pub fn configure(&mut self, own: impl FnOnce() -> Outcome<Option<Plan>>) -> Outcome {
+    pub fn configure(&mut self, own: impl FnOnce() -> OrRefused<Option<Plan>>) -> OrRefused {
         if self.mode != Mode::Off {
             return Ok(());
         }
@@ -121,24 +121,24 @@ impl Collector {
         }
     }
 
-    pub fn set_device(&mut self, device: u32) -> Outcome {
+    pub fn set_device(&mut self, device: u32) -> OrRefused {
         self.set_devices.insert(device);
         self.configure(|| Ok(None))?;
         self.start_devices()
     }
 
     /// The runtime is about to reset the device, so its channels close. The modules know without being told.
-    pub fn reset_device(&mut self, device: u32) -> Outcome {
+    pub fn reset_device(&mut self, device: u32) -> OrRefused {
         self.set_devices.remove(&device);
         self.run.as_mut().map_or(Ok(()), |run| report(run.stop_device(device)))
     }
 
     /// Ends what options or the environment began. A collection begun by calls is theirs to end.
-    pub fn finalize(&mut self) -> Outcome {
+    pub fn finalize(&mut self) -> OrRefused {
         if matches!(self.mode, Mode::Calls(_)) { Ok(()) } else { self.shut_down(Ending::Finalize) }
     }
 
-    fn start(&mut self, plan: Plan, warm_up: bool) -> Outcome {
+    fn start(&mut self, plan: Plan, warm_up: bool) -> OrRefused {
         self.run = Some(Run::start(plan, self.captures + 1, warm_up)?);
         finish_at_exit();
         let started = self.start_devices();
@@ -150,18 +150,18 @@ impl Collector {
         started
     }
 
-    fn start_devices(&mut self) -> Outcome {
+    fn start_devices(&mut self) -> OrRefused {
         let Some(run) = &mut self.run else { return Ok(()) };
         let started = run.start_devices(&self.set_devices);
         self.unfinalized = run.announced_config().map(String::from).or(self.unfinalized.take());
         started
     }
 
-    fn stop(&mut self, ending: Ending) -> Outcome {
+    fn stop(&mut self, ending: Ending) -> OrRefused {
         self.run.take().map_or(Ok(()), |run| report(run.stop(ending)))
     }
 
-    fn stop_and_finalize(&mut self, ending: Ending) -> Outcome {
+    fn stop_and_finalize(&mut self, ending: Ending) -> OrRefused {
         let stopped = self.stop(ending);
         if let Some(json) = self.unfinalized.take() {
             registry::send(&Command::bare(Step::Finalize, json), ending == Ending::Exit);
@@ -169,7 +169,7 @@ impl Collector {
         stopped
     }
 
-    fn shut_down(&mut self, ending: Ending) -> Outcome {
+    fn shut_down(&mut self, ending: Ending) -> OrRefused {
         if let Mode::Windowed(_) = std::mem::take(&mut self.mode) {
             dynamic::remove_socket();
         }

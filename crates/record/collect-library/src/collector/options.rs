@@ -8,7 +8,7 @@ use npuprof_collect::config::{Config, Rate};
 use npuprof_collect::driver::Driver;
 use serde_json::{Map, Value};
 
-use super::refusal::{Outcome, Reason};
+use super::refusal::{OrRefused, Reason};
 use super::{Plan, switches};
 use crate::guest::log;
 
@@ -55,7 +55,7 @@ pub fn count_metrics(config: &mut Config, chip: &Chip, metrics: &str) -> Result<
     Ok(())
 }
 
-pub fn from_graph_options(job: &[u8], text: &[u8]) -> Outcome<Plan> {
+pub fn from_graph_options(job: &[u8], text: &[u8]) -> OrRefused<Plan> {
     let options = parse(text, "the profiling options")?;
     let mut plan = Reader::read(&options, Source::Graph)?;
     plan.config.set("jobInfo", String::from_utf8_lossy(job));
@@ -66,14 +66,14 @@ pub fn from_graph_options(job: &[u8], text: &[u8]) -> Outcome<Plan> {
 }
 
 /// None if its `switch` is not on.
-pub fn from_acl_json(text: &[u8]) -> Outcome<Option<Plan>> {
+pub fn from_acl_json(text: &[u8]) -> OrRefused<Option<Plan>> {
     let options = parse(text, "the profiler settings of acl.json")?;
     (options.get("switch").is_some_and(|switch| switch == "on"))
         .then(|| Reader::read(&options, Source::AclJson))
         .transpose()
 }
 
-fn parse(text: &[u8], what: &str) -> Outcome<Map<String, Value>> {
+fn parse(text: &[u8], what: &str) -> OrRefused<Map<String, Value>> {
     serde_json::from_slice(text)
         .map_err(|error| Reason::BadConfig.because(format!("{what} are no JSON object: {error}")))
 }
@@ -85,7 +85,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(options: &Map<String, Value>, source: Source) -> Outcome<Plan> {
+    fn read(options: &Map<String, Value>, source: Source) -> OrRefused<Plan> {
         let driver = Driver::load()?;
         let mut reader = Self::new(source, driver.chip());
         // `task_trace` is the older name of `task_time`, which wins.
@@ -184,7 +184,7 @@ impl Reader {
     }
 }
 
-fn output(given: &str, source: Source) -> Outcome<PathBuf> {
+fn output(given: &str, source: Source) -> OrRefused<PathBuf> {
     let work = env::var_os("ASCEND_WORK_PATH").filter(|path| !path.is_empty());
     let beside_program = || env::current_exe().ok()?.parent().map(Path::to_owned).filter(|_| source == Source::AclJson);
     (Some(PathBuf::from(given)).filter(|_| !given.is_empty()))

@@ -8,7 +8,7 @@ use npuprof_collect::chip::Feature;
 use npuprof_collect::config::Config;
 use npuprof_collect::driver::Driver;
 
-use super::refusal::{Outcome, Reason};
+use super::refusal::{OrRefused, Reason};
 use super::switches;
 
 #[derive(Clone)]
@@ -26,7 +26,7 @@ pub struct Plan {
 
 impl Plan {
     /// Spells out what follows from the task time level, and takes the switches from the configuration.
-    pub fn new(driver: &'static Driver, mut config: Config, output: &Path) -> Outcome<Self> {
+    pub fn new(driver: &'static Driver, mut config: Config, output: &Path) -> OrRefused<Self> {
         let level = match config.text("prof_level") {
             "on" => Some("1"),
             "off" => config.is_on("taskTime").then_some("1"),
@@ -46,7 +46,7 @@ impl Plan {
     }
 
     /// From the launcher's `PROFILER_SAMPLECONFIG`.
-    pub fn from_sample_config(json: &str) -> Outcome<Self> {
+    pub fn from_sample_config(json: &str) -> OrRefused<Self> {
         let config = Config::from_json(json);
         let config =
             config.map_err(|why| Reason::BadConfig.because(format!("the launcher's configuration is {why}")))?;
@@ -60,7 +60,7 @@ impl Plan {
 }
 
 /// The path made absolute, because the program may change its directory.
-pub fn checked_output(path: &Path) -> Outcome<PathBuf> {
+pub fn checked_output(path: &Path) -> OrRefused<PathBuf> {
     let refuse = |why: String| Reason::BadPath.because(format!("the output folder {path:?} {why}"));
     if let Some(character) = path.to_string_lossy().chars().find(|&character| FORBIDDEN_IN_PATHS.contains(character)) {
         return Err(refuse(format!("contains {character:?}; choose another")));

@@ -5,7 +5,7 @@ use std::fmt;
 use npuprof_collect::device::DeviceError;
 use npuprof_collect::driver::DriverError;
 
-pub type Outcome<T = ()> = Result<T, Refusal>;
+pub type OrRefused<T = ()> = Result<T, Refusal>;
 
 /// The value is ACL's error code.
 #[derive(Clone, Copy, PartialEq, Eq)]

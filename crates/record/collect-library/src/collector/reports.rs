@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use npuprof_collect::capture::{Directory, Stream};
 use npuprof_collect::markers::DICTIONARY_FILE;
-use npuprof_collect::pool::{Entry, Kind};
+use npuprof_collect::pool::{Entry, EntryKind};
 
 use super::registry::{self, Dictionary};
 use crate::guest::field;
@@ -21,7 +21,7 @@ const DICTIONARIES: [(Dictionary, &str); 3] = [
 ];
 
 /// The entry's kind and, where the file depends on them, the record's level and type.
-type Origin = (Kind, u16, u32);
+type FileKey = (EntryKind, u16, u32);
 
 struct File {
     stream: Stream,
@@ -42,13 +42,13 @@ pub struct ReportFiles {
     files: Vec<File>,
     by_name: HashMap<String, usize>,
     /// For this round only, since a type may get its name later. There are few, so a search beats a hash.
-    by_origin: Vec<(Origin, usize)>,
+    by_key: Vec<(FileKey, usize)>,
 }
 
 impl ReportFiles {
     pub fn new(host: &Directory) -> Self {
         let dictionaries = DICTIONARIES.map(|(dictionary, name)| (dictionary, host.stream(name), 0));
-        Self { host: host.clone(), dictionaries, files: Vec::new(), by_name: HashMap::new(), by_origin: Vec::new() }
+        Self { host: host.clone(), dictionaries, files: Vec::new(), by_name: HashMap::new(), by_key: Vec::new() }
     }
 
     pub fn write_names(&mut self) {
@@ -63,15 +63,15 @@ impl ReportFiles {
     /// False if the entry is no report.
     pub fn accept(&mut self, &Entry { kind, payload, .. }: &Entry<'_>) -> bool {
         let typed = (kind, u16::from_ne_bytes(field(payload, 2)), u32::from_ne_bytes(field(payload, 4)));
-        let (origin, size) = match kind {
-            _ if Kind::COMPACT.contains(&kind) => (typed, COMPACT_SIZE),
-            _ if Kind::ADDITIONAL.contains(&kind) => (typed, ADDITIONAL_SIZE),
-            _ if Kind::API.contains(&kind) || kind == Kind::VARIABLE => ((kind, 0, 0), payload.len()),
-            Kind::AICPU => ((kind, 0, 0), payload.len().next_multiple_of(ADDITIONAL_SIZE)),
+        let (key, size) = match kind {
+            _ if EntryKind::COMPACT.contains(&kind) => (typed, COMPACT_SIZE),
+            _ if EntryKind::ADDITIONAL.contains(&kind) => (typed, ADDITIONAL_SIZE),
+            _ if EntryKind::API.contains(&kind) || kind == EntryKind::VARIABLE => ((kind, 0, 0), payload.len()),
+            EntryKind::AICPU => ((kind, 0, 0), payload.len().next_multiple_of(ADDITIONAL_SIZE)),
             _ => return false,
         };
-        let known = self.by_origin.iter().find(|(known, _)| *known == origin).map(|&(_, index)| index);
-        let index = known.unwrap_or_else(|| self.open(origin));
+        let known = self.by_key.iter().find(|(known, _)| *known == key).map(|&(_, index)| index);
+        let index = known.unwrap_or_else(|| self.open(key));
         let file = &mut self.files[index];
         let end = file.batch.len() + size;
         file.batch.extend_from_slice(payload);
@@ -82,32 +82,36 @@ impl ReportFiles {
         true
     }
 
-    fn open(&mut self, origin: Origin) -> usize {
-        let index = *self.by_name.entry(file_name(origin)).or_insert_with_key(|name| {
+    fn open(&mut self, key: FileKey) -> usize {
+        let index = *self.by_name.entry(file_name(key)).or_insert_with_key(|name| {
             self.files.push(File { stream: self.host.stream(name), batch: Vec::new() });
             self.files.len() - 1
         });
-        self.by_origin.push((origin, index));
+        self.by_key.push((key, index));
         index
     }
 
     pub fn end_round(&mut self) {
         self.files.iter_mut().for_each(File::flush);
-        self.by_origin.clear();
+        self.by_key.clear();
     }
 }
 
-fn file_name((kind, level, record_type): Origin) -> String {
-    let life = if [Kind::API[1], Kind::COMPACT[1], Kind::ADDITIONAL[1]].contains(&kind) { "aging" } else { "unaging" };
+fn file_name((kind, level, record_type): FileKey) -> String {
+    let life = if [EntryKind::API[1], EntryKind::COMPACT[1], EntryKind::ADDITIONAL[1]].contains(&kind) {
+        "aging"
+    } else {
+        "unaging"
+    };
     // A module chooses the name, which must not lead out of the folder.
     let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     let name = registry::type_name(level, record_type).unwrap_or("invalid".into());
     let name: String = name.chars().take(LONGEST_TYPE_NAME).map(safe).collect();
     match kind {
-        Kind::VARIABLE => "unaging.variable.capture_op_info".into(),
-        Kind::AICPU => "aicpu.data".into(),
-        _ if Kind::API.contains(&kind) => format!("{life}.api_event.data"),
-        _ if Kind::COMPACT.contains(&kind) => format!("{life}.compact.{name}"),
+        EntryKind::VARIABLE => "unaging.variable.capture_op_info".into(),
+        EntryKind::AICPU => "aicpu.data".into(),
+        _ if EntryKind::API.contains(&kind) => format!("{life}.api_event.data"),
+        _ if EntryKind::COMPACT.contains(&kind) => format!("{life}.compact.{name}"),
         _ => format!("{life}.additional.{name}"),
     }
 }

@@ -12,14 +12,14 @@ use npuprof_collect::host::Sampler;
 use npuprof_collect::markers::{DomainFilter, RECORDS_FILE};
 
 use super::command::{Command, LONGEST_JSON, Step};
-use super::refusal::{Outcome, Reason};
+use super::refusal::{OrRefused, Reason};
 use super::registry::{self, CURRENT, Current};
 use super::{Ending, Plan, switches};
 use crate::guest::log;
 use crate::markers::domains;
-use crate::writer::{Job, Writer};
+use crate::writer::{Writer, WriterSetup};
 
-/// Keys that modules don't get, then those that also go if the rest is too long.
+/// Keys that are left out of the configuration sent to modules: the first four always, the rest until it fits.
 const UNSENT_KEYS: [&str; 8] =
     ["opType", "memServiceflow", "ubProfiling", "ubInterval", "app_env", "app_parameters", "app_dir", "result_dir"];
 
@@ -31,7 +31,7 @@ pub struct Run {
     writer: Writer,
     sampler: Sampler,
     devices: Devices,
-    /// Those that failed once are not tried again.
+    /// The devices that failed to start once, and are not tried again.
     failed: BTreeSet<u32>,
     warming_up: bool,
     /// The stop that undoes the start commands sent so far.
@@ -39,8 +39,8 @@ pub struct Run {
 }
 
 impl Run {
-    /// Starts the host's half.
-    pub fn start(plan: Plan, index: u32, warming_up: bool) -> Outcome<Self> {
+    /// Starts collecting on the host. Devices are started apart, as the program sets them.
+    pub fn start(plan: Plan, index: u32, warming_up: bool) -> OrRefused<Self> {
         let refuse = |error: io::Error| Reason::BadPath.because(format!("{error}; choose another output folder"));
         let capture = Capture::create(&plan.output, index).map_err(refuse)?;
         let pid = std::process::id();
@@ -65,7 +65,7 @@ impl Run {
     }
 
     /// Starts those of the `set` devices that the plan wants and that are not running yet.
-    pub fn start_devices(&mut self, set: &BTreeSet<u32>) -> Outcome {
+    pub fn start_devices(&mut self, set: &BTreeSet<u32>) -> OrRefused {
         for &device in set {
             let is_wanted = self.plan.devices.as_ref().is_none_or(|wanted| wanted.contains(&device));
             if !is_wanted || self.devices.is_running(device) || !self.failed.insert(device) {
@@ -155,7 +155,8 @@ fn start_host(
     }
     let name_domain = |name: &[u8]| _ = registry::intern(name);
     let counts_ticks = identity.clock.counts_ticks();
-    let writer = Writer::start(Job { host: host.clone(), counts_ticks, markers, name_domain, takes_reports: true }, 1)?;
+    let writer =
+        Writer::start(WriterSetup { host: host.clone(), counts_ticks, markers, name_domain, takes_reports: true }, 1)?;
     Ok((host, sampler, writer))
 }
 

@@ -30,7 +30,7 @@ pub const API_STATISTICS: u64 = 1 << 34;
 pub const SHAPES: u64 = 1 << 35;
 const AICPU_MODEL: u64 = 1 << 62;
 const MODEL_LOAD: u64 = 1 << 63;
-/// In the second word.
+/// This bit is in the second word of switches.
 pub const AICPU_CHANNEL: u64 = 1 << 48;
 
 /// What a program may ask for.

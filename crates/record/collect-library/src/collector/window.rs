@@ -5,23 +5,23 @@ use std::time::Duration;
 
 use npuprof_collect::threads;
 
-use super::refusal::{Outcome, Reason};
+use super::refusal::{OrRefused, Reason};
 use super::{Collector, Ending, Mode, Plan, finish_at_exit};
 use crate::guest::log;
 
-/// A background thread's right to start and stop collections. It ends with `MsprofFinalize`.
+/// A token with which a background thread may start and stop collections, until `MsprofFinalize`.
 #[derive(Clone, Copy)]
 pub struct Window(u64);
 
 impl Window {
-    /// None if the right has ended.
-    pub fn with<T>(self, work: impl FnOnce(&mut Collector) -> Outcome<T>) -> Outcome<Option<T>> {
+    /// `None` after `MsprofFinalize`.
+    pub fn with<T>(self, work: impl FnOnce(&mut Collector) -> OrRefused<T>) -> OrRefused<Option<T>> {
         super::with(|collector| (collector.mode == Mode::Windowed(self.0)).then(|| work(collector)).transpose())
     }
 }
 
 impl Collector {
-    pub(super) fn open_window(&mut self, control: impl FnOnce(Window) + Send + 'static) -> Outcome {
+    pub(super) fn open_window(&mut self, control: impl FnOnce(Window) + Send + 'static) -> OrRefused {
         self.windows += 1;
         let window = Window(self.windows);
         threads::spawn("npuprof-window", move || control(window))
@@ -31,11 +31,11 @@ impl Collector {
         Ok(())
     }
 
-    pub(super) fn start_window(&mut self, plan: Plan) -> Outcome {
+    pub(super) fn start_window(&mut self, plan: Plan) -> OrRefused {
         self.start(Plan { windowed: true, ..plan }, false)
     }
 
-    pub(super) fn stop_window(&mut self) -> Outcome {
+    pub(super) fn stop_window(&mut self) -> OrRefused {
         self.stop_and_finalize(Ending::Finalize)
     }
 }

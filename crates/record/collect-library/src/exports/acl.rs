@@ -8,19 +8,19 @@ use npuprof_collect::driver::Driver;
 use super::reporting::step_point;
 use super::{attempt, counted, device_list, output_path};
 use crate::collector::api::Request;
-use crate::collector::refusal::{Outcome, Reason};
+use crate::collector::refusal::{OrRefused, Reason};
 use crate::collector::{Collector, registry, switches};
 use crate::foreign::Stream;
 use crate::guest::{c_text, log, shield};
 
 const STEP_START_TAG: u16 = 60_000;
 
-fn answer(call: &str, work: impl FnOnce(&mut Collector) -> Outcome) -> i32 {
+fn answer(call: &str, work: impl FnOnce(&mut Collector) -> OrRefused) -> i32 {
     attempt(call, work).map_or_else(Reason::acl_code, |()| 0)
 }
 
 /// Null is allowed, and stands for the defaults at a start and for whatever runs at a stop.
-fn request(collector: &mut Collector, config: usize) -> Outcome<Option<Request>> {
+fn request(collector: &mut Collector, config: usize) -> OrRefused<Option<Request>> {
     (config != 0).then(|| collector.calls().get(config)).transpose()
 }
 

@@ -17,12 +17,12 @@ use std::ffi::{OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::collector::refusal::{Outcome, Reason};
+use crate::collector::refusal::{OrRefused, Reason};
 use crate::collector::{self, Collector};
 use crate::guest::{c_text, log};
 
 /// Does a call's work with the collector locked. A failure is logged, in one line.
-fn attempt<T>(call: &str, work: impl FnOnce(&mut Collector) -> Outcome<T>) -> Result<T, Reason> {
+fn attempt<T>(call: &str, work: impl FnOnce(&mut Collector) -> OrRefused<T>) -> Result<T, Reason> {
     collector::with(work).map_err(|refusal| {
         log(format_args!("{call} failed: {refusal}"));
         refusal.reason
@@ -33,7 +33,7 @@ fn attempt<T>(call: &str, work: impl FnOnce(&mut Collector) -> Outcome<T>) -> Re
 ///
 /// # Safety
 /// `text` is null or a C string.
-unsafe fn counted<'a>(what: &str, text: *const c_char, length: usize, longest: usize) -> Outcome<&'a [u8]> {
+unsafe fn counted<'a>(what: &str, text: *const c_char, length: usize, longest: usize) -> OrRefused<&'a [u8]> {
     // SAFETY: the caller promised it.
     let text = unsafe { c_text(text, longest + 1) };
     match text.len() {
@@ -49,14 +49,14 @@ unsafe fn counted<'a>(what: &str, text: *const c_char, length: usize, longest: u
 
 /// # Safety
 /// `text` is null or a C string.
-unsafe fn output_path<'a>(text: *const c_char, length: usize) -> Outcome<&'a Path> {
+unsafe fn output_path<'a>(text: *const c_char, length: usize) -> OrRefused<&'a Path> {
     // SAFETY: the caller promised it.
     unsafe { counted("path", text, length, 4095) }.map(|bytes| Path::new(OsStr::from_bytes(bytes)))
 }
 
 /// # Safety
 /// `devices` is null or has `count` ids.
-unsafe fn device_list<'a>(devices: *const u32, count: u32) -> Outcome<&'a [u32]> {
+unsafe fn device_list<'a>(devices: *const u32, count: u32) -> OrRefused<&'a [u32]> {
     match count {
         0 => Ok(&[]),
         // SAFETY: the caller promised it.

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::ptr;
 
 use npuprof_collect::markers::SEGMENT_TEXT;
-use npuprof_collect::pool::{Fault, Kind, MAX_PAYLOAD};
+use npuprof_collect::pool::{EntryKind, Fault, MAX_PAYLOAD};
 
 use crate::collector::refusal::Reason;
 use crate::foreign::Stream;
@@ -112,7 +112,7 @@ unsafe extern "C" fn aclprofMarkEx(message: *const c_char, length: usize, stream
     code(|| {
         // SAFETY: the message has `length` bytes, or ends sooner.
         let text = shorten(unsafe { c_text(message, length.min(MAX_PAYLOAD + 1)) }, MAX_PAYLOAD);
-        let mark = |route| markers::mark(route, Kind::STREAM_MARK, Domain::default().hash(), text, stream);
+        let mark = |route| markers::mark(route, EntryKind::STREAM_MARK, Domain::default().hash(), text, stream);
         require(!text.is_empty() && !stream.is_null()) && Route::for_markers().is_none_or(mark)
     })
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::ptr;
 
-use npuprof_collect::pool::{Fault, Kind, MAX_PAYLOAD};
+use npuprof_collect::pool::{EntryKind, Fault, MAX_PAYLOAD};
 
 use crate::foreign::Stream;
 use crate::guest::{c_text, shield};
@@ -113,11 +113,11 @@ macro_rules! unless_filtered_out {
 }
 
 unless_filtered_out!(domain_mark, mark, (), |route, tag, text, stream| {
-    markers::mark(route, Kind::MARK, tag, text, stream);
+    markers::mark(route, EntryKind::MARK, tag, text, stream);
 });
 
 unless_filtered_out!(domain_range_start, range_start, u64, |route, tag, text, stream| {
-    markers::start_range(route, Kind::RANGE_START, tag, text, stream)
+    markers::start_range(route, EntryKind::RANGE_START, tag, text, stream)
 });
 
 /// A range that was not recorded has the id 0.

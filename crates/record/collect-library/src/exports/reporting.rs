@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use npuprof_collect::clock::HostClock;
 use npuprof_collect::driver::Driver;
-use npuprof_collect::pool::{Kind, MAX_PAYLOAD};
+use npuprof_collect::pool::{EntryKind, MAX_PAYLOAD};
 use npuprof_collect::threads;
 
 use crate::collector::registry::{self, Dictionary};
@@ -26,7 +26,7 @@ fn level(record: &[u8]) -> u16 {
 
 /// Between collections a record is taken and forgotten; before the first, that is an error.
 #[inline(always)]
-fn report(kind: Kind, record: &[u8]) -> i32 {
+fn report(kind: EntryKind, record: &[u8]) -> i32 {
     match Route::for_reports() {
         Some(route) if shield(false, || route.push(kind, [], record)) => 0,
         Some(_) => ERROR,
@@ -36,7 +36,7 @@ fn report(kind: Kind, record: &[u8]) -> i32 {
 
 /// `aging` says whether the storage limit may delete the record.
 #[inline(always)]
-fn aged(kinds: [Kind; 2], aging: u32) -> Kind {
+fn aged(kinds: [EntryKind; 2], aging: u32) -> EntryKind {
     kinds[usize::from(aging != 0)]
 }
 
@@ -45,7 +45,7 @@ fn report_api(aging: u32, record: Option<&[u8; API_SIZE]>) -> i32 {
     match record {
         None => BAD_ARGUMENT,
         Some(record) if level(record) == 0 => 0,
-        Some(record) => report(aged(Kind::API, aging), record),
+        Some(record) => report(aged(EntryKind::API, aging), record),
     }
 }
 
@@ -63,7 +63,7 @@ extern "C" fn MsprofReportEvent(aging: u32, record: Option<&[u8; API_SIZE]>) -> 
 unsafe extern "C" fn MsprofReportCompactInfo(aging: u32, record: *const u8, length: u32) -> i32 {
     // SAFETY: the record is null or `length` bytes long.
     match unsafe { c_bytes(record, (length as usize).min(COMPACT_SIZE)) } {
-        Some(record @ [_, ..]) => report(aged(Kind::COMPACT, aging), record),
+        Some(record @ [_, ..]) => report(aged(EntryKind::COMPACT, aging), record),
         _ => BAD_ARGUMENT,
     }
 }
@@ -72,9 +72,9 @@ unsafe extern "C" fn MsprofReportCompactInfo(aging: u32, record: *const u8, leng
 fn report_additional(aging: u32, record: Option<&[u8]>) -> i32 {
     let Some(record) = record.filter(|record| (1..=MAX_PAYLOAD).contains(&record.len())) else { return BAD_ARGUMENT };
     let kind = match level(record) {
-        _ if record.len() > ADDITIONAL_SIZE => Kind::VARIABLE,
-        AICPU_LEVEL => Kind::AICPU,
-        _ => aged(Kind::ADDITIONAL, aging),
+        _ if record.len() > ADDITIONAL_SIZE => EntryKind::VARIABLE,
+        AICPU_LEVEL => EntryKind::AICPU,
+        _ => aged(EntryKind::ADDITIONAL, aging),
     };
     report(kind, record)
 }
@@ -82,7 +82,7 @@ fn report_additional(aging: u32, record: Option<&[u8]>) -> i32 {
 fn report_batch(records: Option<&[u8]>) -> i32 {
     let fits = |records: &&[u8]| records.len() <= LONGEST_BATCH && records.len().is_multiple_of(ADDITIONAL_SIZE);
     let Some(records) = records.filter(fits) else { return BAD_ARGUMENT };
-    records.chunks(MAX_PAYLOAD).map(|chunk| report(Kind::AICPU, chunk)).find(|&code| code != 0).unwrap_or(0)
+    records.chunks(MAX_PAYLOAD).map(|chunk| report(EntryKind::AICPU, chunk)).find(|&code| code != 0).unwrap_or(0)
 }
 
 /// Defines one function under each of the names that CANN's components know it by.
@@ -161,7 +161,7 @@ pub fn step_point(index: u64, tag: u16, stream: Stream) -> bool {
     let begin = clock().now();
     let is_traced = trace_point(index, tag, stream);
     let words = [u64::from_le_bytes(NODE_STEP_INFO), threads::current_id().into(), begin, clock().now(), tag.into()];
-    is_traced.then(|| report(Kind::API[1], words.map(u64::to_le_bytes).as_flattened())).is_some()
+    is_traced.then(|| report(EntryKind::API[1], words.map(u64::to_le_bytes).as_flattened())).is_some()
 }
 
 #[unsafe(no_mangle)]

@@ -10,7 +10,7 @@ use npuprof_collect::driver::Driver;
 use super::attempt;
 use crate::collector::api::Request;
 use crate::collector::command::{Callback, Encoded};
-use crate::collector::refusal::{Outcome, Reason};
+use crate::collector::refusal::{OrRefused, Reason};
 use crate::collector::registry::{self, CURRENT};
 use crate::collector::{Collector, Plan, options, switches};
 use crate::guest::{c_bytes, c_text, field, shield, until_nul};
@@ -34,22 +34,22 @@ const COMMAND_TAIL: [usize; 3] = [5132, 12, 1036];
 /// The same for `MsprofConfig`.
 const START_CONFIG: [usize; 3] = [5432, 312, 1336];
 
-fn answer(call: &str, work: impl FnOnce(&mut Collector) -> Outcome) -> i32 {
+fn answer(call: &str, work: impl FnOnce(&mut Collector) -> OrRefused) -> i32 {
     attempt(call, work).map_or_else(Reason::reporting_code, |()| 0)
 }
 
-fn sized(data: Option<&[u8]>, size: usize) -> Outcome<&[u8]> {
+fn sized(data: Option<&[u8]>, size: usize) -> OrRefused<&[u8]> {
     let refuse = || Reason::BadArgument.because(format!("the data is null, or not {size} bytes long"));
     data.filter(|data| data.len() == size).ok_or_else(refuse)
 }
 
-fn path_and_json(data: Option<&[u8]>, [size, path, json]: [usize; 3]) -> Outcome<(&Path, &[u8])> {
+fn path_and_json(data: Option<&[u8]>, [size, path, json]: [usize; 3]) -> OrRefused<(&Path, &[u8])> {
     let data = sized(data, size)?;
     Ok((OsStr::from_bytes(until_nul(&data[path..json])).as_ref(), until_nul(&data[json..])))
 }
 
 /// `text` is the configuration itself, and `output` replaces the folder in it unless it is empty.
-fn plan(source: u32, output: &Path, text: &[u8]) -> Outcome<Option<Plan>> {
+fn plan(source: u32, output: &Path, text: &[u8]) -> OrRefused<Option<Plan>> {
     match source {
         NOTHING => Ok(None),
         ENVIRONMENT if text.is_empty() => Ok(None),

@@ -22,7 +22,7 @@ use crate::collector::command::{Callback, Command, Step};
 use crate::collector::switches;
 use crate::foreign::Library;
 use crate::guest::{Leaked, c_bytes, c_text, log, shield};
-use crate::writer::{Job, Writer};
+use crate::writer::{Writer, WriterSetup};
 
 /// CANN's number for the profiler itself, which no reporting module uses.
 const MODULE: u32 = 31;
@@ -102,7 +102,7 @@ fn start(command: &Command) -> io::Result<()> {
     }
     let host = Directory::existing(&host_folder(Path::new(config.text("result_dir")))?)?;
     domains::set_filter(DomainFilter::new(&config));
-    let job = Job {
+    let job = WriterSetup {
         host: host.clone(),
         counts_ticks: counts_ticks(),
         markers: Some(RECORDS_FILE),

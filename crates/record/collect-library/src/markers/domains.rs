@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use npuprof_collect::markers::{DEFAULT_DOMAIN, DomainFilter, hash};
-use npuprof_collect::pool::{Fault, Kind};
+use npuprof_collect::pool::{EntryKind, Fault};
 
 use super::count;
 use crate::guest::Leaked;
@@ -71,7 +71,7 @@ impl Domain {
         }
     }
 
-    /// All that a marker in a domain that is filtered out costs.
+    /// This check is the whole cost of a marker whose domain is filtered out.
     #[inline]
     pub fn is_filtered_out(&self) -> bool {
         self.state.load(Relaxed) == FILTERED_OUT
@@ -94,7 +94,8 @@ impl Domain {
             count(Fault::UnknownHandle);
             return false;
         };
-        Route::unless_closed(false).map(|launcher| launcher.push(Kind::DOMAIN_NAME, [0, 0, name.hash], &name.text));
+        Route::unless_closed(false)
+            .map(|launcher| launcher.push(EntryKind::DOMAIN_NAME, [0, 0, name.hash], &name.text));
         let is_kept = FILTER.get().is_none_or(|filter| filter.keeps(&name.text));
         let _ = self.state.compare_exchange(UNDECIDED, if is_kept { KEPT } else { FILTERED_OUT }, AcqRel, Relaxed);
         is_kept
@@ -112,7 +113,7 @@ pub fn set_filter(filter: DomainFilter) {
     }
 }
 
-/// Grows whenever [`names`] may have.
+/// A counter that grows whenever [`names`] may have a new entry.
 pub fn count_created() -> usize {
     CREATED.load(Acquire)
 }

@@ -9,7 +9,7 @@ use std::{env, ptr};
 
 use npuprof_collect::config::Config;
 use npuprof_collect::markers::{DomainFilter, SESSION_VARIABLE};
-use npuprof_collect::pool::{Fault, Kind, Pool};
+use npuprof_collect::pool::{EntryKind, Fault, Pool};
 
 use crate::foreign::{Stream, trace_point};
 use crate::guest::log;
@@ -54,7 +54,7 @@ pub fn shorten(text: &[u8], limit: usize) -> &[u8] {
 
 /// Records a mark or the start of a range, and returns its id.
 #[inline(always)]
-fn record(route: Route, kind: Kind, tag: u64, text: &[u8]) -> Option<u64> {
+fn record(route: Route, kind: EntryKind, tag: u64, text: &[u8]) -> Option<u64> {
     route.with_producer(|producer| {
         let id = producer.new_id(route.pool);
         producer.push(route.pool, kind, [route.pool.now(), id, tag], text).then_some(id)
@@ -71,13 +71,13 @@ fn on_device(route: Route, id: u64, tag: u16, stream: Stream) -> bool {
 
 /// False if the mark, or its half on the device, is missing.
 #[inline(always)]
-pub fn mark(route: Route, kind: Kind, tag: u64, text: &[u8], stream: Stream) -> bool {
+pub fn mark(route: Route, kind: EntryKind, tag: u64, text: &[u8], stream: Stream) -> bool {
     record(route, kind, tag, text).is_some_and(|id| stream.is_null() || on_device(route, id, MARK_TAG, stream))
 }
 
 /// Returns the range's handle, or 0.
 #[inline(always)]
-pub fn start_range(route: Route, kind: Kind, tag: u64, text: &[u8], stream: Stream) -> u64 {
+pub fn start_range(route: Route, kind: EntryKind, tag: u64, text: &[u8], stream: Stream) -> u64 {
     let Some(id) = record(route, kind, tag, text) else { return 0 };
     let handle = id | if route.is_local { IS_LOCAL } else { 0 };
     if stream.is_null() { handle } else { handle | start_on_device(route, id, stream) << ID_BITS }
@@ -104,5 +104,5 @@ pub fn end_range(handle: u64) {
     if let Some(stream) = stream {
         on_device(route, id, RANGE_TAG, ptr::with_exposed_provenance_mut(stream as usize));
     }
-    route.push(Kind::RANGE_END, [route.pool.now(), id, 0], &[]);
+    route.push(EntryKind::RANGE_END, [route.pool.now(), id, 0], &[]);
 }

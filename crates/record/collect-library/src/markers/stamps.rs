@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use npuprof_collect::markers::SEGMENT_TEXT;
-use npuprof_collect::pool::{Fault, Kind};
+use npuprof_collect::pool::{EntryKind, Fault};
 use npuprof_collect::threads::lock;
 
 use super::tickets::STAMP_RANGES;
@@ -85,21 +85,21 @@ impl Stamp {
         u64::from(self.payload_type) << 32 | u64::from(self.category)
     }
 
-    fn start(&self, kind: Kind) -> u64 {
+    fn start(&self, kind: EntryKind) -> u64 {
         let text = &self.text[..self.length];
         Route::for_markers().map_or(0, |route| start_range(route, kind, self.tag(), text, ptr::null_mut()))
     }
 
     pub fn mark(&mut self) -> bool {
         let text = &self.text[..self.length];
-        Route::for_markers().is_none_or(|route| mark(route, Kind::STAMP_MARK, self.tag(), text, ptr::null_mut()))
+        Route::for_markers().is_none_or(|route| mark(route, EntryKind::STAMP_MARK, self.tag(), text, ptr::null_mut()))
     }
 
     pub fn push(&mut self) -> bool {
         STACK.with(|stack| {
             let place = stack.handles.get(stack.depth.replace(stack.depth.get() + 1));
             match place {
-                Some(place) => place.set(self.start(Kind::STAMP_PUSH)),
+                Some(place) => place.set(self.start(EntryKind::STAMP_PUSH)),
                 None => count(Fault::TooMany),
             }
             place.is_some()
@@ -108,7 +108,7 @@ impl Stamp {
 
     /// Returns the id for [`stop_range`].
     pub fn start_range(&mut self) -> Option<u32> {
-        match self.start(Kind::STAMP_RANGE_START) {
+        match self.start(EntryKind::STAMP_RANGE_START) {
             0 => Some(UNRECORDED),
             handle => STAMP_RANGES.issue(handle, handle),
         }
@@ -139,6 +139,6 @@ pub fn stop_range(id: u32) -> bool {
 /// The name goes to every pool that is read, because programs name their categories once, early.
 pub fn name_category(category: u32, name: &[u8]) {
     for route in [Route::unless_closed(true), Route::unless_closed(false)].into_iter().flatten() {
-        route.push(Kind::CATEGORY_NAME, [0, 0, category.into()], name);
+        route.push(EntryKind::CATEGORY_NAME, [0, 0, category.into()], name);
     }
 }

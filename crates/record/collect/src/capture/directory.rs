@@ -15,7 +15,7 @@ use crate::threads::lock;
 /// A line for each loss, beside `info.json`. The parser reads it by this name, and msprof ignores it.
 const LOSSES_FILE: &str = "npuprof_losses.txt";
 
-/// What did not stay on disk.
+/// The data that failed to be written, or was deleted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Losses {
     pub unwritten_bytes: u64,
@@ -26,7 +26,7 @@ pub struct Losses {
 }
 
 impl Losses {
-    /// Whether data was lost against the user's wish.
+    /// Whether data was lost to a failure, as opposed to the storage limit.
     pub fn lost_data(&self) -> bool {
         self.error.is_some()
     }
@@ -130,7 +130,7 @@ impl Directory {
         }
     }
 
-    /// Leaves word of a loss in the capture, for whoever parses it. On a full disk, an empty file may be all of it.
+    /// Records a loss in the capture for the parser. On a full disk the file may stay empty, which also counts as a loss.
     pub fn record_loss(&self, what: &str) {
         let file = new_file().create(true).append(true).open(self.path().join(LOSSES_FILE));
         let _ = file.and_then(|mut file| file.write_all((what.replace('\n', " ") + "\n").as_bytes()));

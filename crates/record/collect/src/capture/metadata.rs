@@ -10,7 +10,7 @@ use crate::clock::{HostClock, Instant, WallTime, monotonic_ns};
 use crate::config::Config;
 use crate::driver::{Driver, since};
 
-/// Whom a capture is about.
+/// The process, the driver and the clock that a capture describes.
 #[derive(Clone, Copy, Default)]
 pub struct Identity {
     /// The profiled process, if there is one.

@@ -33,7 +33,7 @@ pub struct DiskFile {
     next_row: u64,
     /// The last two readings. A child's counts move to its parent when it exits, and one reading can miss them.
     recent: Option<[Totals; 2]>,
-    /// What no row holds yet.
+    /// The counts that no row has reported yet.
     growth: Totals,
 }
 

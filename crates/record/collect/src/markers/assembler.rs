@@ -7,7 +7,7 @@ use std::mem;
 use super::MarkerReport;
 use super::record::{Event, Marker, SEGMENT_TEXT, Source};
 use crate::capture::Directory;
-use crate::pool::{Entry, Fault, Kind, Pool};
+use crate::pool::{Entry, EntryKind, Fault, Pool};
 
 const BATCH_SIZE: usize = 256 << 10;
 /// Bounds the memory that a program which never ends its ranges can take.
@@ -50,15 +50,15 @@ impl Assembler {
         let key = (id, entry.process);
         let stamp = Source::Stamp { category: tag as u32, payload_type: (tag >> 32) as u32 };
         let (event, source) = match entry.kind {
-            Kind::MARK => (Event::Mark, Source::Domain(tag)),
-            Kind::RANGE_START => (Event::Range, Source::Domain(tag)),
-            Kind::STREAM_MARK => (Event::StreamMark, Source::Domain(tag)),
-            Kind::STAMP_MARK => (Event::Mark, stamp),
-            Kind::STAMP_PUSH => (Event::PushPop, stamp),
-            Kind::STAMP_RANGE_START => (Event::Range, stamp),
-            Kind::RANGE_END => return self.end(key, to_capture_time(field(0)), sink),
-            Kind::DOMAIN_NAME => return sink.domain(tag, text),
-            Kind::CATEGORY_NAME => {
+            EntryKind::MARK => (Event::Mark, Source::Domain(tag)),
+            EntryKind::RANGE_START => (Event::Range, Source::Domain(tag)),
+            EntryKind::STREAM_MARK => (Event::StreamMark, Source::Domain(tag)),
+            EntryKind::STAMP_MARK => (Event::Mark, stamp),
+            EntryKind::STAMP_PUSH => (Event::PushPop, stamp),
+            EntryKind::STAMP_RANGE_START => (Event::Range, stamp),
+            EntryKind::RANGE_END => return self.end(key, to_capture_time(field(0)), sink),
+            EntryKind::DOMAIN_NAME => return sink.domain(tag, text),
+            EntryKind::CATEGORY_NAME => {
                 self.categories.insert(tag, String::from_utf8_lossy(text).into_owned());
                 return;
             }
@@ -165,10 +165,10 @@ mod tests {
     #[test]
     fn an_end_waits_one_round_for_its_start_and_no_longer() {
         let (mut assembler, mut out) = (Assembler::default(), Vec::new());
-        let rounds: [&[(Kind, u64, u64)]; 3] = [
-            &[(Kind::RANGE_END, 20, 1), (Kind::RANGE_END, 21, 2)],
-            &[(Kind::RANGE_START, 10, 1)],
-            &[(Kind::RANGE_START, 11, 2)],
+        let rounds: [&[(EntryKind, u64, u64)]; 3] = [
+            &[(EntryKind::RANGE_END, 20, 1), (EntryKind::RANGE_END, 21, 2)],
+            &[(EntryKind::RANGE_START, 10, 1)],
+            &[(EntryKind::RANGE_START, 11, 2)],
         ];
         for round in rounds {
             for &(kind, time, id) in round {

@@ -29,7 +29,7 @@ impl MarkerReport {
         self.unwritten + self.dropped > 0
     }
 
-    /// Leaves word of dropped records in the capture. `host` knows of those that it did not take.
+    /// Records the dropped markers as a loss of the capture. `host` has already counted those that it failed to write.
     pub fn record_loss(&self, host: &Directory) {
         if self.dropped > 0 {
             host.record_loss(&format!("{DROPPED}: {}", self.dropped));

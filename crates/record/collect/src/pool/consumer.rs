@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use super::producer::entry_size;
-use super::{ENTRY_HEADER, Fault, Kind, Pool, RINGS};
+use super::{ENTRY_HEADER, EntryKind, Fault, Pool, RINGS};
 
 /// The longest that a record waits in its ring.
 const ROUND: Duration = Duration::from_millis(50);
@@ -13,7 +13,7 @@ const ROUND: Duration = Duration::from_millis(50);
 const RELEASE_STEP: u64 = 128 << 10;
 
 pub struct Entry<'a> {
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub process: u32,
     pub thread: u32,
     pub payload: &'a [u8],
@@ -69,8 +69,8 @@ impl Consumer {
                 {
                     used += entry_size(payload.len());
                     match kind {
-                        Kind::PADDING => {}
-                        Kind::OWNER => reading.owner = payload.try_into().map_or(0, u64::from_ne_bytes),
+                        EntryKind::PADDING => {}
+                        EntryKind::OWNER => reading.owner = payload.try_into().map_or(0, u64::from_ne_bytes),
                         _ => each(Entry {
                             kind,
                             process: (reading.owner >> 32) as u32,
@@ -93,7 +93,7 @@ impl Consumer {
 }
 
 #[inline]
-fn split_entry(bytes: &[u8]) -> Option<(Kind, &[u8])> {
+fn split_entry(bytes: &[u8]) -> Option<(EntryKind, &[u8])> {
     let (&[a, b, c, d, e, f, g, h], rest) = bytes.split_first_chunk::<ENTRY_HEADER>()?;
-    Some((Kind(u32::from_ne_bytes([e, f, g, h])), rest.get(..u32::from_ne_bytes([a, b, c, d]) as usize)?))
+    Some((EntryKind(u32::from_ne_bytes([e, f, g, h])), rest.get(..u32::from_ne_bytes([a, b, c, d]) as usize)?))
 }

@@ -36,9 +36,9 @@ pub const MAX_PAYLOAD: usize = 1 << 16;
 
 /// What an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kind(u32);
+pub struct EntryKind(u32);
 
-impl Kind {
+impl EntryKind {
     /// Fills the ring up to its end.
     const PADDING: Self = Self(0);
     /// The process and thread of the entries that follow.
@@ -297,7 +297,7 @@ mod tests {
         let size = |n: u64| (n * 7919 % (MAX_PAYLOAD as u64 + 1)) as usize;
         let producer = std::thread::spawn(move || {
             let producer = Producer::new();
-            (0..600).all(|n| producer.push(pool, Kind::MARK, [n], &vec![n as u8; size(n)]))
+            (0..600).all(|n| producer.push(pool, EntryKind::MARK, [n], &vec![n as u8; size(n)]))
         });
         let (mut consumer, mut next) = (Consumer::new(pool), 0u64);
         while next < 600 {
@@ -315,7 +315,7 @@ mod tests {
     fn a_ring_is_reused_after_its_thread_ends_and_keeps_that_thread_s_entries() {
         let pool = Pool::private().unwrap();
         pool.set_state(State::Recording);
-        let record = move || Producer::new().push(pool, Kind::MARK, [], b"x").then(crate::threads::current_id);
+        let record = move || Producer::new().push(pool, EntryKind::MARK, [], b"x").then(crate::threads::current_id);
         let threads: Vec<_> = (0..3).map(|_| std::thread::spawn(record).join().unwrap().unwrap()).collect();
         let (mut consumer, mut seen) = (Consumer::new(pool), Vec::new());
         consumer.begin_round();

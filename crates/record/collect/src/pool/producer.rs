@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::compiler_fence;
 use std::time::Duration;
 
-use super::{ENTRY_HEADER, Fault, Kind, MAX_PAYLOAD, Pool, RINGS, Ring, State};
+use super::{ENTRY_HEADER, EntryKind, Fault, MAX_PAYLOAD, Pool, RINGS, Ring, State};
 use crate::threads;
 
 const SHARED_RING: usize = 0;
@@ -66,7 +66,7 @@ impl Producer {
 
     /// Appends `fields` and at most [`MAX_PAYLOAD`] of `bytes`. Waits while the ring is full; false means dropped.
     #[inline]
-    pub fn push<const N: usize>(&self, pool: Pool, kind: Kind, fields: [u64; N], bytes: &[u8]) -> bool {
+    pub fn push<const N: usize>(&self, pool: Pool, kind: EntryKind, fields: [u64; N], bytes: &[u8]) -> bool {
         if self.busy.replace(true) {
             pool.count(Fault::Dropped);
             return false;
@@ -80,7 +80,7 @@ impl Producer {
     }
 
     #[inline(always)]
-    fn try_append(&self, kind: Kind, fields: &[u64], bytes: &[u8]) -> bool {
+    fn try_append(&self, kind: EntryKind, fields: &[u64], bytes: &[u8]) -> bool {
         let length = size_of_val(fields) + bytes.len();
         let size = entry_size(length);
         let (Some((_, ring)), Some(room)) = (self.ring.get(), self.room.get().checked_sub(size)) else { return false };
@@ -99,7 +99,7 @@ impl Producer {
     }
 
     #[cold]
-    fn push_slowly(&self, pool: Pool, kind: Kind, fields: &[u64], bytes: &[u8]) -> bool {
+    fn push_slowly(&self, pool: Pool, kind: EntryKind, fields: &[u64], bytes: &[u8]) -> bool {
         let is_new = self.ring.get().is_none();
         let (index, ring) = self.ring.get().unwrap_or_else(|| claim(pool));
         self.ring.set(Some((index, ring)));
@@ -110,7 +110,7 @@ impl Producer {
             .then(|| [u64::from(std::process::id()) << 32 | u64::from(threads::current_id())]);
         let needed = entry_size(8) + entry_size(size_of_val(fields) + bytes.len());
         let pushed = self.make_room(pool, index, needed)
-            && owner.is_none_or(|owner| self.try_append(Kind::OWNER, &owner, &[]))
+            && owner.is_none_or(|owner| self.try_append(EntryKind::OWNER, &owner, &[]))
             && self.try_append(kind, fields, bytes);
         if index == SHARED_RING {
             self.room.set(0);
@@ -145,7 +145,9 @@ impl Producer {
         }
         if padding > 0 {
             // SAFETY: the aligned offset is inside the ring, and the bytes from there to its end are free.
-            unsafe { data.add(offset).cast::<[u32; 2]>().write([(padding - ENTRY_HEADER) as u32, Kind::PADDING.0]) };
+            unsafe {
+                data.add(offset).cast::<[u32; 2]>().write([(padding - ENTRY_HEADER) as u32, EntryKind::PADDING.0])
+            };
             (head, offset) = (head.wrapping_add(padding as u64), 0);
             ring.head.0.store(head, Release);
         }

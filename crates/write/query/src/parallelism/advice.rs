@@ -3,7 +3,7 @@
 use npuprof_base::ranges;
 use npuprof_capture::graph::Parallelism;
 
-use super::Breakdown;
+use super::IterationTimes;
 use crate::ratio;
 
 /// Of a data-parallel job's communication, the most that should be exposed, and the most that should be gaps.
@@ -15,7 +15,7 @@ const MAX_WAITING: f64 = 0.1;
 const MAX_IMBALANCE: f64 = 0.2;
 
 /// Each rank with the sum of its iterations. There is at least one.
-type Ranks = [(u32, Breakdown)];
+type Ranks = [(u32, IterationTimes)];
 
 pub fn of(parallelism: Parallelism, ranks: &Ranks) -> Vec<String> {
     match parallelism {
@@ -25,12 +25,12 @@ pub fn of(parallelism: Parallelism, ranks: &Ranks) -> Vec<String> {
     }
 }
 
-fn mean(ranks: &Ranks, value: impl Fn(&Breakdown) -> f64) -> f64 {
+fn mean(ranks: &Ranks, value: impl Fn(&IterationTimes) -> f64) -> f64 {
     ranks.iter().map(|(_, times)| value(times)).sum::<f64>() / ranks.len() as f64
 }
 
-fn waiting(ranks: &Ranks, part: impl Fn(&Breakdown) -> f64) -> f64 {
-    mean(ranks, |times| ratio(part(times), times.exposed + times.computing))
+fn waiting(ranks: &Ranks, part: impl Fn(&IterationTimes) -> f64) -> f64 {
+    mean(ranks, |times| ratio(part(times), times.exposed() + times.computing()))
 }
 
 /// A share beside its limit.
@@ -39,8 +39,8 @@ fn against(share: f64, limit: f64) -> String {
 }
 
 fn of_data(ranks: &Ranks) -> String {
-    let exposed = mean(ranks, |times| ratio(times.exposed, times.communicating));
-    let gaps = mean(ranks, |times| ratio(times.gaps, times.gaps + times.communicating));
+    let exposed = mean(ranks, |times| ratio(times.exposed(), times.communicating()));
+    let gaps = mean(ranks, |times| ratio(times.gaps(), times.gaps() + times.communicating()));
     let (exposed_text, gaps_text) = (against(exposed, MAX_EXPOSED_GRADIENTS), against(gaps, MAX_GAPS));
     if ranks.iter().all(|(_, times)| times.collectives == 1) {
         return format!(
@@ -61,7 +61,7 @@ fn of_data(ranks: &Ranks) -> String {
 }
 
 fn of_model(ranks: &Ranks, is_automatic: bool) -> String {
-    let share = waiting(ranks, |times| times.exposed);
+    let share = waiting(ranks, IterationTimes::exposed);
     let verdict = match (share > MAX_WAITING, is_automatic) {
         (false, _) => "The operators are sharded well.",
         (true, true) => "Try another search_mode or enable_alltoall, or shard the largest operators by hand.",
@@ -72,9 +72,9 @@ fn of_model(ranks: &Ranks, is_automatic: bool) -> String {
 
 fn of_pipeline(ranks: &Ranks) -> Vec<String> {
     let (receiving, other) =
-        (waiting(ranks, |times| times.exposed_receiving), waiting(ranks, Breakdown::exposed_otherwise));
+        (waiting(ranks, IterationTimes::exposed_receiving), waiting(ranks, IterationTimes::exposed_otherwise));
     let (receiving_text, other_text) = (against(receiving, MAX_WAITING), against(other, MAX_WAITING));
-    let (stage, limit) = (mean(ranks, Breakdown::stage), 100.0 * MAX_IMBALANCE);
+    let (stage, limit) = (mean(ranks, IterationTimes::stage), 100.0 * MAX_IMBALANCE);
     let uneven = ranks.iter().filter(|(_, times)| (times.stage() - stage).abs() > MAX_IMBALANCE * stage);
     let uneven = ranges(uneven.map(|&(rank, _)| rank));
     let mut advice = Vec::new();

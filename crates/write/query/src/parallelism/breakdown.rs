@@ -5,40 +5,59 @@ use std::collections::HashSet;
 use npuprof_base::intervals::{Interval, Intervals};
 use npuprof_capture::graph::{Iteration, Stretch};
 use npuprof_capture::{Device, Nanos, Profile, Sym};
+use npuprof_model::{Activity, Breakdown};
 
-/// In microseconds.
+/// The model's breakdown of an iteration, with what `query` adds to it. Its methods give microseconds.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Breakdown {
-    pub elapsed: f64,
-    pub computing: f64,
-    pub communicating: f64,
-    /// Communication that no computation hides, and the part of that in which the rank receives.
-    pub exposed: f64,
-    pub exposed_receiving: f64,
-    /// Between the first collective and the last.
-    pub gaps: f64,
-    /// The most that one iteration has.
+pub struct IterationTimes {
+    time: Breakdown,
+    /// The part of the exposed communication in which the rank receives.
+    exposed_receiving_ns: Nanos,
+    /// The time between the first collective and the last in which none ran.
+    gaps_ns: Nanos,
+    /// The number of collectives. In a sum it is that of the iteration with the most.
     pub collectives: usize,
 }
 
-impl Breakdown {
+fn micros(nanos: Nanos) -> f64 {
+    nanos as f64 / 1000.0
+}
+
+impl IterationTimes {
+    pub fn computing(&self) -> f64 {
+        micros(self.time.computing_ns)
+    }
+
+    pub fn communicating(&self) -> f64 {
+        micros(self.time.communication_ns)
+    }
+
+    pub fn exposed(&self) -> f64 {
+        micros(self.time.exposed_ns)
+    }
+
+    pub fn exposed_receiving(&self) -> f64 {
+        micros(self.exposed_receiving_ns)
+    }
+
     pub fn exposed_otherwise(&self) -> f64 {
-        self.exposed - self.exposed_receiving
+        micros(self.time.exposed_ns - self.exposed_receiving_ns)
+    }
+
+    pub fn gaps(&self) -> f64 {
+        micros(self.gaps_ns)
     }
 
     /// The time in which a pipeline's stage is not just communicating.
     pub fn stage(&self) -> f64 {
-        self.elapsed - self.exposed
+        micros(self.time.duration_ns - self.time.exposed_ns)
     }
 
     pub fn plus(self, other: Self) -> Self {
         Self {
-            elapsed: self.elapsed + other.elapsed,
-            computing: self.computing + other.computing,
-            communicating: self.communicating + other.communicating,
-            exposed: self.exposed + other.exposed,
-            exposed_receiving: self.exposed_receiving + other.exposed_receiving,
-            gaps: self.gaps + other.gaps,
+            time: Breakdown::sum([self.time, other.time].into_iter()),
+            exposed_receiving_ns: self.exposed_receiving_ns.saturating_add(other.exposed_receiving_ns),
+            gaps_ns: self.gaps_ns.saturating_add(other.gaps_ns),
             collectives: self.collectives.max(other.collectives),
         }
     }
@@ -49,22 +68,21 @@ pub fn of<'a>(
     profile: &Profile,
     device: &Device,
     iterations: impl Iterator<Item = &'a Iteration>,
-) -> Vec<(u32, Breakdown)> {
+) -> Vec<(u32, IterationTimes)> {
     let (computing, receives) = (&profile.overlap(device).computing, receiving_tasks(profile, device));
-    let micros = |set: &Intervals| set.total() as f64 / 1000.0;
     let measure = |iteration: &Iteration| {
         let collectives = collectives(profile, device, iteration, &receives);
         let all: Intervals = collectives.iter().map(|&(span, _)| span).collect();
         let receiving: Intervals =
             collectives.iter().filter_map(|&(span, receives)| receives.then_some(span)).collect();
-        let computing: Intervals = computing.within(iteration.span).collect();
-        let times = Breakdown {
-            elapsed: iteration.span.duration() as f64 / 1000.0,
-            computing: micros(&computing),
-            communicating: micros(&all),
-            exposed: micros(&all.without(&computing)),
-            exposed_receiving: micros(&receiving.without(&computing)),
-            gaps: all.windows(2).map(|pair| pair[1].start - pair[0].end).sum::<Nanos>() as f64 / 1000.0,
+        let activity = Activity::new(computing.within(iteration.span).collect(), all);
+        let (all, span) = (&activity.communicating, iteration.span);
+        // A graph's trace points may reach past the iteration, and still count in full.
+        let time = activity.within(all.iter().copied().fold(span, Interval::hull));
+        let times = IterationTimes {
+            time: Breakdown { duration_ns: span.duration(), ..time },
+            exposed_receiving_ns: receiving.without(&activity.computing).total(),
+            gaps_ns: all.windows(2).map(|pair| pair[1].start - pair[0].end).sum(),
             collectives: collectives.len(),
         };
         (iteration.id, times)

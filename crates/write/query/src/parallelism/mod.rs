@@ -7,25 +7,25 @@ use npuprof_base::Error;
 use npuprof_capture::graph::Parallelism;
 use serde_json::{Value, json};
 
-use self::breakdown::Breakdown;
-use crate::job::{Rank, Scope};
-use crate::{Document, Job, Question, Which};
+use self::breakdown::IterationTimes;
+use crate::job::{DeviceRank, Scope};
+use crate::{Document, QueryJob, Question, Which};
 
-type Column = (&'static str, fn(&Breakdown) -> f64);
+type Column = (&'static str, fn(&IterationTimes) -> f64);
 
-const COMPUTATION: Column = ("Computation Time(us)", |times| times.computing);
-const PURE: Column = ("Pure Communication Time(us)", |times| times.exposed);
+const COMPUTATION: Column = ("Computation Time(us)", IterationTimes::computing);
+const PURE: Column = ("Pure Communication Time(us)", IterationTimes::exposed);
 const OF_DATA: &[Column] = &[
     COMPUTATION,
     PURE,
-    ("Communication Time(us)", |times| times.communicating),
-    ("Communication Interval(us)", |times| times.gaps),
+    ("Communication Time(us)", IterationTimes::communicating),
+    ("Communication Interval(us)", IterationTimes::gaps),
 ];
 const OF_PIPELINE: &[Column] = &[
     COMPUTATION,
-    ("Pure Communication Time(Only Receive Op Included)(us)", |times| times.exposed_receiving),
-    ("Pure Communication Time(Receive Op Not Included)(us)", Breakdown::exposed_otherwise),
-    ("Stage Time(us)", Breakdown::stage),
+    ("Pure Communication Time(Only Receive Op Included)(us)", IterationTimes::exposed_receiving),
+    ("Pure Communication Time(Receive Op Not Included)(us)", IterationTimes::exposed_otherwise),
+    ("Stage Time(us)", IterationTimes::stage),
 ];
 
 /// The name of a kind of parallelism, and the columns of its table.
@@ -37,7 +37,7 @@ fn describe(parallelism: Parallelism) -> (&'static str, &'static [Column]) {
     }
 }
 
-pub fn times(job: &Job, question: &Question) -> Result<Document, Error> {
+pub fn times(job: &QueryJob, question: &Question) -> Result<Document, Error> {
     if (question.rank, question.iteration) == (Which::All, Some(Which::All)) {
         return Err(job.error("a table is of one rank or of one iteration", "give --id or --iteration-id"));
     }
@@ -59,12 +59,12 @@ pub fn times(job: &Job, question: &Question) -> Result<Document, Error> {
 }
 
 /// Of all ranks, and all iterations that communicate.
-pub fn advice(job: &Job) -> Result<Document, Error> {
+pub fn advice(job: &QueryJob) -> Result<Document, Error> {
     let (ranks, scope) = (job.ranks(Which::All)?, Scope { model: Which::All, iteration: Which::All });
     let parallelism = parallelism(job, &ranks)?;
-    let total = |(rank, iterations): (u32, Vec<(u32, Breakdown)>)| {
+    let total = |(rank, iterations): (u32, Vec<(u32, IterationTimes)>)| {
         let communicating = iterations.into_iter().map(|(_, times)| times).filter(|times| times.collectives > 0);
-        Some((rank, communicating.reduce(Breakdown::plus)?))
+        Some((rank, communicating.reduce(IterationTimes::plus)?))
     };
     let totals: Vec<_> = measure(job, &ranks, scope)?.into_iter().filter_map(total).collect();
     if totals.is_empty() {
@@ -74,7 +74,7 @@ pub fn advice(job: &Job) -> Result<Document, Error> {
     Ok((scope.file("cluster_parallel_suggestion", Which::All), document))
 }
 
-fn parallelism(job: &Job, ranks: &[Rank]) -> Result<Parallelism, Error> {
+fn parallelism(job: &QueryJob, ranks: &[DeviceRank]) -> Result<Parallelism, Error> {
     match ranks.iter().find_map(|rank| rank.graph.parallelism) {
         Some(Parallelism::StandAlone) => Err(job.error("the job ran stand-alone", "this type is for a parallel job")),
         Some(parallelism) => Ok(parallelism),
@@ -86,16 +86,16 @@ fn parallelism(job: &Job, ranks: &[Rank]) -> Result<Parallelism, Error> {
 }
 
 /// Each rank, with the id and the times of each of its iterations.
-type Measured = Vec<(u32, Vec<(u32, Breakdown)>)>;
+type Measured = Vec<(u32, Vec<(u32, IterationTimes)>)>;
 
-fn measure(job: &Job, ranks: &[Rank], scope: Scope) -> Result<Measured, Error> {
+fn measure(job: &QueryJob, ranks: &[DeviceRank], scope: Scope) -> Result<Measured, Error> {
     let mut measured = job.load(ranks, |rank, profile, device| {
         // A step would count the graphs inside it a second time.
         let ran_graph = scope.iterations(&device.graph).any(|iteration| !iteration.is_step());
         let iterations = scope.iterations(&device.graph).filter(|iteration| iteration.is_step() != ran_graph);
         (rank.id, breakdown::of(profile, device, iterations))
     })?;
-    for (rank, _) in measured.extract_if(.., |(_, all)| all.iter().all(|(_, times)| times.computing == 0.0)) {
+    for (rank, _) in measured.extract_if(.., |(_, all)| all.iter().all(|(_, times)| times.computing() == 0.0)) {
         job.warn(false, format!("rank {rank} has no kernel in those iterations; the others are analysed"));
     }
     match measured.is_empty() {

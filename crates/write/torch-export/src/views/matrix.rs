@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use npuprof_comm_analysis::{Analysis, Link};
+use npuprof_comm_analysis::{Analysis, RankLink};
 use serde::{Serialize, Serializer};
 
 /// A collective is filed under the one of these that comes first in its name, so a `reduceScatter` is a `reduce`.
@@ -23,7 +23,7 @@ const TYPES: [&str; 10] = [
 #[derive(Serialize)]
 pub struct Entry<'a> {
     #[serde(flatten)]
-    pub link: Link,
+    pub link: RankLink,
     /// A sum has none.
     #[serde(rename = "Op Name", skip_serializing_if = "Option::is_none")]
     pub op: Option<&'a str>,
@@ -40,7 +40,7 @@ fn type_of(name: &str) -> &str {
 
 impl<'a> Matrix<'a> {
     pub fn new(collectives: &'a [Analysis]) -> Self {
-        let mut uses = BTreeMap::<_, Vec<(&Link, &str)>>::new();
+        let mut uses = BTreeMap::<_, Vec<(&RankLink, &str)>>::new();
         for Analysis { name, group, links, .. } in collectives {
             let kind = type_of(name);
             for link in &links.0 {

@@ -5,7 +5,7 @@ use npuprof_capture::Ran;
 use npuprof_capture::host::Core;
 use npuprof_sink::{Table, Value, Views, columns};
 
-use npuprof_torch::{Link, TorchProfile};
+use npuprof_torch::{LinkedWork, TorchProfile};
 
 const OUTPUT: &str = "operator_details";
 
@@ -23,7 +23,7 @@ fn sum(a: [Nanos; 2], b: [Nanos; 2]) -> [Nanos; 2] {
     [a[0].saturating_add(b[0]), a[1].saturating_add(b[1])]
 }
 
-fn is_on_ai_core(torch: &TorchProfile, link: &Link) -> bool {
+fn is_on_ai_core(torch: &TorchProfile, link: &LinkedWork) -> bool {
     let (Ran::Task(index), device) = (link.ran, link.device(&torch.profile)) else { return false };
     let operator = torch.profile.operator(device.launch(&device.tasks[index as usize]));
     operator.is_some_and(|operator| operator.core == Some(Core::CUBE))

@@ -10,7 +10,7 @@ use npuprof_export::views::{hardware_process, stream_thread};
 use npuprof_sink::{Event, Events, Lane, Phase, Process, Thread, Value, Views, args};
 
 use npuprof_torch::framework::{Framework, Handover, Op, OpId, Ops, PythonCall};
-use npuprof_torch::{Link, TorchProfile};
+use npuprof_torch::{LinkedWork, TorchProfile};
 
 const SWITCH: &str = "framework";
 
@@ -46,7 +46,7 @@ pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     }
 }
 
-fn is_task(link: &Link) -> bool {
+fn is_task(link: &LinkedWork) -> bool {
     matches!(link.ran, Ran::Task(_))
 }
 
@@ -98,7 +98,7 @@ fn python(torch: &TorchProfile) -> Lane<'_> {
             let span = Event::span(call.name, call.thread, call.start, call.end).category("python_function");
             events.add(&span.args(&args[..2 + usize::from(call.module.is_some())]));
         })
-        .each(&torch.links, move |link: &Link, events| {
+        .each(&torch.links, move |link: &LinkedWork, events| {
             if let Some((thread, time)) = link.op.map(place) {
                 events.add(&TO_DEVICE.start(link.span(&torch.profile).start, thread, time));
             }
@@ -136,12 +136,12 @@ fn garbage_collection(torch: &TorchProfile) -> Lane<'_> {
 }
 
 /// More events for the lane that shows these links, which are all tasks or all collectives of one device.
-fn arrow_ends<'a>(torch: &'a TorchProfile, links: &'a [Link]) -> Lane<'a> {
+fn arrow_ends<'a>(torch: &'a TorchProfile, links: &'a [LinkedWork]) -> Lane<'a> {
     let (profile, device) = (&torch.profile, links[0].device(&torch.profile));
     let site = &profile.session.devices[usize::from(links[0].device)];
     let collectives = Layout::of(profile, device);
     let process = if is_task(&links[0]) { hardware_process(site) } else { collectives.process.clone() };
-    Lane::new(SWITCH, process).each(links, move |link: &Link, events| {
+    Lane::new(SWITCH, process).each(links, move |link: &LinkedWork, events| {
         let thread = match link.ran {
             _ if link.op.is_none() => return,
             Ran::Task(index) => stream_thread(profile, device.launch(&device.tasks[index as usize]).key.stream).into(),
