@@ -1,0 +1,52 @@
+//! Hosts that need longer than their peers to ask for the same work.
+
+use std::collections::BTreeMap;
+
+use npuprof_base::Nanos;
+use npuprof_base::statistics::{median, share};
+
+use super::{Cause, Culprit, Difference, Peers};
+use crate::graph::Graph;
+use crate::{Job, Target};
+
+const SLOW: f64 = 1.25;
+/// A slow host that stays ahead of its device does no harm.
+const LEAST_GAIN: f64 = 0.02;
+/// One function is the cause if it has this share of the excess.
+const MOST: f64 = 0.7;
+
+pub(super) fn suspects(job: &Job, peers: &Peers) -> Vec<Culprit> {
+    let mut suspects = Vec::new();
+    for (class, has_launches) in peers.classes.iter().flat_map(|class| [(class, true), (class, false)]) {
+        let graphs = class.iter().filter_map(|&worker| Some((worker, job.workers[worker].graph.as_ref()?)));
+        let graphs: Vec<_> = graphs.filter(|(_, graph)| graph.has_launches == has_launches).collect();
+        // The median step, so that one stall does not make a host slow.
+        let in_a_step = |graph: &Graph| median(graph.steps.iter().map(|step| step.host_time));
+        let usual = median(graphs.iter().map(|(_, graph)| in_a_step(graph)));
+        let typical = graphs.iter().find(|(_, graph)| in_a_step(graph) == usual).map(|(_, graph)| by_function(graph));
+        for &(worker, graph) in graphs.iter().filter(|(_, graph)| share(in_a_step(graph), usual) >= SLOW) {
+            let differ = |(name, own_ns): (&str, Nanos)| {
+                let peers_ns = typical.as_ref().and_then(|typical| typical.get(name).copied()).unwrap_or(0);
+                Difference { name: name.into(), shapes: None, own_ns, peers_ns }
+            };
+            let suspect = Culprit::new(Cause::Host, worker, [in_a_step(graph), usual], LEAST_GAIN);
+            let suspect = suspect.differing_in(by_function(graph).into_iter().map(differ).collect());
+            let is_cause = |one: &&Difference| share(one.own_ns - one.peers_ns, suspect.own_ns - usual) >= MOST;
+            let (target, factor) = match suspect.differences.first().filter(is_cause) {
+                Some(one) => (Target::Function(one.name.clone()), share(one.peers_ns, one.own_ns)),
+                None => (Target::Host, 1.0 / suspect.ratio()),
+            };
+            suspects.push(suspect.cured_by(target, factor));
+        }
+    }
+    suspects
+}
+
+/// The host's work in a step.
+fn by_function(graph: &Graph) -> BTreeMap<&str, Nanos> {
+    let mut functions = BTreeMap::<_, Nanos>::new();
+    for (label, time) in graph.totals().filter(|(label, _)| label.work.is_on_host()) {
+        *functions.entry(graph.text(label.name)).or_default() += time / graph.steps.len().max(1) as Nanos;
+    }
+    functions
+}

@@ -1,0 +1,144 @@
+//! What the analysis of a whole job keeps of one device.
+
+mod calls;
+mod kernels;
+
+use npuprof_base::Nanos;
+use npuprof_model::{Activity, Breakdown, Category, Device, Interval, SpanId, Step, Trace};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::calls::{Call, CallKind, Calls, Team};
+pub(crate) use self::kernels::{Clock, Tally};
+use crate::graph::{Graph, LEAST_COMPILATION, is_compiler};
+use crate::{Chain, Compilation};
+
+/// Tells which `nn.Module` a span ran in.
+pub trait ModulePaths: Sync {
+    fn module_of(&self, span: SpanId) -> Option<u32>;
+    /// The names from the root, joined by `/`.
+    fn path(&self, module: u32) -> String;
+}
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// The graph has as many steps as fit into this many kernels, but at least one.
+    pub most_work: usize,
+    pub modules: Option<&'a dyn ModulePaths>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest {
+    pub(crate) job: u32,
+    pub(crate) rank: u32,
+    pub(crate) repeat: u32,
+    pub(crate) device: u16,
+    /// With no steps, the whole profile counts as one.
+    pub(crate) has_steps: bool,
+    /// The program counted the steps, so their numbers mean the same on every rank.
+    pub(crate) is_marked: bool,
+    pub(crate) first_step: u64,
+    pub(crate) steps: u32,
+    /// Summed over the steps.
+    pub(crate) time: Breakdown,
+    pub(crate) calls: Calls,
+    /// In order of type and shapes.
+    pub(crate) kernels: Vec<Tally>,
+    pub(crate) clock: Option<Clock>,
+    pub(crate) chains: Vec<Chain>,
+    pub(crate) compilation: Compilation,
+    /// There is none without kernels.
+    pub(crate) graph: Option<Graph>,
+}
+
+impl Digest {
+    /// Of some of a device's steps, which are in order. With none, it is of all that the device did.
+    pub fn of(trace: &Trace, device: &Device, steps: &[Step], options: &Options) -> Self {
+        // A task at the very end would not start inside the window.
+        let whole = device.extent().map(|span| [Step::on_device(0, Interval { end: span.end + 1, ..span })]);
+        let has_steps = !steps.is_empty();
+        let steps = if has_steps { steps } else { whole.as_ref().map_or(&[][..], |whole| whole) };
+        let (calls, places) = Calls::of(trace, device, steps);
+        let (is_fusible, chains) = kernels::chains(trace, device, steps);
+        let graph = || {
+            let sample = sample(device, steps, options.most_work);
+            Graph::of((trace, device), sample, &places, &is_fusible, options.modules)
+        };
+        let totals = || {
+            let activity = Activity::of(device);
+            (Breakdown::sum(steps.iter().map(|step| activity.of_step(step))), kernels::tallies(trace, device, steps))
+        };
+        let (graph, (time, kernels)) = rayon::join(|| (!device.kernels.is_empty()).then(graph).flatten(), totals);
+        Self {
+            job: trace.id.job,
+            rank: trace.id.rank,
+            repeat: trace.id.repeat,
+            device: device.id,
+            has_steps,
+            is_marked: has_steps && steps.iter().all(|step| !step.inferred),
+            first_step: steps.first().map_or(0, |step| step.id),
+            steps: steps.len() as u32,
+            time,
+            calls,
+            kernels,
+            clock: Clock::of(device, steps),
+            chains,
+            compilation: compilation(trace, steps),
+            graph,
+        }
+    }
+
+    /// How many nodes its graph has. Each takes 32 bytes, and 8 more in a replay.
+    pub fn nodes(&self) -> usize {
+        self.graph.as_ref().map_or(0, |graph| graph.nodes.len())
+    }
+
+    /// Frees most of its memory. Gains are then estimated from totals.
+    pub fn drop_graph(&mut self) {
+        self.graph = None;
+    }
+
+    pub(crate) fn per_step(&self, time: Nanos) -> Nanos {
+        time / Nanos::from(self.steps.max(1))
+    }
+}
+
+/// The place of a step's kernels among a device's.
+fn kernels_in(device: &Device, window: Interval) -> std::ops::Range<usize> {
+    let place = |time| device.kernels.partition_point(|kernel| kernel.span.start < time);
+    place(window.start)..place(window.end)
+}
+
+/// All steps if they fit. Otherwise some that follow the first, which often warms up.
+///
+/// Their number is a power of two, so that ranks with similar amounts of work choose the same ones.
+fn sample<'a>(device: &Device, steps: &'a [Step], most_work: usize) -> &'a [Step] {
+    let work = |steps: &[Step]| kernels_in(device, steps[0].window.hull(steps[steps.len() - 1].window)).len();
+    if steps.len() < 2 || work(steps) <= most_work {
+        return steps;
+    }
+    let later = &steps[1..];
+    let counts = (1..usize::BITS).map(|power| 1usize << power);
+    let fitting = counts.take_while(|&count| count <= later.len() && work(&later[..count]) <= most_work);
+    &later[..fitting.last().unwrap_or(1)]
+}
+
+fn compilation(trace: &Trace, steps: &[Step]) -> Compilation {
+    let host = &trace.host;
+    let compiles: Vec<_> = host
+        .kinds()
+        .iter()
+        .map(|kind| kind.category == Category::Call && is_compiler(&trace.strings[kind.name]))
+        .collect();
+    let mut found = Compilation::default();
+    if compiles.contains(&true) {
+        let is_compiling = |span: &&npuprof_model::HostSpan| compiles[span.kind.index()];
+        for span in host.spans().iter().filter(is_compiling) {
+            let is_inner = span.parent.is_some_and(|parent| is_compiling(&host.span(parent)));
+            let time = span.span().duration();
+            if !is_inner && time >= LEAST_COMPILATION && Step::at(steps, span.start).is_some() {
+                found = Compilation { count: found.count + 1, total_ns: found.total_ns.saturating_add(time) };
+            }
+        }
+    }
+    found
+}

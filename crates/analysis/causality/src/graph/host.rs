@@ -1,0 +1,232 @@
+//! The nodes of the host: one chain for the program's threads, which take turns, and one for the queue's launcher.
+
+use npuprof_base::Nanos;
+use npuprof_model::{Category, Interval, SpanId, Step};
+use rustc_hash::FxHashMap;
+
+use super::Work;
+use super::build::{After, Builder, LONGEST_LAG};
+use super::events::{Events, asked_at};
+
+/// A stretch of work of this length is divided among the functions in it.
+const LONG_STRETCH: Nanos = 100_000;
+const LEAST_PIECE: Nanos = 50_000;
+/// With so many tasks under way a queue may be full, and a slow launch is only waiting for room.
+const FULL_QUEUE: usize = 1000;
+/// From the end of the device's work until the host wakes.
+const WAKING: Nanos = 8_000;
+
+#[derive(Clone, Copy)]
+struct Place {
+    node: u32,
+    /// The span in which the thread was.
+    span: Option<SpanId>,
+}
+
+pub(super) struct Threads {
+    program: Option<Place>,
+    launcher: Option<Place>,
+    /// The dequeue that the launcher was last in.
+    dequeue: Option<SpanId>,
+    /// The node of each enqueue that has yet to be taken out.
+    asks: FxHashMap<SpanId, u32>,
+    /// The dequeue of each enqueue that has no node yet.
+    dequeues: FxHashMap<SpanId, SpanId>,
+    /// The node of each launch, once it has one.
+    pub launches: Vec<Option<u32>>,
+    launched: usize,
+    /// The ends and the nodes of the program's synchronisations.
+    synchronised: Vec<(Nanos, u32)>,
+    /// A running mean of the stretches between launches while no queue is full.
+    usual_stretch: Nanos,
+    step_starts: Vec<Nanos>,
+    pub step_edges: Vec<[Option<u32>; 2]>,
+    pub work_by_step: Vec<Nanos>,
+}
+
+impl Threads {
+    pub fn new(events: &Events, steps: &[Step]) -> Self {
+        Self {
+            program: None,
+            launcher: None,
+            dequeue: None,
+            asks: FxHashMap::default(),
+            dequeues: events.launches.iter().filter_map(|launch| launch.queue).collect(),
+            launches: vec![None; events.launches.len()],
+            launched: 0,
+            synchronised: Vec::new(),
+            usual_stretch: LONGEST_LAG,
+            step_starts: steps.iter().map(|step| step.host.unwrap_or(step.window).start).collect(),
+            step_edges: vec![[None; 2]; steps.len()],
+            work_by_step: vec![0; steps.len()],
+        }
+    }
+
+    pub fn synchronised_by(&self, time: Nanos) -> Option<u32> {
+        self.synchronised[..self.synchronised.partition_point(|&(end, _)| end <= time)].last().map(|&(_, node)| node)
+    }
+}
+
+impl Builder<'_> {
+    pub fn count_host_work(&mut self, node: u32) {
+        let (end, node) = (self.end_of(node), self.graph.nodes[node as usize]);
+        if self.labels.all[node.label as usize].work.is_on_host() {
+            let step = self.threads.step_starts.partition_point(|&start| start < end).saturating_sub(1);
+            self.threads.work_by_step[step] = self.threads.work_by_step[step].saturating_add(node.work);
+        }
+    }
+
+    /// The host works until `end`, where it is in `span`. It was in `from` before.
+    fn work(&mut self, mut after: [After; 2], from: Option<SpanId>, end: Nanos, span: Option<SpanId>) -> Place {
+        let label = match span {
+            Some(span) => self.labels.leading_to(span),
+            None => self.labels.plain(Work::Host, "the program, between operators"),
+        };
+        let Some(start) = self.ready(after) else { return Place { node: self.anchor(end), span } };
+        let usual = self.threads.usual_stretch;
+        let is_full = self.threads.launched.saturating_sub(self.streams.done) >= FULL_QUEUE;
+        let room = self.streams.ended_by(end).next().filter(|ended| is_full && ended.end > start + usual);
+        if let Some(room) = room.filter(|room| end - room.end <= usual + LONGEST_LAG) {
+            let own = self.add_until(after, start + usual, label);
+            self.count_host_work(own);
+            let blocked = self.labels.plain(Work::Blocked, "waits for room in a queue");
+            return Place { node: self.add_until([Some((own, 0)), Some((room.node, 0))], end, blocked), span };
+        }
+        if end - start >= LONG_STRETCH {
+            let mut reached = start;
+            for (piece, spent_in) in self.pieces(Interval { start, end }, [from, span]) {
+                let spent = self.labels.spent_in(spent_in);
+                for (until, label) in [(piece.start, label), (piece.end, spent)] {
+                    if until > reached {
+                        let node = self.add_until(after, until, label);
+                        self.count_host_work(node);
+                        (after, reached) = ([Some((node, 0)), None], until);
+                    }
+                }
+            }
+        } else if !is_full {
+            self.threads.usual_stretch += ((end - start).max(0) - usual) / 16;
+        }
+        let node = self.add_until(after, end, label);
+        self.count_host_work(node);
+        Place { node, span }
+    }
+
+    /// The long parts of a stretch, in order: the calls that lie inside it, and the times between them.
+    fn pieces(&self, stretch: Interval, edges: [Option<SpanId>; 2]) -> Vec<(Interval, SpanId)> {
+        let host = &self.trace.host;
+        let mut threads: Vec<_> = edges.into_iter().flatten().map(|span| host.kind(span).thread).collect();
+        threads.dedup();
+        let mut inside = Vec::new();
+        for ids in threads.iter().map(|&thread| host.spans_of(thread)) {
+            let [first, end] =
+                [stretch.start, stretch.end].map(|at| ids.partition_point(|&id| host.span(id).start < at));
+            inside.extend(ids[first..end].iter().copied().filter(|&id| host.span(id).end <= stretch.end));
+        }
+        inside.sort();
+        let (mut pieces, mut reached) = (Vec::new(), stretch.start);
+        let last = Interval { start: stretch.end, ..stretch };
+        for (span, id) in inside.into_iter().map(|id| (host.span(id).span(), Some(id))).chain([(last, None)]) {
+            if span.start - reached >= LEAST_PIECE {
+                let middle = reached + (span.start - reached) / 2;
+                let around = threads.iter().filter_map(|&thread| host.innermost(thread, middle)).max();
+                pieces.extend(around.map(|around| (Interval { start: reached, end: span.start }, around)));
+            }
+            pieces.extend(id.filter(|_| span.start >= reached && span.duration() >= LEAST_PIECE).map(|id| (span, id)));
+            reached = reached.max(span.end);
+        }
+        pieces
+    }
+
+    fn continue_program(&mut self, end: Nanos, span: Option<SpanId>) -> u32 {
+        let before = self.threads.program;
+        let place = self.work([before.map(|at| (at.node, 0)), None], before.and_then(|at| at.span), end, span);
+        self.threads.program = Some(Place { span: span.or(before.and_then(|at| at.span)), ..place });
+        place.node
+    }
+
+    /// The launcher's last node, and the rest of its dequeue.
+    fn launcher_done(&self) -> After {
+        let (node, dequeue) = (self.threads.launcher?.node, self.threads.dequeue?);
+        Some((node, (self.trace.host.span(dequeue).end - self.end_of(node)).max(0)))
+    }
+
+    /// Before the program calls the runtime itself, it waits unrecorded until the launcher has emptied the queue.
+    fn call_directly(&mut self, end: Nanos, call: Option<SpanId>) -> u32 {
+        let host = &self.trace.host;
+        let outer =
+            call.and_then(|call| host.lineage(call).take_while(|&id| host.kind(id).category == Category::Call).last());
+        let called = outer.map_or(end, |outer| host.span(outer).start.min(end));
+        let drained = self.launcher_done().filter(|&(node, rest)| self.end_of(node) + rest <= called);
+        if let Some(((node, rest), before)) = drained.zip(self.threads.program) {
+            let (since, emptied) = (self.end_of(before.node), self.end_of(node) + rest);
+            if emptied > since {
+                // Its own work ends with the last thing that it is known to have done.
+                let ids = outer.map_or(&[][..], |outer| host.spans_of(host.kind(outer).thread));
+                let latest = ids[..ids.partition_point(|&id| host.span(id).start < emptied)].last();
+                let edges = latest.into_iter().flat_map(|&id| host.lineage(id)).map(|id| host.span(id));
+                let known = edges.flat_map(|span| [span.start, span.end]).filter(|&edge| edge <= called).max();
+                let waited = called - emptied <= LONGEST_LAG;
+                let own = self.continue_program(known.filter(|_| waited).unwrap_or(called).max(since), call);
+                let label = self.graph.nodes[own as usize].label;
+                let node = self.add_until([Some((own, 0)), drained], called, label);
+                self.threads.program = Some(Place { node, span: call });
+            }
+        }
+        self.continue_program(end, call)
+    }
+
+    pub fn host_passes(&mut self, step: usize, steps: &[Step], is_end: bool) {
+        let Some(span) = steps[step].host else { return };
+        let node = self.continue_program(if is_end { span.end } else { span.start }, None);
+        self.threads.step_edges[step][usize::from(is_end)] = Some(node);
+    }
+
+    pub fn ask(&mut self, enqueue: SpanId) {
+        let Some(dequeue) = self.threads.dequeues.remove(&enqueue) else { return };
+        let node = self.continue_program(asked_at(&self.trace.host, (enqueue, dequeue)), Some(enqueue));
+        self.threads.asks.insert(enqueue, node);
+    }
+
+    pub fn launch(&mut self, place: u32) {
+        let launch = self.events.launches[place as usize];
+        let node = match launch.queue {
+            Some((enqueue, dequeue)) => {
+                let before = self.threads.launcher;
+                let goes_on = self.threads.dequeue == Some(dequeue);
+                let done = if goes_on { before.map(|at| (at.node, 0)) } else { self.launcher_done() };
+                let asked = self.threads.asks.remove(&enqueue).map(|node| (node, 0));
+                let at = self.work([done, asked], None, launch.at, launch.cause);
+                (self.threads.launcher, self.threads.dequeue) = (Some(at), Some(dequeue));
+                at.node
+            }
+            None => self.call_directly(launch.at, launch.cause),
+        };
+        self.threads.launched += 1;
+        self.threads.launches[place as usize] = Some(node);
+    }
+
+    /// A call that waited for the device has returned.
+    pub fn synchronise(&mut self, call: SpanId) {
+        let (host, span) = (&self.trace.host, self.trace.host.span(call).span());
+        let is_launcher = host.lineage(call).any(|id| host.kind(id).category == Category::Dequeue);
+        let before = if is_launcher { self.threads.launcher } else { self.threads.program };
+        // If the chain went on meanwhile, some other thread made the call.
+        if before.is_some_and(|at| self.end_of(at.node) > span.start) {
+            return;
+        }
+        let called = match is_launcher {
+            true => self.work([before.map(|at| (at.node, 0)), None], None, span.start, Some(call)).node,
+            false => self.call_directly(span.start, Some(call)),
+        };
+        let awaited = self.streams.ended_by(Nanos::MAX).next().map(|ended| (ended.node, WAKING + self.events.skew));
+        let label = self.labels.named(Work::Blocked, host.kind(call).name);
+        let at = Place { node: self.add_until([Some((called, 0)), awaited], span.end, label), span: Some(call) };
+        if is_launcher {
+            self.threads.launcher = Some(at);
+        } else {
+            self.threads.program = Some(at);
+            self.threads.synchronised.push((span.end, at.node));
+        }
+    }
+}

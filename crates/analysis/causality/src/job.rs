@@ -1,0 +1,89 @@
+//! The devices of a job, with their collectives paired.
+
+use npuprof_base::Nanos;
+use npuprof_base::statistics::total;
+
+use crate::digest::Call;
+use crate::meetings::{Meetings, Part};
+use crate::replay::Replay;
+use crate::schedule::Schedule;
+use crate::{Digest, Scale};
+
+/// A worker is one device of one profile. It is known by its place among the digests that the job was made from.
+pub struct Job<'a> {
+    pub(crate) workers: Vec<&'a Digest>,
+    pub(crate) meetings: Meetings,
+    pub(crate) schedule: Schedule,
+    /// The mean step in a replay with no change.
+    step: Option<Nanos>,
+}
+
+/// A worker's part in one collective.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attendance {
+    /// Its place among the device's collectives.
+    pub collective: usize,
+    /// How long it waited for the last to come. The rest of its time is transfer.
+    pub wait: Nanos,
+    /// The worker that came last, unless no other was found in this collective.
+    pub last: Option<usize>,
+    /// A number that the calls of one collective share, on all workers.
+    pub meeting: usize,
+    /// How many workers were found in it.
+    pub members: usize,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(workers: Vec<&'a Digest>) -> Self {
+        let meetings = Meetings::among(&workers);
+        let schedule = Schedule::of(&workers, &meetings);
+        let job = Self { workers, meetings, schedule, step: None };
+        Self { step: Replay::of(&job, &[]).mean_step(), ..job }
+    }
+
+    /// The mean time of the steps that can be replayed. There are none without kernels.
+    pub fn step(&self) -> Option<Nanos> {
+        self.step
+    }
+
+    /// The mean step if some work took longer or less long.
+    pub fn step_with(&self, scales: &[Scale]) -> Option<Nanos> {
+        if scales.is_empty() { self.step } else { Replay::of(self, scales).mean_step() }
+    }
+
+    /// By how much a change would shorten the mean step.
+    pub fn gain(&self, scales: &[Scale]) -> Option<Nanos> {
+        Some(self.step? - self.step_with(scales)?)
+    }
+
+    /// The mean of all measured steps, of which the replay may have only some.
+    pub fn measured_step(&self) -> Nanos {
+        let steps = total(self.workers.iter().map(|worker| worker.steps.into()));
+        total(self.workers.iter().map(|worker| worker.time.duration_ns)) / steps.max(1)
+    }
+
+    /// In order of start.
+    pub fn attendance(&self, worker: usize) -> impl Iterator<Item = Attendance> {
+        (0..).zip(&self.workers[worker].calls.all).map(move |(place, call)| {
+            let (meeting, &Part { wait, .. }) = self.meetings.of(worker, place);
+            let (last, members) = (self.meetings.last(meeting), self.meetings.parts(meeting).len());
+            Attendance { collective: call.place as usize, wait, last, meeting, members }
+        })
+    }
+
+    pub(crate) fn call(&self, part: &Part) -> &'a Call {
+        &self.workers[part.worker as usize].calls.all[part.call as usize]
+    }
+
+    pub(crate) fn transfer(&self, part: &Part) -> Nanos {
+        self.call(part).duration - part.wait
+    }
+
+    /// The ranks of some workers, each once.
+    pub(crate) fn ranks_of(&self, workers: impl IntoIterator<Item = usize>) -> Vec<u32> {
+        let mut ranks: Vec<_> = workers.into_iter().map(|worker| self.workers[worker].rank).collect();
+        ranks.sort_unstable();
+        ranks.dedup();
+        ranks
+    }
+}

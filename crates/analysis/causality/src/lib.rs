@@ -1,0 +1,36 @@
+//! What waits for what in a job, and what follows from that.
+//!
+//! ```text
+//! Trace ─► Digest ─┐                        ┌─► culprits, groups, waits
+//! Trace ─► Digest ─┼─► Job: pairs the ──────┼─► the critical path
+//! Trace ─► Digest ─┘   collectives          └─► the step time after a change
+//! ```
+//!
+//! A [`Digest`] is small, can be sent to another machine, and needs no other rank. No two ranks' clocks have to agree.
+
+#![forbid(unsafe_code)]
+
+mod change;
+mod checks;
+mod culprits;
+mod digest;
+mod graph;
+mod groups;
+mod job;
+mod meetings;
+mod path;
+mod replay;
+mod schedule;
+#[cfg(test)]
+mod tests;
+mod whatif;
+
+pub use self::change::{Scale, Target, Whom};
+pub use self::checks::{Chain, Compilation, Retransmission, SmallPackets, Unaligned};
+pub use self::culprits::{Cause, Culprit, Difference};
+pub use self::digest::{Digest, ModulePaths, Options};
+pub use self::graph::is_data_loader;
+pub use self::groups::{Group, SizeClass};
+pub use self::job::{Attendance, Job};
+pub use self::path::{Kind, Segment};
+pub use self::whatif::{Gain, PathEntry, WhatIf};
