@@ -120,8 +120,8 @@ fn report_earlier_losses(health: &Health, path: &Path) {
     }
 }
 
-/// Says what the files of an Ascend profile lack, and how to get it.
-pub fn note_absences(trace: &Trace) {
+/// The health of a trace, with what the files of an Ascend profile lack and how to get it.
+pub fn report_of(trace: &Trace) -> Report {
     let facts = [
         (Fact::Kernels, "kernels"),
         (Fact::KernelShapes, "shapes of kernels"),
@@ -146,4 +146,5 @@ pub fn note_absences(trace: &Trace) {
         };
         trace.health.absent(name, format!("they need {file}{}", trace.has.how_to_record(fact)));
     }
+    trace.health.report()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use npuprof_base::health::{Finding, Report};
+use npuprof_base::health::{Finding, Report, Status};
 use npuprof_base::{Error, Progress, ranges};
 use npuprof_model::{Needs, Trace, TraceId};
 use npuprof_tables::TableKind;
@@ -119,17 +119,16 @@ impl Input {
         loaded.map_err(|error| run.archive.iter().fold(error, |error, archive| archive.shown_in(error)))
     }
 
-    /// The health of its exports, for an input whose raw data is gone or unusable. `None` if it has no exports.
-    pub fn check_exports(&self, progress: &Progress) -> Result<Option<Report>, Error> {
-        let trace = match self.raw_folder() {
-            None => self.load(Needs::ALL, progress)?,
-            Some(folder) => {
-                let Some(files) = exports_with_kernels(folder) else { return Ok(None) };
-                Loader { folder, id: self.id(), needs: Needs::ALL, progress }.load_exports(&files)?
-            }
-        };
-        exports::note_absences(&trace);
-        Ok(Some(trace.health.report()))
+    /// Its health. That of raw data comes from `check_raw`, and its exports only count if none of it is usable.
+    pub fn check(&self, check_raw: impl FnOnce(&Path) -> Result<Report, Error>, progress: &Progress) -> Result<Report, Error> {
+        let Some(folder) = self.raw_folder() else { return Ok(exports::report_of(&self.load(Needs::ALL, progress)?)) };
+        let raw = check_raw(folder)?;
+        let Some(files) = (raw.status == Status::Unusable).then(|| exports_with_kernels(folder)).flatten() else { return Ok(raw) };
+        let mut report = exports::report_of(&Loader { folder, id: self.id(), needs: Needs::ALL, progress }.load_exports(&files)?);
+        report.status = report.status.max(Status::Partial);
+        report.findings.extend(raw.findings);
+        report.findings.sort();
+        Ok(report)
     }
 
     /// The folder below which the findings of its health name their files.

@@ -1,13 +1,11 @@
 //! `npuprof check`, and `import` or `--parse=on`, which have nothing to leave behind and so only check.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use npuprof_base::health::{Report, Severity, Status};
 use npuprof_base::{Error, Progress};
-use npuprof_input::Captures;
-use npuprof_input::InputKind;
-use npuprof_input::ProfilesOrCaptures;
+use npuprof_input::{Captures, Input, InputKind};
 
 use crate::args::{BudgetArgs, InputArgs};
 use crate::outcomes::warn_of_losses;
@@ -24,7 +22,7 @@ struct Common {
     allow_partial: bool,
 }
 
-/// Say what a capture has, what it has lost and why, and write nothing
+/// Say what a profile has, what it has lost and why, and write nothing
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  npuprof check ./PROF_0001\n  npuprof check ./run --json")]
 pub struct Args {
@@ -48,25 +46,26 @@ pub struct ImportArgs {
 }
 
 impl Common {
-    /// The health of each folder that could be read, and the exit code.
-    fn check<K: InputKind>(&self) -> anyhow::Result<(Vec<(PathBuf, Report)>, u8)> {
-        let (paths, progress) = (K::find(self.input.path())?, Progress::default());
-        let reports = terminal::with_bar(paths.len(), &progress, |bar| {
-            let one = |path: &PathBuf| {
-                let report = check(path, &progress);
+    /// The health of each input that could be read, in order of path, and the exit code.
+    fn check(&self, mut inputs: Vec<Input>) -> (Vec<(Input, Report)>, u8) {
+        inputs.sort_by(|a, b| a.path.cmp(&b.path));
+        let progress = Progress::default();
+        let reports = terminal::with_bar(inputs.len(), &progress, |bar| {
+            let one = |input: &Input| {
+                let report = input.check(|folder| check_raw(folder, &progress), &progress);
                 bar.inc(1);
                 report.inspect_err(|error| bar.suspend(|| terminal::warn(format_args!("error: {error}")))).ok()
             };
-            self.budget.budget().map(&paths, |path| K::bytes(path), one)
+            self.budget.budget().map(&inputs, Input::bytes, one)
         });
         let statuses: Vec<_> =
             reports.iter().map(|report| report.as_ref().map_or(Status::Unusable, |report| report.status)).collect();
-        let read = paths.into_iter().zip(reports).filter_map(|(path, report)| Some((path, report?)));
-        Ok((read.collect(), exit::of_statuses(&statuses, self.allow_partial)))
+        let read = inputs.into_iter().zip(reports).filter_map(|(input, report)| Some((input, report?)));
+        (read.collect(), exit::of_statuses(&statuses, self.allow_partial))
     }
 }
 
-fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
+fn check_raw(path: &Path, progress: &Progress) -> Result<Report, Error> {
     if npuprof_torch::is_profile(path) {
         npuprof_torch_export::check(path, progress)
     } else {
@@ -75,15 +74,17 @@ fn check(path: &Path, progress: &Progress) -> Result<Report, Error> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let (reports, code) = args.common.check::<ProfilesOrCaptures>()?;
+    let inputs = Input::find(args.common.input.path())?;
+    Input::warnings(&inputs).iter().for_each(|warning| terminal::warn(format_args!("warning: {warning}")));
+    let (reports, code) = args.common.check(inputs);
     if !args.json {
-        reports.iter().try_for_each(|(path, report)| terminal::print_plain(describe(path, report)))?;
+        reports.iter().try_for_each(|(input, report)| terminal::print_plain(describe(&input.path, report)))?;
         return Ok(code);
     }
     let mut documents = Vec::new();
-    for (path, report) in &reports {
+    for (input, report) in &reports {
         let mut document = serde_json::to_value(report)?;
-        document["capture"] = path.to_string_lossy().into();
+        document["capture"] = input.path.to_string_lossy().into();
         documents.push(document);
     }
     let document = if documents.len() == 1 { documents.remove(0) } else { documents.into() };
@@ -92,13 +93,14 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 }
 
 pub fn import(args: ImportArgs) -> anyhow::Result<u8> {
-    let (reports, code) = args.common.check::<Captures>()?;
-    reports.iter().for_each(|(path, report)| warn_of_losses(path, report));
+    let captures = Captures::find(args.common.input.path())?;
+    let (reports, code) = args.common.check(captures.into_iter().map(|path| Input { path, ..Input::default() }).collect());
+    reports.iter().for_each(|(input, report)| warn_of_losses(&input.path, report));
     if args.then_query && code != exit::FAILED {
         super::query::list(args.common.input.path())?;
     } else {
-        reports.iter().try_for_each(|(path, report)| {
-            terminal::print_plain(format_args!("{}: {}", path.display(), report.status))
+        reports.iter().try_for_each(|(input, report)| {
+            terminal::print_plain(format_args!("{}: {}", input.path.display(), report.status))
         })?;
     }
     Ok(code)

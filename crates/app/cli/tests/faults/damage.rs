@@ -15,7 +15,7 @@ use crate::limits::capped_export;
 const LONG_RUN: usize = 600;
 
 #[derive(Clone, Debug)]
-enum Harm {
+pub enum Harm {
     Cut,
     /// This many bytes are taken out.
     Remove(usize),
@@ -28,7 +28,7 @@ enum Harm {
 }
 
 #[derive(Clone, Debug)]
-struct Damage {
+pub struct Damage {
     file: Index,
     at: Index,
     harm: Harm,
@@ -36,7 +36,7 @@ struct Damage {
 
 impl Damage {
     /// Returns what it did, in words.
-    fn apply(&self, input: &Input, files: &[String]) -> String {
+    pub fn apply(&self, input: &Input, files: &[String]) -> String {
         let (file, mut offset) = (self.file.get(files), 0);
         if !input.path.join(file).metadata().is_ok_and(|status| status.len() > 0) {
             return format!("nothing more to {file}");
@@ -63,22 +63,22 @@ impl Damage {
     }
 }
 
-fn damage(harm: impl Strategy<Value = Harm>) -> impl Strategy<Value = Damage> {
+pub fn damage(harm: impl Strategy<Value = Harm>) -> impl Strategy<Value = Damage> {
     (any::<Index>(), any::<Index>(), harm).prop_map(|(file, at, harm)| Damage { file, at, harm })
 }
 
 /// Harm that shows, in a file's size or in its magic numbers.
-fn evident() -> impl Strategy<Value = Harm> {
+pub fn evident() -> impl Strategy<Value = Harm> {
     let (removed, zeroed) = ((1..300usize).prop_map(Harm::Remove), (LONG_RUN..2000).prop_map(Harm::Zero));
     prop_oneof![Just(Harm::Cut), Just(Harm::DeleteFile), removed, zeroed]
 }
 
 /// Harm that may look like another value.
-fn subtle() -> impl Strategy<Value = Harm> {
+pub fn subtle() -> impl Strategy<Value = Harm> {
     prop_oneof![(1..=255u8).prop_map(Harm::Flip), (1..24usize).prop_map(Harm::Zero), (1..24usize).prop_map(Harm::Fill)]
 }
 
-fn config() -> Config {
+pub fn config() -> Config {
     let given = Config::default();
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { 40 };
     let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { given.rng_seed };

@@ -9,6 +9,7 @@ mod bytes;
 mod commands;
 mod damage;
 mod demo;
+mod exported;
 mod interruptions;
 mod keeping;
 mod limits;

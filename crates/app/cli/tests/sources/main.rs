@@ -8,6 +8,7 @@ mod comm;
 mod compat;
 mod counters;
 mod graph;
+mod inputs;
 mod insight;
 mod markers;
 mod query;

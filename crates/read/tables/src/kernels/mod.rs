@@ -7,7 +7,8 @@ mod rows;
 
 use npuprof_base::{LATEST, units};
 use npuprof_exported::name_collective;
-use npuprof_model::{Collective, Counter, Device, Interval, Kernel, Launched, Needs, OpId, Trace};
+use npuprof_model::{Collective, Counter, Device, Interval, Kernel, Launched, Needs, Op, OpId, Trace};
+use rustc_hash::FxHashSet;
 
 pub use self::counters::canonical_name;
 pub use self::join::Unclaimed;
@@ -15,7 +16,7 @@ pub use self::rows::start_column;
 use self::rows::{KernelRow, KernelRows, Work};
 use crate::devices::DeviceIds;
 use crate::steps::{self, StepTime};
-use crate::{OTHER_RUN, ROUNDED_TIMES, Table, communication};
+use crate::{OTHER_RUN, ROUNDED_TIMES, SHORT_TABLE, Table, communication};
 
 pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16, step_times: &[StepTime]) {
     let mut read = KernelRows::default();
@@ -70,6 +71,10 @@ pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16
             rows.iter().filter_map(|row| kernel(row, first_op)).collect(),
             &mut trace.ops,
         );
+        let unlisted = count_after_last(&device, rows, &trace.ops);
+        if unlisted > 0 {
+            trace.health.find(&SHORT_TABLE, path, format!("it ends {} before the timeline", units::counted(unlisted, "kernel")));
+        }
         let own = if by_device.peek().is_some() { counters.clone() } else { std::mem::take(&mut counters) };
         set_counters(&mut device, rows, own);
         let collectives = rows.iter().filter_map(|row| collective(row, trace)).collect();
@@ -79,6 +84,15 @@ pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16
         }
         *trace.device_mut(id) = device;
     }
+}
+
+/// How many of the timeline's kernels ran after the last row, and have names that the table also has.
+fn count_after_last(device: &Device, rows: &[KernelRow], ops: &[Op]) -> u64 {
+    let listed = rows.iter().filter(|row| matches!(row.work, Work::Kernel(..))).count();
+    let ((listed, others), last) = (device.kernels.split_at(listed), rows[rows.len() - 1].span.start);
+    let name = |kernel: &Kernel| ops[kernel.op.index()].name;
+    let names: FxHashSet<_> = listed.iter().filter(|_| !others.is_empty()).map(name).collect();
+    others.iter().filter(|kernel| kernel.span.start > last && names.contains(&name(kernel))).count() as u64
 }
 
 fn kernel(row: &KernelRow, first_op: usize) -> Option<Kernel> {

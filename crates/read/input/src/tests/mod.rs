@@ -1,3 +1,5 @@
+mod known_answers;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};

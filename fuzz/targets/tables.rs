@@ -1,0 +1,60 @@
+//! Exported tables and communication files, read from memory.
+
+#![no_main]
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use npuprof_base::{Health, LATEST};
+use npuprof_fuzz::Edit;
+use npuprof_model::{Activity, Needs, Strings, Trace, TraceId};
+use npuprof_tables::Table;
+
+const SEEDS: [&str; 12] = [
+    "Step Id,Device_id,Model ID,Task ID,Stream ID,Name,Type,Accelerator Core,Start Time(us),Duration(us),Wait Time(us),\
+     Block Dim,Input Shapes,aicore_time(us),aic_total_cycles,aic_mac_ratio\n\
+     1,0,4294967295,1,2,mm,MatMul,AI_CORE,1764246877074017.600\t,10.5,0,20,\"\"\"8,4;4,2\"\"\",10,330000,0.5\n\
+     1,0,7,N/A,N/A,hcom_send__128_0_1,hcom_send_,HCCL,1764246877074030.000\t,5,1.9,0,N/A,N/A,N/A,N/A\n\
+     2,0,7,2,2,add,Add,AI_CORE,1764246877074040.000\t,3,5,20,N/A,2.5,82500,0.1\n",
+    "Op Name;Task Type;Task Start Time(us);Task Duration(us);Task Wait Time(us)\r\n\
+     mm;AI_CORE;1,76425E+15;10,5;0\r\nadd;AI_CORE;1,76425E+15;3;2,25\r\n",
+    "Device_id,Step,Computing,Communication(Not Overlapped),Communication,Free,Preparing\n0,1,7,1,2,3,4\n0,2,7,1,2,3,4\n",
+    "Device_id,Iteration ID,Iteration End(us),Iteration Time(us),Model ID\n0,1,1764246877074050.0,40,7\n",
+    r#"{"step1": {"p2p": {"hcom_send__128_0_1@3985310405473756128": {"Communication Time Info":
+     {"Start Timestamp(us)": 1764246877074030.0, "Elapse Time(ms)": 0.005},
+     "Communication Bandwidth Info": {"HCCS": {"Transit Size(MB)": 8.5}, "RDMA": {"Transit Size(MB)": 1}}}}}}"#,
+    r#"{"step1": {"p2p": {"send-total@128": {"0-1": {"Transport Type": "HCCS", "Transit Size(MB)": 2,
+     "Transit Time(ms)": 0.5}}}}}"#,
+    "Name,Size(KB),Allocation Time(us),Release Time(us),Device Type\naten::mul,0.5,10,20,NPU:0\n,4,,15,NPU:0\n",
+    "Device_id,Name,Size(KB),Allocation Time(us),Duration(us)\n0,Add,2,11,5\n",
+    "Component,Timestamp(us),Total Allocated(MB),Total Reserved(MB),Device Type\nPTA,10,1.5,2,NPU:0\nAPP,11,,9,NPU:0\n",
+    "Device_id,event,memory(KB),timestamp(us)\n0,Device,3301024,12\n",
+    "Op Name,Op Type,Task Duration(us),Block Dim,Device Id,Pid,Rated Freq,\ngemv,cube,494.2,2,0,1,1800,\n",
+    "block_id,sub_block_id,aic_time(us),aic_total_cycles,aic_cube_ratio,\n0,cube0,3,100,0.25,\n1,cube0,4,300,0.75,\n",
+];
+
+/// Each input is too small to share among threads.
+static POOL: LazyLock<rayon::ThreadPool> =
+    LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().unwrap());
+
+libfuzzer_sys::fuzz_target!(|files: Vec<(u8, Vec<Edit>)>| {
+    let table = |(seed, edits): &(u8, Vec<Edit>)| {
+        let mut bytes = SEEDS[usize::from(*seed) % SEEDS.len()].as_bytes().to_vec();
+        edits.iter().for_each(|edit| edit.apply(&mut bytes));
+        Table::from_bytes("table", &bytes)
+    };
+    let tables: Vec<_> = files.iter().take(6).filter_map(table).collect();
+    let mut trace = Trace::new(TraceId::default(), Strings::default(), Health::new(Path::new("")));
+    // The kernels of the first table stand in for those of a timeline.
+    for tables in <[_; 2]>::from(tables.split_at(tables.len().min(1))) {
+        POOL.install(|| npuprof_tables::complete(&mut trace, tables, Needs::ALL));
+    }
+    trace.finish();
+    for device in &trace.devices {
+        let spans = device.work().map(|(span, _)| span).chain(device.steps.iter().map(|step| step.window));
+        spans.for_each(|span| assert!(0 <= span.start && span.start <= span.end && span.end <= LATEST));
+        assert!(device.counters.all.iter().all(|counter| counter.values.len() == device.kernels.len()));
+        let activity = Activity::of(device);
+        assert!(device.steps.iter().all(|step| activity.of_step(step).idle_ns >= 0));
+    }
+});
