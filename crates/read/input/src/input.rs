@@ -120,11 +120,18 @@ impl Input {
     }
 
     /// Its health. That of raw data comes from `check_raw`, and its exports only count if none of it is usable.
-    pub fn check(&self, check_raw: impl FnOnce(&Path) -> Result<Report, Error>, progress: &Progress) -> Result<Report, Error> {
+    pub fn check(
+        &self,
+        check_raw: impl FnOnce(&Path) -> Result<Report, Error>,
+        progress: &Progress,
+    ) -> Result<Report, Error> {
         let Some(folder) = self.raw_folder() else { return Ok(exports::report_of(&self.load(Needs::ALL, progress)?)) };
         let raw = check_raw(folder)?;
-        let Some(files) = (raw.status == Status::Unusable).then(|| exports_with_kernels(folder)).flatten() else { return Ok(raw) };
-        let mut report = exports::report_of(&Loader { folder, id: self.id(), needs: Needs::ALL, progress }.load_exports(&files)?);
+        let Some(files) = (raw.status == Status::Unusable).then(|| exports_with_kernels(folder)).flatten() else {
+            return Ok(raw);
+        };
+        let mut report =
+            exports::report_of(&Loader { folder, id: self.id(), needs: Needs::ALL, progress }.load_exports(&files)?);
         report.status = report.status.max(Status::Partial);
         report.findings.extend(raw.findings);
         report.findings.sort();

@@ -26,11 +26,17 @@ struct JobMembers<'a> {
     seats: HashMap<Seat<'a>, &'a Run>,
     when: Option<Interval>,
     is_kineto: Option<bool>,
+    is_solitary: bool,
     folders: Vec<&'a Path>,
 }
 
 fn seat(run: &Run) -> Option<Seat<'_>> {
     run.rank.map(Seat::Rank).or_else(|| Some(Seat::Device(run.host.as_deref(), run.device?)))
+}
+
+/// The traces of a job all state their ranks, and `msprof op` profiles one kernel.
+fn is_solitary(run: &Run) -> bool {
+    run.rank.is_none() && matches!(run.source(), Source::Kineto | Source::Opprof)
 }
 
 /// The part of `worker0_82442_20260603141612661_ascend_pt` that stays the same for all windows of a schedule.
@@ -52,6 +58,9 @@ fn is_repeat(a: &Run, b: &Run) -> bool {
 
 impl<'a> JobMembers<'a> {
     fn admits(&self, run: &Run) -> bool {
+        if self.is_solitary || is_solitary(run) {
+            return false;
+        }
         let is_near = self.when.zip(run.when).is_none_or(|(its, own)| {
             let allowed = match run.rank {
                 Some(_) => RANKS_APART,
@@ -67,8 +76,6 @@ impl<'a> JobMembers<'a> {
             Some(holder) => {
                 run.rank.is_none() && run.host.is_some() && holder.shown.parent() == run.shown.parent() && is_near
             }
-            // A job's traces all state their ranks, and the runs of `msprof op` are never part of one.
-            None if run.rank.is_none() && matches!(run.source(), Source::Kineto | Source::Opprof) => false,
             None => is_near && is_of_same_kind,
         }
     }
@@ -78,6 +85,7 @@ impl<'a> JobMembers<'a> {
             self.seats.entry(seat).or_insert(run);
         }
         self.when = [self.when, run.when].into_iter().flatten().reduce(Interval::hull);
+        self.is_solitary = is_solitary(run);
         self.is_kineto = Some(run.source() == Source::Kineto);
         if let Some(folder) = run.shown.parent().filter(|folder| self.folders.last() != Some(folder)) {
             self.folders.push(folder);

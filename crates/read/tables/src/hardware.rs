@@ -10,7 +10,7 @@ use npuprof_model::{Device, Hardware, Op, Source, Strings, Trace};
 
 /// Times have three decimals, so a shorter one gives no exact clock.
 const LEAST_MICROS: f64 = 2.0;
-const PLAUSIBLE_MHZ: std::ops::Range<f64> = 500.0..3000.0;
+pub const PLAUSIBLE_MHZ: std::ops::Range<f64> = 500.0..3000.0;
 /// Most kernels fill the chip. So many different ones with the same, greatest number of blocks tell its cores.
 const LEAST_WITNESSES: usize = 3;
 

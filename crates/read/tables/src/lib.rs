@@ -28,7 +28,10 @@ const BAD_ROW: Code =
     Code::loss("bad-row", "the other rows were used; correct or remove it, or take the file as it was exported");
 const OTHER_RUN: Code =
     Code::loss("table-of-another-run", "it was left out; give it by itself, or move it to its own run");
-const SHORT_TABLE: Code = Code::loss("short-table", "those kernels have no types or shapes; copy or export the table again");
+const SHORT_TABLE: Code =
+    Code::loss("short-table", "those kernels have no types or shapes; copy or export the table again");
+const NO_ROWS: Code = Code::note("empty-table", "if the run had such work, export it again");
+const UNKNOWN_HOLDER: Code = Code::note("unknown-memory-holder", "those rows were not used; try a newer npuprof");
 pub const ROUNDED_TIMES: Code = Code::note(
     "rounded-start-times",
     "durations are exact, but overlap and idle time are estimates; for those, take the file as it was exported",

@@ -4,9 +4,9 @@ use npuprof_base::LATEST;
 use npuprof_model::{Allocation, Nanos, Pool, Quantity, Series, SpanId, Sym, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Table;
 use crate::devices::{self, DeviceIds};
 use crate::sheet::{Column, Row};
+use crate::{Table, UNKNOWN_HOLDER};
 
 /// The search for an allocation's operator passes over at most this many calls of the same name.
 const MAX_SKIPPED: usize = 16;
@@ -39,8 +39,16 @@ fn add_series(trace: &mut Trace, table: &Table, usual_device: u16) {
             ("APP", [None, Some(Quantity::UsedByApplication)]),
             ("Device", [None, Some(Quantity::UsedOnDevice)]),
         ];
-        let quantities = holders.into_iter().find(|(name, _)| is_held_by(name)).filter(|_| !is_of_host(row, device));
-        let Some((_, [first, second])) = quantities else { return Ok(None) };
+        let Some((_, [first, second])) = holders.into_iter().find(|(name, _)| is_held_by(name)) else {
+            // A row such as `PTA+GE` is the sum of two others.
+            if let Some(name) = row.text(holder).filter(|name| !name.contains('+')) {
+                trace.health.find(&UNKNOWN_HOLDER, &table.path, format!("it has rows about {name:.40}"));
+            }
+            return Ok(None);
+        };
+        if is_of_host(row, device) {
+            return Ok(None);
+        }
         let values = [first.zip(row.bytes(allocated)?), second.zip(row.bytes(reserved)?)];
         Ok(Some((row.device(device)?.or(table.device), row.required_nanos(time)?, values)))
     });
@@ -77,7 +85,8 @@ fn add_allocations(trace: &mut Trace, table: &Table, usual_device: u16) {
                 start.zip(row.nanos(duration)?.filter(|&time| time > 0)).map(|(start, time)| (start + time).min(LATEST))
             }
         };
-        let bytes = row.bytes(size)?.filter(|_| start.or(end).is_some() && !is_of_host(row, device));
+        let bytes = Some(row.bytes(size)?.ok_or_else(|| row.lack(size))?)
+            .filter(|_| start.or(end).is_some() && !is_of_host(row, device));
         let allocation = bytes.map(|bytes| Allocation {
             bytes: bytes.abs() as u64,
             start,

@@ -6,6 +6,7 @@ use npuprof_base::LATEST;
 use npuprof_model::{BlockCounters, Counter, Device, Interval, Kernel, Launched, Nanos, Op, Sym, Trace};
 use rustc_hash::FxHashMap;
 
+use crate::hardware::PLAUSIBLE_MHZ;
 use crate::kernels::canonical_name;
 use crate::sheet::Column;
 use crate::{Table, devices};
@@ -64,7 +65,7 @@ fn read_launches(table: &Table, trace: &Trace) -> Vec<Launch> {
             op: Op { name, op_type: Some(name), core, blocks: row.integer(blocks)?.unwrap_or(0), ..Op::default() },
             duration: row.required_nanos(duration)?,
             device: row.device(device)?.unwrap_or(0),
-            mhz: row.real(mhz)?.filter(|&mhz| mhz > 0.0),
+            mhz: row.real(mhz)?.filter(|mhz| PLAUSIBLE_MHZ.contains(mhz)),
         }))
     })
 }

@@ -126,10 +126,7 @@ fn a_bad_row_and_a_cut_end_are_losses_that_name_their_lines() {
     assert_eq!(trace.devices[0].kernels.len(), 2);
     assert_eq!(
         causes,
-        [
-            "line 4: Duration(us) is \"#VALUE!\", which is no number that it can be",
-            "line 6: the file ends within this row"
-        ]
+        ["line 4: Duration(us) is \"#VALUE!\", which is not a valid number", "line 6: the file ends within this row"]
     );
 }
 

@@ -94,7 +94,8 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 
 pub fn import(args: ImportArgs) -> anyhow::Result<u8> {
     let captures = Captures::find(args.common.input.path())?;
-    let (reports, code) = args.common.check(captures.into_iter().map(|path| Input { path, ..Input::default() }).collect());
+    let (reports, code) =
+        args.common.check(captures.into_iter().map(|path| Input { path, ..Input::default() }).collect());
     reports.iter().for_each(|(input, report)| warn_of_losses(&input.path, report));
     if args.then_query && code != exit::FAILED {
         super::query::list(args.common.input.path())?;

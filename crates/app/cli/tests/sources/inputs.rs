@@ -10,8 +10,8 @@ use tempfile::TempDir;
 use crate::support::npuprof;
 
 /// The folder of each rank of a short PyTorch job.
-fn profiles(root: &Path, ranks: u16) -> Vec<PathBuf> {
-    let job = Job { kernels: 34, layers: 1, ranks: ranks.into(), ..Job::default() };
+fn profiles(root: &Path, ranks: u32) -> Vec<PathBuf> {
+    let job = Job { kernels: 34, layers: 1, ranks, ..Job::default() };
     npuprof_sim::torch::write(&job, root).unwrap().iter().map(|rank| rank.path.parent().unwrap().into()).collect()
 }
 
@@ -35,7 +35,8 @@ fn raw_data_is_read_while_it_is_whole_and_its_exports_when_it_is_not() {
 
     fs::remove_dir_all(profile.join("FRAMEWORK")).unwrap();
     assert_eq!(read_from(root.path(), 0), whole.replace("raw", "text"));
-    let capture = fs::read_dir(profile).unwrap().map(|entry| entry.unwrap().path()).find(|path| path.join("host").exists());
+    let capture =
+        fs::read_dir(profile).unwrap().map(|entry| entry.unwrap().path()).find(|path| path.join("host").exists());
     fs::remove_dir_all(capture.unwrap()).unwrap();
     assert_eq!(read_from(profile, 0), whole.replace("raw", "text"));
     let checked = npuprof("check DIR --json", profile).exits(0).json();
@@ -61,7 +62,11 @@ fn a_rank_that_cannot_be_read_is_named_and_fails_the_gate() {
     let assert_told = |cause: &str| {
         for command in ["top DIR", "check DIR", &format!("diff {} DIR --fail-above 50", sound.path().display())] {
             let ran = npuprof(command, root.path());
-            assert!(ran.code != 0 && ran.stderr.contains(&format!("{}: {cause}", lost.display())), "{command}: {}", ran.stderr);
+            assert!(
+                ran.code != 0 && ran.stderr.contains(&format!("{}: {cause}", lost.display())),
+                "{command}: {}",
+                ran.stderr
+            );
         }
     };
     fs::set_permissions(lost, fs::Permissions::from_mode(0o000)).unwrap();

@@ -82,7 +82,10 @@ impl<'de> Visitor<'de> for Level<'_> {
                 ("Communication Bandwidth Info", _) => sizes = map.next_value()?,
                 (_, Some(ends)) => {
                     let link: Transit = map.next_value()?;
-                    let [bytes, busy] = [link.megabytes, link.millis].map(|number| scaled(number, 6).unwrap_or(0));
+                    let [Some(bytes), Some(busy)] = [link.megabytes, link.millis].map(|number| scaled(number, 6))
+                    else {
+                        return Err(M::Error::custom(format!("link {key} of {name} has no size or no time")));
+                    };
                     self.reported.add_link(name, group.unwrap_or_default(), ends, &link.transport, bytes as u64, busy);
                 }
                 _ if is_entry || key.starts_with("Total") => drop(map.next_value::<IgnoredAny>()?),

@@ -73,7 +73,11 @@ pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16
         );
         let unlisted = count_after_last(&device, rows, &trace.ops);
         if unlisted > 0 {
-            trace.health.find(&SHORT_TABLE, path, format!("it ends {} before the timeline", units::counted(unlisted, "kernel")));
+            trace.health.find(
+                &SHORT_TABLE,
+                path,
+                format!("it ends {} before the timeline", units::counted(unlisted, "kernel")),
+            );
         }
         let own = if by_device.peek().is_some() { counters.clone() } else { std::mem::take(&mut counters) };
         set_counters(&mut device, rows, own);

@@ -81,7 +81,12 @@ impl Header {
                 TableKind::Iterations,
                 has(&["iterationid"]) && has_time(&["iterationend"]) && has_time(&["iterationtime"]),
             ),
-            (TableKind::MemoryUse, has_time(&["timestamp"]) && self.size(&["totalallocated", "memory"]).is_some()),
+            (
+                TableKind::MemoryUse,
+                has(&["component", "event"])
+                    && has_time(&["timestamp"])
+                    && self.size(&["totalallocated", "memory"]).is_some(),
+            ),
         ];
         kinds.into_iter().find(|&(_, fits)| fits).map(|(kind, _)| kind)
     }
@@ -140,7 +145,7 @@ impl Header {
         let rows = &head[self.body.0..];
         let unpadded = self.unpadded(rows);
         let mut records = self.reader(unpadded.as_deref().unwrap_or(rows)).into_byte_records().flatten();
-        let record: ByteRecord = records.find(|record| !Row { header: self, record }.is_blank())?;
+        let record: ByteRecord = records.find(|record| !Row { header: self, record }.is_filler())?;
         Some(look(&Row { header: self, record: &record }))
     }
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 pub use self::header::{Column, Header};
 pub use self::row::{BadRow, Row};
-use crate::{BAD_ROW, Table};
+use crate::{BAD_ROW, NO_ROWS, Table};
 
 const PIECE_BYTES: usize = if cfg!(test) { 1 << 10 } else { 1 << 19 };
 const MAX_ROW_BYTES: usize = 4 << 20;
@@ -65,6 +65,9 @@ impl<'a> Sheet<'a> {
                 (rows, bad) = (rows + its_rows, bad + its_bad);
                 merge(part);
             }
+        }
+        if rows == 0 {
+            self.health.find(&NO_ROWS, &self.table.path, "it has column names and no rows");
         }
         self.table.count(self.health, self.offset, rows, bad);
     }
@@ -155,7 +158,7 @@ impl Piece {
         let (mut part, mut rows, mut bad) = (P::default(), 0, 0);
         while reader.read_byte_record(&mut record).unwrap_or(false) {
             let row = Row { header, record: &record };
-            if row.is_blank() {
+            if row.is_filler() {
                 continue;
             }
             rows += 1;

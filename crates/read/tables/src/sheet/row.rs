@@ -16,8 +16,11 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn is_blank(&self) -> bool {
+    /// Whether it is empty, or a sum that a user added.
+    pub(super) fn is_filler(&self) -> bool {
+        let first = self.record.get(0).unwrap_or_default().trim_ascii();
         self.record.as_slice().trim_ascii().is_empty()
+            || ["total", "合计", "总计"].iter().any(|word| first.eq_ignore_ascii_case(word.as_bytes()))
     }
 
     /// `None` if there is no such column, or the cell says that it has no value.
@@ -57,7 +60,7 @@ impl<'a> Row<'a> {
     pub fn complaint(&self, column: Column) -> BadRow {
         let cell = String::from_utf8_lossy(self.record.get(column.place).unwrap_or_default());
         let shown: String = cell.trim().chars().take(40).collect();
-        BadRow(format!("{} is {shown:?}, which is no number that it can be", self.header.names[column.place]))
+        BadRow(format!("{} is {shown:?}, which is not a valid number", self.header.names[column.place]))
     }
 
     #[inline]
@@ -68,7 +71,12 @@ impl<'a> Row<'a> {
     /// A time without which the row is of no use.
     #[inline]
     pub fn required_nanos(&self, column: Option<Column>) -> Result<Nanos, BadRow> {
-        self.nanos(column)?.ok_or_else(|| column.map_or(BadRow("a column is missing".into()), |at| self.complaint(at)))
+        self.nanos(column)?.ok_or_else(|| self.lack(column))
+    }
+
+    #[cold]
+    pub fn lack(&self, column: Option<Column>) -> BadRow {
+        BadRow(format!("{} has no value", column.map_or("a column", |column| &self.header.names[column.place])))
     }
 
     #[inline]
