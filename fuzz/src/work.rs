@@ -4,19 +4,19 @@ use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use npuprof_input::Budget;
-use npuprof_input::InputKind;
-use npuprof_torch_export::Analysis;
 use npuprof_base::Progress;
-use npuprof_comm_analysis::{analyse, write_communication, write_matrix};
 use npuprof_capture::{LoadOptions, Profile};
+use npuprof_comm_analysis::{analyse, write_communication, write_matrix};
+use npuprof_export::Export;
 use npuprof_export::batch::{ExportJob, Work};
-use npuprof_export::{Export};
 use npuprof_format::layout::find_captures;
 use npuprof_handover::{Cut, Parquet, Perfetto};
+use npuprof_input::Budget;
+use npuprof_input::InputKind;
 use npuprof_insight::text::{Format, Records};
 use npuprof_insight::{self as insight, By, Database, Detail, Diff, Input, Rank, Report, Selection, Summary, Top};
 use npuprof_query::{DataType, Listing, Question, Which};
+use npuprof_torch_export::Analysis;
 use serde_json::value::RawValue;
 
 use crate::seeds::files_under;

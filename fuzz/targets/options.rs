@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use npuprof_memory as memory;
 use npuprof_collect::config::{Config, parse_events};
-use npuprof_export::{LaneSwitches};
+use npuprof_export::LaneSwitches;
 use npuprof_launch::Request;
+use npuprof_memory as memory;
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {
     let (option, text) = input;

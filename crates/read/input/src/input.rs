@@ -4,19 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use npuprof_base::health::{Finding, Report, Status};
-use npuprof_base::{Error, Progress, ranges};
+use npuprof_base::health::{Report, Status};
+use npuprof_base::{Error, Progress};
 use npuprof_model::{Needs, Trace, TraceId};
-use npuprof_tables::TableKind;
 use serde::{Deserialize, Serialize};
 
 use crate::discovery::{Discovery, Role};
 use crate::run::{Holdings, Run};
-use crate::sources::{Loader, REPLACED, exports_with_kernels};
+use crate::sources::{Loader, exports_with_kernels};
 use crate::{InputKind, ProfilesOrCaptures, exports, jobs};
-
-/// A warning names at most this many jobs.
-const MAX_JOBS_NAMED: usize = 6;
 
 /// The profile of one rank, from any source, that is not yet loaded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,9 +34,9 @@ pub struct Input {
 /// What the search found out about an input. By default nothing is known, and its path is searched when it is loaded.
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
-    run: Option<Arc<Run>>,
+    pub(crate) run: Option<Arc<Run>>,
     /// About all that was searched.
-    warnings: Arc<[String]>,
+    pub(crate) warnings: Arc<[String]>,
 }
 
 /// It follows from the input's path, so it does not tell inputs apart.
@@ -170,58 +166,5 @@ impl Input {
         let is_packed = |path: &Path| path.extension().is_some_and(|ending| ending == "gz");
         let exported = run.files().iter().map(|file| file.bytes * if is_packed(&file.path) { PACKING } else { 1 });
         if run.is_exported() { exported.sum() } else { ProfilesOrCaptures::bytes(&run.path) }
-    }
-
-    /// What the search left out, and which of these inputs have no kernels.
-    pub fn warnings(inputs: &[Self]) -> Vec<String> {
-        let mut warnings = inputs.first().map_or(Vec::new(), |input| input.contents.warnings.to_vec());
-        let has_only_times = |run: &Arc<Run>| {
-            !run.has(Role::is_main)
-                && run.has(|role| {
-                    matches!(
-                        role,
-                        Role::Table(TableKind::StepTimes | TableKind::AnalysisDatabase | TableKind::Collectives)
-                    )
-                })
-        };
-        let bare: BTreeSet<_> = inputs
-            .iter()
-            .filter(|input| input.contents.run.as_ref().is_some_and(has_only_times))
-            .map(|input| input.rank)
-            .collect();
-        if !bare.is_empty() {
-            let (noun, verb) = if bare.len() == 1 { ("rank", "has") } else { ("ranks", "have") };
-            let remedy = "kernel_details.csv, trace_view.json, the database or the raw data would give kernels";
-            warnings
-                .push(format!("{noun} {} {verb} only step times and communication\n  help: {remedy}", ranges(bare)));
-        }
-        warnings
-    }
-
-    /// Whether a finding of a trace's health is one to warn of, although nothing was lost.
-    pub fn is_caveat(finding: &Finding) -> bool {
-        [npuprof_tables::ROUNDED_TIMES.name, REPLACED.name].contains(&&*finding.code)
-    }
-
-    /// A warning that names the folders, if these inputs are not one job.
-    pub fn mixture(inputs: &[Self]) -> Option<String> {
-        let mut jobs = BTreeMap::<u32, Vec<&Path>>::new();
-        let readable =
-            inputs.iter().filter(|input| input.contents.run.as_ref().is_none_or(|run| run.failure().is_none()));
-        readable.for_each(|input| jobs.entry(input.job).or_default().push(&input.path));
-        let describe = |(job, paths): (&u32, &Vec<&Path>)| {
-            let holds_only_this_job =
-                |folder: &&Path| inputs.iter().all(|input| input.path.starts_with(folder) == (input.job == *job));
-            let folder = paths[0].ancestors().filter(holds_only_this_job).last();
-            match (folder, paths.len() - 1) {
-                (Some(folder), _) => format!("\n  {}", folder.display()),
-                (None, others) => format!("\n  {} and {others} more", paths[0].display()),
-            }
-        };
-        let mut text = format!("these profiles are {} separate runs, not the ranks of one job:", jobs.len());
-        text.extend(jobs.iter().take(MAX_JOBS_NAMED).map(describe));
-        text += if jobs.len() > MAX_JOBS_NAMED { "\n  ..." } else { "" };
-        text += "\n  help: give one of them, or compare them with `npuprof diff A B` or `npuprof top --by capture`";
-        (jobs.len() > 1).then_some(text)
     }
 }

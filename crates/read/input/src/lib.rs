@@ -16,6 +16,7 @@ mod sources;
 #[cfg(test)]
 mod tests;
 mod torch_kinds;
+mod warnings;
 
 pub use budget::Budget;
 pub use earlier::{EarlierRawFiles, compare_with_earlier};

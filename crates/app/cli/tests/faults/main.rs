@@ -9,7 +9,6 @@ mod bytes;
 mod commands;
 mod damage;
 mod demo;
-mod exported;
 mod interruptions;
 mod keeping;
 mod limits;

@@ -8,7 +8,6 @@ mod comm;
 mod compat;
 mod counters;
 mod graph;
-mod inputs;
 mod insight;
 mod markers;
 mod query;

@@ -2,14 +2,16 @@
 //!
 //! Only plain files are made, under names without `..`, so no entry can lead out of the folder.
 
+mod scratch;
+
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use npuprof_base::{Error, units};
 use npuprof_tables::{decompressed, head_of};
-use tempfile::TempDir;
 
+use self::scratch::Scratch;
 use crate::discovery::{archive_stem, is_litter, may_be_export};
 
 const MAX_ENTRIES: u64 = 500_000;
@@ -52,17 +54,9 @@ enum Stop {
 /// The folder goes when this is dropped.
 #[derive(Debug)]
 pub struct Unpacked {
-    folder: TempDir,
+    folder: Scratch,
     /// The archive as the user would name it.
     shown: PathBuf,
-    owner: u32,
-}
-
-impl Drop for Unpacked {
-    fn drop(&mut self) {
-        // A forked child must leave the folder to its parent.
-        self.folder.disable_cleanup(std::process::id() != self.owner);
-    }
 }
 
 impl Unpacked {
@@ -83,8 +77,8 @@ impl Unpacked {
             Error::input(shown, cause, "set TMPDIR to a folder with more room, or unpack it yourself")
         };
         let file = File::open(path).map_err(|cause| Error::Read { path: shown.into(), cause })?;
-        let folder = TempDir::with_prefix("npuprof-").map_err(cannot_write)?;
-        let unpacked = Self { folder, shown: shown.into(), owner: std::process::id() };
+        let folder = Scratch::within(&std::env::temp_dir()).map_err(cannot_write)?;
+        let unpacked = Self { folder, shown: shown.into() };
         match unpacked.unpack(BufReader::new(file), allowance) {
             Ok(()) => Ok((unpacked, None)),
             Err(Stop::Damaged(cause)) => Ok((unpacked, Some(cause))),
