@@ -143,7 +143,7 @@ impl Discovery {
             let none = || {
                 Error::input(
                     shown,
-                    "there is no capture or exported profile at or under it",
+                    "there is no capture at or under it, and no exported profile",
                     refusal::FOLDERS_THAT_WORK,
                 )
             };
