@@ -140,13 +140,7 @@ impl Discovery {
             }
         }
         if found.runs.is_empty() {
-            let none = || {
-                Error::input(
-                    shown,
-                    "there is no capture at or under it, and no exported profile",
-                    refusal::FOLDERS_THAT_WORK,
-                )
-            };
+            let none = || Error::input(shown, "there is no capture at or under it", refusal::FOLDERS_THAT_WORK);
             return Err(refused.into_iter().next().map_or_else(none, |(_, error)| error));
         }
         // An export with `-o` repeats the names of the profiles.
