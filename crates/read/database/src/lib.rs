@@ -97,7 +97,7 @@ fn read_database(database: Option<Database>, path: &Path, needs: Needs, trace: &
     (trace.host, trace.ops, trace.devices) = (host, tasks.ops, tasks.devices.into_values().collect());
     let calls = Calls::of(&trace.host);
     for device in &mut trace.devices {
-        calls.link(launches_of(device));
+        calls.link(&mut device.kernels, &mut device.tasks, device.collectives.iter_mut());
         callers.link(&trace.host, launches_of(device));
     }
     trace.markers = markers::read(&export, tasks.marker_runs);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use npuprof_base::order;
 use npuprof_exported::{Work, core_of};
 use npuprof_model::{Device, Interval, Kernel, Launched, MarkerRun, Op, OpId, Sym, Task, TaskKind, Tensors};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::export::Export;
 
@@ -59,8 +59,13 @@ pub fn read(export: &Export) -> Tasks {
     let mut tasks = Tasks::default();
     let (runs, described) = rayon::join(|| runs(export), || describe(export, &mut tasks.ops));
     // A task that is split into sub-tasks is only their frame.
-    let identity = |run: &Run| (run.device, run.stream, run.task, run.call);
-    let split: FxHashSet<_> = runs.iter().filter(|run| run.is_subtask).map(identity).collect();
+    let key = |run: &Run, time| (run.device, run.stream, run.task, time);
+    let mut subtasks: Vec<_> = runs.iter().filter(|run| run.is_subtask).map(|run| key(run, run.span.start)).collect();
+    subtasks.sort_unstable();
+    let is_split = |run: &Run| {
+        let first = subtasks.get(subtasks.partition_point(|&subtask| subtask < key(run, run.span.start)));
+        !run.is_subtask && first.is_some_and(|&subtask| subtask <= key(run, run.span.end))
+    };
     let (marker, mut kinds, mut on_ai_cpu) =
         (export.strings.intern(MARKER), FxHashMap::default(), FxHashMap::default());
     let [ai_cpu_task, ai_cpu] = ["KERNEL_AICPU", "AI_CPU"].map(|name| export.strings.intern(name));
@@ -84,7 +89,7 @@ pub fn read(export: &Export) -> Tasks {
                 tasks.kernel_ids.entry(run.device).or_default().push(id);
             }
             Some((_, Described::Task(kind))) => device.tasks.push(Task { span, launched, name, stream, kind }),
-            None if !run.is_subtask && split.contains(&identity(run)) => {}
+            None if is_split(run) => {}
             None => {
                 let kind = *kinds.entry(name).or_insert_with(|| TaskKind::of_name(&export.strings[name]));
                 device.tasks.push(Task { span, launched, name, stream, kind });

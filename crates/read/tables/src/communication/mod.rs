@@ -83,7 +83,7 @@ impl Reported {
         let mut new: Vec<_> = self.collectives.iter().map(|(_, collective)| collective.clone()).collect();
         // The files do not name the device, so each collective goes to the one that has it already.
         for device in &mut trace.devices {
-            new = complete(device, new);
+            new = complete(device, new, false);
         }
         let communicating = trace.devices.iter().find(|device| !device.collectives.is_empty()).map(|device| device.id);
         let id = communicating.unwrap_or_else(|| DeviceIds::new(trace, [], usual_device).of(None));
@@ -106,12 +106,13 @@ impl Reported {
 
 /// Adds the collectives that a device lacks, and completes those that it has.
 pub fn merge(device: &mut Device, new: Vec<Collective>) {
-    let lacking = complete(device, new);
+    let lacking = complete(device, new, true);
     device.collectives.extend(lacking);
 }
 
 /// Returns those of `new` that the device does not have under the same name, or else at the same time.
-fn complete(device: &mut Device, mut new: Vec<Collective>) -> Vec<Collective> {
+/// With `has_types`, their types were stated and not only cut from their names.
+fn complete(device: &mut Device, mut new: Vec<Collective>, has_types: bool) -> Vec<Collective> {
     new.sort_by_key(|collective| collective.span.start);
     let mut by_name = FxHashMap::default();
     for (place, known) in device.collectives.iter().enumerate() {
@@ -126,7 +127,7 @@ fn complete(device: &mut Device, mut new: Vec<Collective>) -> Vec<Collective> {
     }
     let absorb = |(found, collective): (Option<usize>, Collective)| {
         let Some(known) = found.map(|place| &mut device.collectives[place]) else { return Some(collective) };
-        known.op_type = known.op_type.or(collective.op_type);
+        known.op_type = collective.op_type.filter(|_| has_types).or(known.op_type).or(collective.op_type);
         known.group = collective.group.or(known.group);
         known.link_bytes = known.link_bytes.or(collective.link_bytes);
         known.launched.graph = known.launched.graph.or(collective.launched.graph);

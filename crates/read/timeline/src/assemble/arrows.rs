@@ -35,7 +35,7 @@ impl Links {
 
     /// Gives a lane's work its call or, if the timeline hides that, the innermost span in which its arrow starts.
     pub fn find_causes(&self, lane: &mut Lane, calls: &Calls, host: &Host) {
-        calls.link(work_of(lane).map(|(_, launched)| launched));
+        calls.link(&mut lane.kernels, &mut lane.tasks, lane.collectives.iter_mut().map(|(_, collective)| collective));
         for arrow in [Arrow::Call, Arrow::Operator] {
             let kernels = lane.kernels.iter().map(|kernel| &kernel.launched);
             let mut work = kernels.chain(lane.collectives.iter().map(|(_, collective)| &collective.launched));

@@ -6,7 +6,7 @@ mod iterations;
 mod kineto;
 
 use npuprof_exported::{Calls, add_points, hardware};
-use npuprof_model::{Category, HostSpan, SpanKind, Step, Trace};
+use npuprof_model::{Category, HostSpan, Series, SpanKind, Step, Trace};
 
 pub use self::kineto::Header;
 use crate::collect::Shared;
@@ -39,12 +39,18 @@ pub fn assemble(mut records: Records, shared: Shared, header: &Header, trace: &m
     links.add_marker_runs(&lanes, &mut trace.markers);
     iterations::add_steps(&lanes, trace);
     let calls = Calls::of(&trace.host);
-    for (device, mut lane) in lanes {
-        links.find_causes(&mut lane, &calls, &trace.host);
+    for (_, lane) in &mut lanes {
+        links.find_causes(lane, &calls, &trace.host);
         if lane.gpu.is_some() {
-            kineto::set_backlog_aside(&mut lane, &calls, trace);
+            kineto::set_backlog_aside(lane, &calls, trace);
         }
-        add_lane(device, lane, trace);
+    }
+    lanes.into_iter().for_each(|(device, lane)| add_lane(device, lane, trace));
+    // Some versions write the lane of the clock twice.
+    for Series { points, .. } in trace.devices.iter_mut().flat_map(|device| &mut device.series).chain(&mut trace.series)
+    {
+        points.sort_by_key(|&(time, _)| time);
+        points.dedup();
     }
 
     trace.devices.iter_mut().for_each(|device| device.hardware = hardware(None, &device.series));
