@@ -95,7 +95,7 @@ fn transfers(
             let after = runs.partition_point(|run| (run.device, run.global_id, run.span.end) < (device, id, start));
             let is_own = |run: &&Run| (run.device, run.global_id) == (device, id);
             let run = runs.get(after).filter(is_own).or_else(|| runs[..after].last().filter(is_own))?;
-            let bytes = size.integer().and_then(|bytes| bytes.try_into().ok());
+            let bytes = size.integer().and_then(|bytes| bytes.try_into().ok()).unwrap_or(0);
             let names = [export.text(name), transports.name(transport.integer()), links.name(link.integer())];
             let [name, transport, link] = names.map(str::as_bytes);
             let transfer = Transfer {
@@ -106,7 +106,7 @@ fn transfers(
                 own_rank: own_rank.id(),
                 other_rank: other_rank.id(),
                 bytes,
-                movement: Movement::of(name, transport, link, bytes.unwrap_or(0)),
+                movement: Movement::of(name, transport, link, bytes),
             };
             Some((device, transfer, run.graph))
         },

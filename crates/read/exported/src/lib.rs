@@ -1,17 +1,19 @@
-//! What the importers of timelines and of databases share. Both kinds of file describe a run in CANN's terms.
+//! What the importers share: how the tasks, calls and collectives that CANN exports become those of the model.
 
 #![forbid(unsafe_code)]
 
 mod calls;
 mod collectives;
 mod host;
+mod transfers;
 mod work;
 
 use npuprof_model::{Hardware, Nanos, Quantity, Series};
 
 pub use self::calls::Calls;
-pub use self::collectives::{Movement, SLACK, Transfer, add_transfers, name_collective, set_group};
+pub use self::collectives::{name_collective, set_group};
 pub use self::host::{call_kind, collection_kind, is_backward, python_kind};
+pub use self::transfers::{Links, Movement, SLACK, Transfer, add_transfers};
 pub use self::work::{Work, core_of};
 
 /// What a file says about the process that it profiles.

@@ -6,7 +6,6 @@ mod collectives;
 mod counters;
 mod device;
 mod host;
-mod links;
 mod markers;
 mod memory;
 mod series;

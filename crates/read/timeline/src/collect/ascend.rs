@@ -80,7 +80,7 @@ impl Collector<'_> {
             stream: event.id_in(Arg::Stream).unwrap_or(0),
             own_rank: event.id_in(Arg::OwnRank),
             other_rank: event.id_in(Arg::OtherRank),
-            bytes: Some(bytes),
+            bytes,
             movement: Movement::of(event.name, event.raw(Arg::Transport), event.raw(Arg::Link), bytes),
         });
     }
