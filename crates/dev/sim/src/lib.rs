@@ -39,7 +39,9 @@ pub use clock::{Clocks, MS, SECOND, Span, Time, US};
 pub use collective::{Collective, Link, Transfer};
 pub use device::Edge;
 pub use hardware::{ASCEND_310B, ASCEND_310P, ASCEND_910A, ASCEND_910B, ASCEND_950, HARDWARE, Hardware};
-pub use job::{Call, Job, Model, Rank, SlowKernel, SlowRank, Stall, Step, Task, Training};
+pub use job::{
+    Call, Fault, Job, Layout, Model, ParallelJob, Rank, Slow, SlowKernel, SlowRank, Stall, Step, Task, Training,
+};
 pub use marker::Marker;
 pub use meters::Counters;
 pub use operator::{Core, Operator, TaskId, TaskKind, Tensor};

@@ -1,6 +1,7 @@
 //! A transformer that serves requests, on one rank or several.
 
 mod model;
+mod parallel;
 mod process;
 mod ring;
 mod truth;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 use self::model::Work;
 pub use self::model::{Model, Training};
+pub use self::parallel::{Fault, Layout, ParallelJob, Slow};
 use self::process::Process;
 pub use self::truth::{Call, Rank, Step, Task};
 use crate::{ASCEND_910B, Capture, Hardware, Time};

@@ -3,7 +3,7 @@
 use crate::Core::{AiCpu, Cube, MixedCube, MixedVector, Vector};
 use crate::{Core, Hardware, Operator, Time, US};
 
-const WIDTH: u32 = 4096;
+pub(super) const WIDTH: u32 = 4096;
 const VOCABULARY: u32 = 32_000;
 
 /// How the transformer is built, and what it is given.
@@ -73,6 +73,25 @@ impl Model {
             builder.work
         };
         (0..).zip(&self.tokens).map(step).collect()
+    }
+
+    /// One pass through a stage of a pipeline, which ends with `heads` projections onto the vocabulary.
+    pub(super) fn stage(&self, hardware: &Hardware, layers: u32, tokens: u32, heads: u32) -> Vec<Work> {
+        let mut builder = Builder { model: self, hardware, turn: 0, layer: None, work: Vec::new() };
+        for layer in 0..layers {
+            builder.attention(layer, tokens);
+            builder.feed_forward(layer, tokens);
+        }
+        (0..heads).for_each(|_| builder.linear(tokens, WIDTH, VOCABULARY));
+        builder.work
+    }
+
+    /// All of a rank's experts in one kernel.
+    pub(super) fn grouped_experts(&self, hardware: &Hardware, tokens: u32) -> Vec<Work> {
+        let mut builder = Builder { model: self, hardware, turn: 0, layer: None, work: Vec::new() };
+        let (routed, weights): (&[u32], &[u32]) = (&[tokens, WIDTH], &[8, WIDTH, 2 * WIDTH]);
+        builder.add("aclnnGroupedMatmul", "GroupedMatmul", Cube, &[routed, weights], &[tokens, 2 * WIDTH]);
+        builder.work
     }
 }
 

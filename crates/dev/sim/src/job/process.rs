@@ -26,6 +26,11 @@ const STEP_ENDS: u16 = 60_001;
 pub(super) struct Process<'a> {
     pub capture: Capture,
     pub step: Step,
+    /// How many times as long as usual the host's work takes, and data on this rank's links.
+    pub host_factor: f64,
+    pub link_factor: f64,
+    /// The cores' clock, unless the chip runs hot.
+    usual_mhz: u32,
     job: &'a Job,
     random: SmallRng,
     /// The host thread's clock.
@@ -79,7 +84,25 @@ impl<'a> Process<'a> {
         // A server has run for a while, so even a short job sees its task ids wrap.
         capture.seek_task(TaskId { stream: MAIN_STREAM, task: 0xFFFF - random.random_range(20..40) });
         let (step, frequencies) = (Step { rank, ..Step::default() }, vec![(0, job.hardware.core_mhz)]);
-        Self { capture, step, job, random, now: MS, idle: Default::default(), frequencies }
+        let (host_factor, link_factor, usual_mhz) = (1.0, 1.0, job.hardware.core_mhz);
+        Self {
+            capture,
+            step,
+            host_factor,
+            link_factor,
+            usual_mhz,
+            job,
+            random,
+            now: MS,
+            idle: Default::default(),
+            frequencies,
+        }
+    }
+
+    /// Lowers the cores' clock from the start, so that kernels take `factor` times as long.
+    pub fn throttle(&mut self, factor: f64) {
+        self.usual_mhz = (f64::from(self.usual_mhz) / factor) as u32;
+        self.frequencies = vec![(0, self.usual_mhz)];
     }
 
     /// About `typical`, give or take `spread` of it.
@@ -90,7 +113,7 @@ impl<'a> Process<'a> {
 
     /// Lets about `typical` pass on the host.
     pub fn spend(&mut self, typical: Time) -> Span {
-        let span = Span::new(self.now, self.about(typical, 0.3));
+        let span = Span::new(self.now, self.about((typical as f64 * self.host_factor) as Time, 0.3));
         self.now = span.end;
         span
     }
@@ -241,7 +264,7 @@ impl<'a> Process<'a> {
             self.step.markers.push(marker);
         }
         // Now and then the chip runs hot for a step.
-        let mhz = self.job.hardware.core_mhz - if self.step.number % 16 == 2 { 150 } else { 0 };
+        let mhz = self.usual_mhz - if self.step.number % 16 == 2 { 150 } else { 0 };
         if mhz != self.mhz() && self.reports_frequency() {
             self.frequencies.push((self.now, mhz));
         }
