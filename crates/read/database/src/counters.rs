@@ -44,20 +44,50 @@ fn is_wanted(column: &str, needs: Needs) -> bool {
 
 /// The kernels of all devices in one row, with the runs of each global id linked in order of time.
 struct Runs {
-    /// The run that takes the next value of a global id.
-    current: FxHashMap<u32, u32>,
+    /// By global id.
+    first: FxHashMap<u32, u32>,
     next: Vec<Option<u32>>,
 }
 
 impl Runs {
     fn of(tasks: &Tasks) -> Self {
         let ids: Vec<u32> = tasks.kernel_ids.values().flatten().copied().collect();
-        let mut current = FxHashMap::with_capacity_and_hasher(ids.len(), Default::default());
+        let mut first = FxHashMap::with_capacity_and_hasher(ids.len(), Default::default());
         let mut next = vec![None; ids.len()];
         for (place, &id) in ids.iter().enumerate().rev() {
-            next[place] = current.insert(id, place as u32);
+            next[place] = first.insert(id, place as u32);
         }
-        Self { current, next }
+        Self { first, next }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Column {
+    /// For each run.
+    values: Vec<f64>,
+    /// By first run, the latest that has a value. It stays empty unless kernels are replayed.
+    reached: Vec<u32>,
+}
+
+impl Column {
+    /// The values of one global id belong to its runs in order.
+    #[inline]
+    fn add(&mut self, runs: &Runs, first: u32, value: f64) {
+        if self.values.is_empty() {
+            self.values = vec![f64::NAN; runs.next.len()];
+        }
+        if self.values[first as usize].is_nan() {
+            self.values[first as usize] = value;
+            return;
+        }
+        if self.reached.is_empty() {
+            self.reached = (0..runs.next.len() as u32).collect();
+        }
+        let reached = &mut self.reached[first as usize];
+        if let Some(replay) = runs.next[*reached as usize] {
+            *reached = replay;
+            self.values[replay as usize] = value;
+        }
     }
 }
 
@@ -75,8 +105,8 @@ pub fn add(export: &Export, needs: Needs, tasks: &mut Tasks) {
     let numbers: FxHashMap<i64, (u32, f64)> =
         candidates.iter().zip(0..).map(|((id, (_, factor)), number)| (*id, (number, *factor))).collect();
 
-    let Runs { mut current, next } = Runs::of(tasks);
-    let (mut columns, mut in_order) = (vec![Vec::new(); candidates.len()], Vec::new());
+    let runs = Runs::of(tasks);
+    let (mut columns, mut in_order) = (vec![Column::default(); candidates.len()], Vec::new());
     let mut latest = (u32::MAX, None);
     export.database.scan(
         "TASK_PMU_INFO",
@@ -87,26 +117,19 @@ pub fn add(export: &Export, needs: Needs, tasks: &mut Tasks) {
         },
         |(id, number, value)| {
             if latest.0 != id {
-                latest = (id, current.get(&id).copied());
+                latest = (id, runs.first.get(&id).copied());
             }
-            let (Some(mut run), values) = (latest.1, &mut columns[number as usize]) else { return };
-            if values.is_empty() {
-                *values = vec![f64::NAN; next.len()];
+            let (Some(first), column) = (latest.1, &mut columns[number as usize]) else { return };
+            if column.values.is_empty() {
                 in_order.push(number as usize);
             }
-            // A counter that a run has already begins the rows of the next replay.
-            if !values[run as usize].is_nan() {
-                let Some(replay) = next[run as usize] else { return };
-                (run, latest.1) = (replay, Some(replay));
-                current.insert(id, replay);
-            }
-            values[run as usize] = value;
+            column.add(&runs, first, value);
         },
     );
-    let named = |number: usize| (candidates[number].1.0.as_str(), std::mem::take(&mut columns[number]));
+    let named = |number: usize| (candidates[number].1.0.as_str(), std::mem::take(&mut columns[number]).values);
     let mut columns: Vec<_> = in_order.into_iter().map(named).collect();
-    clear_unused_cores(&mut columns, next.len());
-    let mut first = next.len();
+    clear_unused_cores(&mut columns, runs.next.len());
+    let mut first = runs.next.len();
     for device in tasks.devices.values_mut().rev().filter(|device| !device.kernels.is_empty()) {
         first -= device.kernels.len();
         let own = |(name, values): &mut (&str, Vec<f64>)| Counter {

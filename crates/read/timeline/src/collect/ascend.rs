@@ -139,7 +139,7 @@ impl Collector<'_> {
 /// What an argument of a counter measures, and the factor to the model's unit. `None` if it is not needed.
 fn quantity(Shared { strings, needs, .. }: &Shared, counter: &str, key: &str) -> Option<(Quantity, f64)> {
     match (counter, key) {
-        (_, "MHz") if counter.starts_with("AI Core Freq") => Some((Quantity::Frequency, 1.0)),
+        ("AI Core Freq" | "AI Core Freq Die 0", "MHz") => Some((Quantity::Frequency, 1.0)),
         ("APP/Memory", "KB") => needs.memory.then_some((Quantity::UsedByApplication, 1024.0)),
         ("Device/Memory", "KB") => needs.memory.then_some((Quantity::UsedOnDevice, 1024.0)),
         (_, "acc_id") => None,
