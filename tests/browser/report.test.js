@@ -24,7 +24,10 @@ function renameKernel() {
   const isDictionary = (name) => /hash_dic\.slice_\d+$/.test(name);
   for (const name of fs.readdirSync(job, { recursive: true }).filter(isDictionary)) {
     const dictionary = path.join(job, name);
-    fs.writeFileSync(dictionary, fs.readFileSync(dictionary, "utf8").replace(/:SwiGlu$/m, () => `:${NAME}`));
+    fs.writeFileSync(
+      dictionary,
+      fs.readFileSync(dictionary, "utf8").replace(/:SwiGlu$/m, () => `:${NAME}`),
+    );
     fs.rmSync(`${dictionary}.done`, { force: true });
   }
 }
@@ -51,7 +54,19 @@ const picture = (selector) => page.locator(selector).evaluate((canvas) => canvas
 const firstKernel = () => page.locator("#kernels tbody td").first().textContent();
 
 test("every section is there, and every chart is drawn", async () => {
-  const sections = ["Time", "Steps", "Findings", "Timeline", "Ranks", "Kernels", "Collectives", "Pipes", "Gaps", "Memory", "Health"];
+  const sections = [
+    "Time",
+    "Steps",
+    "Findings",
+    "Timeline",
+    "Ranks",
+    "Kernels",
+    "Collectives",
+    "Pipes",
+    "Gaps",
+    "Memory",
+    "Health",
+  ];
   assert.deepEqual(await page.locator("nav a").allTextContents(), sections);
   assert.match(await page.locator("header").textContent(), /2 ranks · 3 steps · 2,046 kernels/);
   await page.waitForFunction(() =>
