@@ -1,6 +1,7 @@
 //! The records of what a device counts and measures beside time, in `device_N/data/`.
 
 use crate::device::{MAGIC, PackedIds, StarsHeader};
+use crate::plausible::is_stamp;
 use crate::stream::Record;
 use crate::{U16, U32, U64, layouts};
 
@@ -250,7 +251,8 @@ pub fn period_field(pipes: &[u8; 32], index: usize) -> u16 {
     u16::from_le_bytes([pipes[at], pipes[at + 1]]) >> (index % 2 * 4) & 0xFFF
 }
 
-crate::marked!(StarsCounters, WideCounters, DieSample, FusionLog: |record| record.header.is_marked());
+crate::marked!(StarsCounters, WideCounters: |record| record.header.is_marked(); is_stamp(record.ticks[1]));
+crate::marked!(DieSample, FusionLog: |record| record.header.is_marked());
 crate::marked!(HwtsCounters: |record| record.magic.get() == MAGIC);
 
 impl<const EVENTS: usize> Record for Sample<EVENTS> {}

@@ -2,6 +2,7 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
+use crate::plausible::{Test, is_stamp};
 use crate::stream::Record;
 use crate::{U16, U32, U64, layouts};
 
@@ -156,8 +157,12 @@ impl Flip {
     pub const DESTROYED: u16 = u16::MAX;
 }
 
-crate::marked!(StarsLog, ShortStarsLog: |record| record.header.is_marked());
+crate::marked!(StarsLog, ShortStarsLog: |record| record.header.is_marked(); is_stamp(record.ticks));
 
-crate::marked!(HwtsLog: |record| record.magic.get() == MAGIC);
+crate::marked!(HwtsLog: |record| record.magic.get() == MAGIC; is_stamp(record.ticks));
 
-impl Record for FirmwareRecord {}
+impl Record for FirmwareRecord {
+    fn plausibility(_source: &str) -> Test<Self> {
+        |record| is_stamp(record.ticks)
+    }
+}

@@ -1,6 +1,7 @@
 //! The records that describe graphs on the host, and those that a device's AI CPU writes.
 
 use crate::device::PackedIds;
+use crate::plausible::is_stamp;
 use crate::{I64, U16, U32, U64, host, layouts};
 
 /// The tags of the trace points in `ts_track`.
@@ -153,4 +154,6 @@ impl Dequeue {
 const _: () = assert!(size_of::<OldAiCpuKernel>() == 128 && size_of::<OldQueueEvent>() == 128);
 const _: () = assert!(size_of::<OldModelPoint>() == 64);
 
-crate::marked!(OldAiCpuKernel, OldQueueEvent, OldModelPoint: |record| record.magic.get() == host::MAGIC);
+crate::marked!(OldAiCpuKernel: |record| record.magic.get() == host::MAGIC; record.times.is_plausible());
+crate::marked!(OldQueueEvent: |record| record.magic.get() == host::MAGIC; is_stamp(record.monotonic_nanos));
+crate::marked!(OldModelPoint: |record| record.magic.get() == host::MAGIC; is_stamp(record.ticks));

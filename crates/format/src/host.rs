@@ -5,7 +5,7 @@
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use crate::stream::Record;
-use crate::{F64, U16, U32, U64, layouts};
+use crate::{F64, U16, U32, U64, layouts, plausible};
 
 pub const MAGIC: u16 = 0x5A5A;
 
@@ -164,6 +164,16 @@ layouts! {
         pub group: U64,
     }
 
+    /// The body of `hccl_op_info` in releases of 2024, which have no hash for the algorithm.
+    pub struct ShortCollectiveInfo {
+        pub flags: u8,
+        pub data_type: u8,
+        /// Four bits for each phase, with the last phase lowest. 0 ends the list.
+        pub algorithms: U16,
+        pub count: U64,
+        pub group: U64,
+    }
+
     /// The body of `hccl_info`: one task of a collective.
     pub struct TransferInfo {
         pub name: U64,
@@ -211,7 +221,7 @@ impl TaskTrack {
 }
 
 macro_rules! begins_with_header {
-    ($($record:ty),*) => {$(
+    ($($record:ty: $plausibility:path),*) => {$(
         impl Record for $record {
             const MARKED: bool = true;
 
@@ -223,10 +233,14 @@ macro_rules! begins_with_header {
             fn is_convincing(&self) -> bool {
                 self.is_marked() && self.header.level.get() >= 1000 && self.header.level.get().is_multiple_of(100)
             }
+
+            fn plausibility(source: &str) -> plausible::Test<Self> {
+                $plausibility(source)
+            }
         }
     )*};
 }
-begins_with_header!(ApiCall, Compact, Additional);
+begins_with_header!(ApiCall: plausible::api_call, Compact: plausible::compact, Additional: plausible::additional);
 
 macro_rules! has_body {
     ($($record:ty: $room:literal),*) => {$(

@@ -9,6 +9,7 @@ pub mod host;
 pub mod layout;
 pub mod marker;
 pub mod metadata;
+pub mod plausible;
 pub mod stream;
 pub mod torch;
 
@@ -26,15 +27,24 @@ where
 }
 
 /// Makes records of layouts that bear a magic number: `marked!(First, Second: |record| record.magic.get() == MAGIC)`.
+///
+/// After a `;` may follow what else a record of the right layout satisfies.
 #[macro_export]
 macro_rules! marked {
-    ($($layout:ty),+: |$record:ident| $is_marked:expr) => {$(
+    ($($layout:ty),+: |$record:ident| $is_marked:expr) => {
+        $crate::marked!($($layout),+: |$record| $is_marked; { _ = $record; true });
+    };
+    ($($layout:ty),+: |$record:ident| $is_marked:expr; $is_plausible:expr) => {$(
         impl $crate::stream::Record for $layout {
             const MARKED: bool = true;
 
             fn is_marked(&self) -> bool {
                 let $record = self;
                 $is_marked
+            }
+
+            fn plausibility(_source: &str) -> $crate::plausible::Test<Self> {
+                |$record| $is_plausible
             }
         }
     )+};

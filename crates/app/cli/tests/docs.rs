@@ -19,8 +19,9 @@ fn texts_under(path: &Path) -> Vec<String> {
 
 #[test]
 fn the_health_page_has_exactly_the_codes_that_exist() {
-    let sources: String =
-        entries(&root().join("crates")).iter().flat_map(|path| texts_under(&path.join("src"))).collect();
+    let groups = entries(&root().join("crates"));
+    let crates = groups.iter().flat_map(|group| entries(group)).chain(groups.iter().cloned());
+    let sources: String = crates.flat_map(|path| texts_under(&path.join("src"))).collect();
     let page = fs::read_to_string(root().join("docs/health.md")).unwrap();
     for (declaration, heading) in [("Code::loss(", "## Losses"), ("Code::note(", "## Notes")] {
         let declared: BTreeSet<_> =
@@ -28,7 +29,18 @@ fn the_health_page_has_exactly_the_codes_that_exist() {
         let section = page.split(heading).nth(1).unwrap().split("\n## ").next().unwrap();
         let first_cells = section.lines().filter_map(|line| line.split('|').nth(1));
         let listed: BTreeSet<_> = first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
-        assert_eq!(declared, listed);
+        assert_eq!(Vec::from_iter(declared.symmetric_difference(&listed).copied()), [""; 0], "under {heading}");
+    }
+}
+
+#[test]
+fn each_intended_difference_has_a_bound_and_a_test_of_the_right_value() {
+    let tests = texts_under(&root().join("crates/app/cli/tests")).concat();
+    let list = fs::read_to_string(root().join("tests/intended-differences.json")).unwrap();
+    for entry in serde_json::from_str::<Vec<serde_json::Value>>(&list).unwrap() {
+        assert!(entry["within"].is_number() || entry["rows"].is_number(), "{entry} excuses any value");
+        let is_tested = entry["test"].as_str().is_some_and(|name| tests.contains(&format!("fn {name}()")));
+        assert!(is_tested, "{entry} names no test that exists");
     }
 }
 

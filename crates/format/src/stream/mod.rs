@@ -73,6 +73,8 @@ pub enum FlawKind {
     Unreadable(String),
     /// Records have this many bytes, more than the layout knows of.
     LongerRecords(u64),
+    /// This many whole records have values that their layout does not allow. The offset is that of the first.
+    Implausible(u64),
 }
 
 /// What reading a stream gave: one value per chunk in order, the number of records, and the flaws.
@@ -80,6 +82,8 @@ pub struct Decoded<A> {
     pub chunks: Vec<A>,
     pub records: u64,
     pub flaws: Vec<Flaw>,
+    /// Where bytes are lost among fixed-size records: each is the number of values that were decoded before.
+    pub gaps: Vec<usize>,
 }
 
 impl Stream {
@@ -154,7 +158,7 @@ impl Stream {
                 Err(flaw) => flaws.push(flaw),
             }
         }
-        Decoded { chunks, records: 0, flaws }
+        Decoded { chunks, records: 0, flaws, gaps: Vec::new() }
     }
 }
 

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
 use super::{Decoded, Flaw, FlawKind, Run, Stream};
+use crate::plausible::Test;
 
 /// Small enough to stay in a core's cache between the read and the decoding.
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -36,6 +37,11 @@ pub trait Record: FromBytes + KnownLayout + Immutable + Unaligned + Sized {
     fn is_convincing(&self) -> bool {
         self.is_marked()
     }
+
+    /// The test of whether a record of a source has this layout. One that fails it is reported and left out.
+    fn plausibility(_source: &str) -> Test<Self> {
+        |_| true
+    }
 }
 
 struct Chunk<S> {
@@ -43,8 +49,22 @@ struct Chunk<S> {
     records: u64,
     /// The number of values that its records gave.
     kept: usize,
-    /// The bytes that whole records cover.
-    covered: Vec<Range<u64>>,
+    /// The bytes that whole records cover, each with the number of the chunk's values before it.
+    covered: Vec<(Range<u64>, usize)>,
+    implausible: Implausible,
+}
+
+/// The offset of the first record that failed its test, and how many did.
+#[derive(Clone, Copy, Default)]
+struct Implausible {
+    first: Option<u64>,
+    count: u64,
+}
+
+impl Implausible {
+    fn add(&mut self, other: Self) {
+        *self = Self { first: self.first.or(other.first), count: self.count + other.count };
+    }
 }
 
 impl Stream {
@@ -56,8 +76,8 @@ impl Stream {
         values: &mut LargeVec<T>,
         each: impl Fn(&mut S, &R) -> Option<T> + Sync,
     ) -> Decoded<S> {
-        let mut decoded = Decoded { chunks: Vec::new(), records: 0, flaws: Vec::new() };
-        let mut length = values.len();
+        let mut decoded = Decoded { chunks: Vec::new(), records: 0, flaws: Vec::new(), gaps: Vec::new() };
+        let (mut length, is_plausible) = (values.len(), R::plausibility(&self.source));
         for run in self.runs(&mut decoded.flaws) {
             let stride = stride::<R>(&run);
             if stride > size_of::<R>() as u64 {
@@ -66,7 +86,9 @@ impl Stream {
             // Without a mark, the records of a run that lost its beginning can only be counted from its end.
             let beheaded = run.slices[0].number > 0;
             let first = if beheaded && !R::MARKED { run.bytes % stride } else { 0 };
-            let (mut scan, per_chunk) = (Scan { run, stride, reached: first }, (CHUNK_BYTES / stride).max(1));
+            decoded.gaps.extend(beheaded.then_some(length));
+            let mut scan = Scan { run, stride, reached: first, implausible: Implausible::default() };
+            let per_chunk = (CHUNK_BYTES / stride).max(1);
             // In waves, so that a huge file that is mostly zeros takes little memory.
             for wave in (first..scan.run.bytes).step_by((CHUNKS_PER_WAVE * per_chunk * stride) as usize) {
                 let room = (scan.run.bytes - wave).div_ceil(stride).min(CHUNKS_PER_WAVE * per_chunk);
@@ -74,19 +96,20 @@ impl Stream {
                 values.resize_in_parallel(end.max(values.len()), T::default());
                 let read = |(index, window): (usize, &mut [T])| {
                     let start = wave + index as u64 * per_chunk * stride;
-                    read_chunk(&scan, start..scan.run.bytes.min(start + per_chunk * stride), window, &each)
+                    let owned = start..scan.run.bytes.min(start + per_chunk * stride);
+                    read_chunk(&scan, owned, window, is_plausible, &each)
                 };
                 let chunks: Vec<_> =
                     values[base..end].par_chunks_mut(per_chunk as usize).enumerate().map(read).collect();
                 for (chunk, window) in chunks.into_iter().zip((base..).step_by(per_chunk as usize)) {
-                    let kept = scan.account(chunk, &mut decoded);
+                    let kept = scan.account(chunk, length, &mut decoded);
                     if window > length {
                         values.copy_within(window..window + kept, length);
                     }
                     length += kept;
                 }
             }
-            scan.reach(scan.run.bytes, &mut decoded.flaws);
+            scan.finish(length, &mut decoded);
         }
         values.truncate(length);
         decoded
@@ -105,32 +128,47 @@ struct Scan<'a> {
     run: Run<'a>,
     stride: u64,
     reached: u64,
+    implausible: Implausible,
 }
 
 impl Scan<'_> {
-    fn reach(&mut self, offset: u64, flaws: &mut Vec<Flaw>) {
+    /// Reports the bytes before `offset` that no record covers. They follow the first `values` values.
+    fn reach<S>(&mut self, offset: u64, values: usize, decoded: &mut Decoded<S>) {
         if offset > self.reached {
-            flaws.push(gap(&self.run, self.reached..offset, self.stride));
+            decoded.flaws.push(gap(&self.run, self.reached..offset, self.stride));
+            decoded.gaps.push(values);
         }
     }
 
-    /// Adds a chunk to the result, and returns the number of its values.
-    fn account<S>(&mut self, chunk: Result<Chunk<S>, (Flaw, u64)>, decoded: &mut Decoded<S>) -> usize {
+    /// Adds a chunk to a result that has `values` values so far, and returns the number of the chunk's.
+    fn account<S>(&mut self, chunk: Result<Chunk<S>, (Flaw, u64)>, values: usize, decoded: &mut Decoded<S>) -> usize {
         match chunk {
             Ok(chunk) => {
-                for range in chunk.covered {
-                    self.reach(range.start, &mut decoded.flaws);
+                for (range, kept_before) in chunk.covered {
+                    self.reach(range.start, values + kept_before, decoded);
                     self.reached = range.end;
                 }
+                self.implausible.add(chunk.implausible);
                 decoded.records += chunk.records;
                 decoded.chunks.push(chunk.state);
                 chunk.kept
             }
             Err((flaw, end)) => {
                 decoded.flaws.push(flaw);
+                decoded.gaps.push(values);
                 self.reached = end;
                 0
             }
+        }
+    }
+
+    fn finish<S>(mut self, values: usize, decoded: &mut Decoded<S>) {
+        self.reach(self.run.bytes, values, decoded);
+        if self.run.slices.last().is_some_and(|last| last.declared_bytes > Some(last.bytes)) {
+            decoded.gaps.push(values);
+        }
+        if let Implausible { first: Some(offset), count } = self.implausible {
+            decoded.flaws.push(self.run.flaw(offset, FlawKind::Implausible(count)));
         }
     }
 }
@@ -158,12 +196,14 @@ fn read_chunk<R: Record, T, S: Default>(
     &Scan { ref run, stride, .. }: &Scan,
     owned: Range<u64>,
     values: &mut [T],
+    is_plausible: Test<R>,
     each: &impl Fn(&mut S, &R) -> Option<T>,
 ) -> Result<Chunk<S>, (Flaw, u64)> {
     let mut bytes = BUFFER.take();
     run.read(owned.start..run.bytes.min(owned.end + 3 * stride), &mut bytes).map_err(|flaw| (flaw, owned.end))?;
     let (length, stride) = ((owned.end - owned.start) as usize, stride as usize);
-    let mut chunk = Chunk { state: S::default(), records: 0, kept: 0, covered: Vec::new() };
+    let mut chunk =
+        Chunk { state: S::default(), records: 0, kept: 0, covered: Vec::new(), implausible: Implausible::default() };
     let marked = |at| record_at::<R>(&bytes, at).is_some_and(R::is_marked);
     let convincing = |at| record_at::<R>(&bytes, at).is_some_and(R::is_convincing);
     let confirmed = |at| convincing(at) && (convincing(at + stride) || at + stride == bytes.len());
@@ -180,15 +220,17 @@ fn read_chunk<R: Record, T, S: Default>(
             continue;
         }
         if let Some(record) = record_at::<R>(&bytes, at).filter(|record| record.is_marked() && written(at)) {
-            if let Some(value) = each(&mut chunk.state, record) {
-                values[chunk.kept] = value;
-                chunk.kept += 1;
-            }
-            chunk.records += 1;
             let start = owned.start + at as u64;
             match chunk.covered.last_mut() {
-                Some(last) if last.end == start => last.end += stride as u64,
-                _ => chunk.covered.push(start..start + stride as u64),
+                Some((last, _)) if last.end == start => last.end += stride as u64,
+                _ => chunk.covered.push((start..start + stride as u64, chunk.kept)),
+            }
+            chunk.records += 1;
+            if !is_plausible(record) {
+                chunk.implausible.add(Implausible { first: Some(start), count: 1 });
+            } else if let Some(value) = each(&mut chunk.state, record) {
+                values[chunk.kept] = value;
+                chunk.kept += 1;
             }
         }
         at += stride;

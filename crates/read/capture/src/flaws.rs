@@ -7,7 +7,7 @@ use crate::{Code, Health};
 const COPY_AGAIN: &str = "every whole record was kept; if this is a copy, copy it again from the machine that made it";
 
 const AGED_OUT: Code =
-    Code::loss("slices-aged-out", "the rest was kept; collect with a larger --storage-limit, or for a shorter time");
+    Code::loss("slices-aged-out", "the rest was kept; collect for a shorter time, or raise msprof's --storage-limit");
 const MISSING_SLICE: Code = Code::loss("missing-slice", COPY_AGAIN);
 const SHORT_FILE: Code = Code::loss("short-file", COPY_AGAIN);
 const LONG_FILE: Code = Code::note("long-file", "all of it was read; copy captures in binary mode");
@@ -21,7 +21,13 @@ const UNREADABLE: Code =
 const LONGER_RECORDS: Code =
     Code::note("longer-records", "the known fields were read; a newer npuprof may know the rest");
 
-pub fn report_flaw(health: &Health, flaw: &Flaw) {
+pub(crate) const UNKNOWN_LAYOUT: Code = Code::loss(
+    "unknown-record-layout",
+    "they were left out; npuprof reads CANN 7 and later, and a newer npuprof may know this layout",
+);
+
+/// Returns whether the finding is new. A source that is read twice gives the same flaws twice.
+pub fn report_flaw(health: &Health, flaw: &Flaw) -> bool {
     let (code, cause) = match &flaw.kind {
         FlawKind::MissingHead(count) => (&AGED_OUT, format!("the {count} oldest slices, before this one, are gone")),
         FlawKind::MissingSlices(count) => (&MISSING_SLICE, format!("{count} slices before this one are missing")),
@@ -34,6 +40,11 @@ pub fn report_flaw(health: &Health, flaw: &Flaw) {
         FlawKind::Zeros(bytes) => (&ZEROS, format!("{bytes} bytes are zeros, not records")),
         FlawKind::Unreadable(cause) => (&UNREADABLE, format!("it cannot be read: {cause}")),
         FlawKind::LongerRecords(bytes) => (&LONGER_RECORDS, format!("its records have grown to {bytes} bytes")),
+        FlawKind::Implausible(count) => (&UNKNOWN_LAYOUT, implausible(*count)),
     };
-    health.find_at(code, &flaw.path, flaw.offset, cause);
+    health.add(code, &flaw.path, Some(flaw.offset), cause)
+}
+
+pub(crate) fn implausible(records: u64) -> String {
+    format!("{records} records have values that fit no known layout")
 }

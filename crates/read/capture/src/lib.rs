@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod comm;
+mod completeness;
 pub mod counters;
 pub mod device;
 mod flaws;

@@ -102,6 +102,11 @@ impl Reader {
         })
     }
 
+    /// Whether this release of CANN has a type of record or call.
+    pub(crate) fn lists_type(&self, name: &str) -> bool {
+        self.strings.find(name).is_some_and(|name| self.names.types.values().any(|&listed| listed == name))
+    }
+
     pub fn number(&self, number: u64) -> Sym {
         self.strings.intern(&number.to_string())
     }

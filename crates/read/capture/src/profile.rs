@@ -10,17 +10,13 @@ use npuprof_base::{Nanos, Progress, Sym};
 use npuprof_format::host::level;
 use npuprof_format::layout::Capture;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use crate::device::overlap::Overlap;
 use crate::device::{self, DeviceLog};
 use crate::host::memcpy::MEMCPY;
-use crate::host::{self, CallId, CallKind, Submitted};
+use crate::host::{self, CallId, CallKind};
 use crate::markers::Markers;
-use crate::{Code, Device, Host, Launch, Operator, Reader, Site, Task, comm, counters, graph};
-
-const NO_DEVICE_FOLDER: Code =
-    Code::loss("no-device-folder", "the rest was used; copy the whole capture, with every device_N folder");
+use crate::{Device, Host, Launch, Operator, Reader, Site, Task, comm, completeness, counters, graph};
 
 #[derive(Clone, Default)]
 pub struct LoadOptions {
@@ -66,13 +62,14 @@ impl Profile {
         );
         let theirs: Vec<_> =
             session.devices.iter().map(|site| submitted.remove(&site.id()).unwrap_or_default()).collect();
-        report_absent_devices(&reader, &submitted);
+        completeness::check_capture(&reader, &submitted);
         let link = |(site, log, submitted)| {
-            let mut device = device::link(&reader, site, log, submitted);
+            let (mut device, unmatched) = device::link(&reader, site, log, submitted);
             (device.graph, device.counters) = rayon::join(
                 || graph::DeviceRecords::read(&reader, site, &host, &device),
                 || counters::Counters::read(&reader, site, &host, &device),
             );
+            device.holes = completeness::check_device(&reader, site, &host, &device, &unmatched);
             device
         };
         let mut devices: Vec<_> = (&session.devices, logs, theirs).into_par_iter().map(link).collect();
@@ -159,16 +156,5 @@ impl Profile {
     #[inline]
     pub fn kernel(&self, device: &Device, task: &Task) -> Option<&Operator> {
         self.operator(device.launch(task)).filter(|operator| !operator.is_auxiliary)
-    }
-}
-
-fn report_absent_devices(reader: &Reader, submitted: &FxHashMap<u16, Submitted>) {
-    for (id, Submitted { launches, .. }) in submitted {
-        let kernels = launches.iter().filter(|launch| launch.operator.is_some() && launch.at >= reader.session.start);
-        // The ids of a DPU have high bits set.
-        if let (kernels @ 1.., 0) = (kernels.count(), id >> 12) {
-            let cause = format!("it is missing, although the host launched {kernels} kernels on that device");
-            reader.health.find(&NO_DEVICE_FOLDER, &reader.path.join(format!("device_{id}")), cause);
-        }
     }
 }

@@ -7,7 +7,7 @@ use npuprof_base::{LargeVec, Nanos, Progress, Strings};
 use npuprof_format::layout::Capture;
 use npuprof_format::stream::{Decoded, Flaw, FlawKind, Record, Stream};
 
-use crate::{Code, Health, Names, Session, Site};
+use crate::{Code, Health, Names, Session, Site, flaws};
 
 const UNKNOWN_FILE: Code = Code::note("unknown-file", "everything else was used; a newer npuprof may know this file");
 const UNKNOWN_RECORD: Code =
@@ -65,13 +65,27 @@ impl Reader {
         source: &str,
         each: impl Fn(&mut S, &Stream, &R) -> Option<T> + Sync,
     ) -> (LargeVec<T>, Vec<S>) {
-        let (mut values, mut states) = (LargeVec::new(), Vec::new());
+        let (values, decoded) = self.decode_with_gaps(site, source, each);
+        (values, decoded.chunks)
+    }
+
+    /// As [`Self::decode`], with the places among the values where bytes are lost. The flaws are reported already.
+    pub fn decode_with_gaps<R: Record, T: Copy + Default + Send + Sync, S: Default + Send>(
+        &self,
+        site: &Site,
+        source: &str,
+        each: impl Fn(&mut S, &Stream, &R) -> Option<T> + Sync,
+    ) -> (LargeVec<T>, Decoded<S>) {
+        let mut values = LargeVec::new();
+        let mut all = Decoded { chunks: Vec::new(), records: 0, flaws: Vec::new(), gaps: Vec::new() };
         for stream in site.folder.source(source).filter(|_| !self.progress.is_cancelled()) {
-            let decoded = stream.decode(&mut values, |state, record| each(state, stream, record));
-            states.extend(self.account(site, stream, decoded));
+            let mut decoded = stream.decode(&mut values, |state, record| each(state, stream, record));
+            all.records += decoded.records;
+            all.gaps.append(&mut decoded.gaps);
+            all.chunks.extend(self.account(site, stream, decoded));
         }
         values.shrink_to_fit();
-        (values, states)
+        (values, all)
     }
 
     /// The bytes of a source whose records vary in length: one buffer for each unbroken run of slices.
@@ -107,7 +121,11 @@ impl Reader {
     }
 
     fn account<S>(&self, site: &Site, stream: &Stream, decoded: Decoded<S>) -> Vec<S> {
-        decoded.flaws.iter().for_each(|flaw| crate::report_flaw(&self.health, flaw));
+        for flaw in &decoded.flaws {
+            if let (true, FlawKind::Implausible(records)) = (crate::report_flaw(&self.health, flaw), &flaw.kind) {
+                self.skip(site, &stream.source, "impossible value", *records);
+            }
+        }
         self.health.read(&site.folder.path, &stream.source, &stream.stem, stream.bytes(), decoded.records);
         decoded.chunks
     }
@@ -148,6 +166,13 @@ impl Reader {
         }
     }
 
+    /// Reports records that their own parser found to fit no known layout.
+    pub(crate) fn reject_implausible(&self, site: &Site, source: &str, records: u64) {
+        if records > 0 {
+            self.reject(&flaws::UNKNOWN_LAYOUT, site, source, flaws::implausible(records), records);
+        }
+    }
+
     /// Reports bytes of a source that its own parser could make nothing of.
     pub fn garbage(&self, site: &Site, source: &str, offset: u64, bytes: u64) {
         if bytes > 0 {
@@ -172,7 +197,9 @@ impl Reader {
     pub fn report_unread(&self) {
         for site in self.session.sites() {
             for stream in site.folder.streams.iter().filter(|stream| !stream.was_read()) {
-                stream.file_flaws().iter().for_each(|flaw| crate::report_flaw(&self.health, flaw));
+                for flaw in stream.file_flaws() {
+                    crate::report_flaw(&self.health, &flaw);
+                }
                 if stream.bytes() > 0 {
                     let cause = format!("its {} bytes were not used", stream.bytes());
                     self.health.find(&UNKNOWN_FILE, &stream.slices[0].path, cause);

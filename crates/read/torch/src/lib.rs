@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod completeness;
 pub mod folder;
 pub mod framework;
 mod links;

@@ -10,10 +10,8 @@ use npuprof_format::layout::Capture;
 use npuprof_format::torch;
 
 use crate::framework::{Framework, Source};
-use crate::{LinkedWork, Settings, Step, folder, links, steps};
+use crate::{LinkedWork, Settings, Step, completeness, folder, links, steps};
 
-const MISSING_PART: Code =
-    Code::loss("missing-activity", "the rest was used; if this is a copy, copy the whole *_ascend_pt folder");
 const OTHER_CAPTURE: Code = Code::note("second-capture", "a profile has one capture; `npuprof export` reads this one");
 
 /// How much of `FRAMEWORK/` to load.
@@ -64,18 +62,8 @@ impl TorchProfile {
         }
         progress.check().map_err(|_| Error::Interrupted)?;
         let loaded = Self { path: path.into(), profile, settings, framework, links, steps };
-        loaded.report_missing_parts();
+        completeness::check(&loaded);
         Ok(loaded)
-    }
-
-    fn report_missing_parts(&self) {
-        let (health, framework) = (&self.profile.health, self.path.join(torch::FOLDER));
-        if self.settings.wants_npu && !self.has_capture() {
-            health.find(&MISSING_PART, &self.path, "NPU activity was profiled, but there is no PROF_* folder");
-        }
-        if self.settings.wants_cpu && !framework.is_dir() {
-            health.find(&MISSING_PART, &framework, "CPU activity was profiled, but this folder is missing");
-        }
     }
 
     pub fn has_capture(&self) -> bool {

@@ -7,8 +7,9 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::records::slices;
-use crate::sandbox::{Sandbox, entries, name, shared};
+use crate::sandbox::{Sandbox, entries, name};
 use crate::support::read_json;
+use crate::support::reference;
 
 /// The recordings' mock listed every channel but the AICPU's.
 const CHANNELS: &str = "1-142,146-151";
@@ -118,8 +119,9 @@ fn check_capture(capture: &Path, lines: &[Value], what: &str) {
 }
 
 #[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn every_recorded_scenario_gives_the_same_calls_commands_and_files() {
-    let Some(folder) = shared("collector/driver-calls") else { return };
+    let folder = reference("collector/driver-calls");
     let (sandbox, recordings) = (Sandbox::with_script(), entries(&folder));
     assert!(!recordings.is_empty());
     recordings.iter().for_each(|recording| check(&sandbox, recording));

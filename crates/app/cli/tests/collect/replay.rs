@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use crate::examples::make_train;
 use crate::records::{slices, stream};
-use crate::sandbox::{Sandbox, entries, name, program, shared, succeed};
+use crate::sandbox::{Sandbox, entries, name, program, succeed};
 use crate::support::read_json;
+use crate::support::reference;
 
 const CHANNELS: [(&str, u32); 5] =
     [("ts_track", 44), ("l2_cache", 47), ("stars_soc", 50), ("ffts_profile", 53), ("lpm", 132)];
@@ -92,8 +93,9 @@ fn with_replay() -> Sandbox {
 }
 
 #[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn real_captures() {
-    let Some(cases) = shared("captures") else { return };
+    let cases = reference("captures");
     let sandbox = with_replay();
     for case in ["310b", "910b-2025", "910b-attention", "910b-div", "910b-l2cache", "910b-pypto", "910b-torch-add"] {
         check(&sandbox, &entries(&cases.join(format!("real-{case}/capture")))[0]);

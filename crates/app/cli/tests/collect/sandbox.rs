@@ -18,15 +18,6 @@ pub fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/collect/programs").join(name)
 }
 
-/// The reference material beside the project, where there is any.
-pub fn shared(path: &str) -> Option<PathBuf> {
-    let found = Some(project("../shared").join(path)).filter(|path| path.exists());
-    found.or_else(|| {
-        eprintln!("skipped: ../shared/{path} is absent");
-        None
-    })
-}
-
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

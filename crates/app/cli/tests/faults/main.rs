@@ -7,10 +7,12 @@ mod support;
 
 mod bytes;
 mod commands;
+mod completeness;
 mod damage;
 mod demo;
 mod interruptions;
 mod keeping;
+mod layouts;
 mod limits;
 mod metadata;
 mod sequences;

@@ -1,11 +1,11 @@
 //! `PROFILER_SAMPLECONFIG`, against the vendor's.
 
 use std::fs;
-use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, project};
+use crate::sandbox::Sandbox;
+use crate::support::reference;
 
 /// Keys that the collector sets, or that name this run.
 const NOT_THE_LAUNCHERS: &str = "app app_dir app_parameters result_dir job_id devices hostProfiling host_sys_pid \
@@ -32,23 +32,13 @@ fn differences(ours: &Value, theirs: &Value) -> Vec<String> {
     different.map(|(key, value)| format!("{key}: {} for {value}", ours[key])).collect()
 }
 
-/// The reference material is not part of the project.
-fn shared(path: &str) -> Option<PathBuf> {
-    let found = Some(project("../shared").join(path)).filter(|path| path.exists());
-    if found.is_none() {
-        eprintln!("skipped: ../shared/{path} is absent");
-    }
-    found
-}
-
 #[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn the_default_matches_the_vendors_launcher_on_every_chip() {
     for chip in [1, 4, 5, 7, 15] {
         let ours = configuration(chip, "true");
         assert_eq!(ours.as_object().unwrap().len(), 135);
-        let Some(recording) = shared(&format!("collector/driver-calls/d-cmdline.chip{chip}.jsonl")) else {
-            continue;
-        };
+        let recording = reference(&format!("collector/driver-calls/d-cmdline.chip{chip}.jsonl"));
         let last: Value = serde_json::from_str(fs::read_to_string(recording).unwrap().lines().last().unwrap()).unwrap();
         let keys = last["value"].as_object().unwrap().keys();
         assert_eq!(Vec::from_iter(keys.filter(|key| ours.get(key).is_none())), ["ts_task_time"]);
@@ -57,6 +47,7 @@ fn the_default_matches_the_vendors_launcher_on_every_chip() {
 }
 
 #[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn real_captures_were_configured_as_we_would() {
     // Older collectors fill in two keys themselves, and count the third in milliseconds.
     let old = "storageLimit profiling_mode hardware_mem_sampling_interval";
@@ -71,9 +62,7 @@ fn real_captures_were_configured_as_we_would() {
     ] {
         let ours = configuration(chip, &format!("{options} true"));
         assert_has(&ours, json!({"stars_acsq_task": "on", "ts_keypoint": "on"}));
-        let Some(folder) = shared(&format!("captures/{case}/capture")) else {
-            continue;
-        };
+        let folder = reference(&format!("captures/{case}/capture"));
         let capture = &npuprof_format::layout::find_captures(&folder).unwrap()[0];
         let theirs = serde_json::from_slice(&fs::read(capture.join("host/sample.json")).unwrap()).unwrap();
         let mut different = differences(&ours, &theirs);

@@ -25,6 +25,18 @@ fn the_flag_and_the_variable_give_the_same_numbers_under_the_old_names() {
 }
 
 #[test]
+fn a_table_without_counters_has_its_blocks_under_both_names() {
+    for (counters, options) in [(false, ""), (false, "--compat cann8"), (true, "")] {
+        let dir = tempfile::tempdir().unwrap();
+        let capture = Job { kernels: 20, counters, ..Job::default() }.write(dir.path()).unwrap().remove(0).path;
+        npuprof(&format!("export DIR {options}"), &capture).exits(0);
+        for row in Exported(capture).csv("op_summary") {
+            assert_eq!(row.get("Block Dim"), (!counters).then_some(&row["Block Num"]));
+        }
+    }
+}
+
+#[test]
 fn an_unknown_release_is_wrong_usage() {
     let dir = tempfile::tempdir().unwrap();
     assert!(npuprof("export DIR --compat cann7", dir.path()).exits(2).stderr.contains("cann8"));

@@ -11,6 +11,7 @@ mod graph;
 mod insight;
 mod markers;
 mod query;
+mod references;
 mod shim;
 mod system;
 mod timeline;

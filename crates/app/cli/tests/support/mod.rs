@@ -157,3 +157,9 @@ impl Exported {
             .collect()
     }
 }
+
+/// A path in the reference material, which is not part of the project. Tests that need it are `#[ignore]`d.
+pub fn reference(path: &str) -> PathBuf {
+    let captures = std::env::var_os("NPUPROF_CAPTURES").expect("NPUPROF_CAPTURES names the reference captures");
+    Path::new(&captures).with_file_name(path)
+}

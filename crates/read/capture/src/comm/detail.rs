@@ -2,7 +2,8 @@
 
 use npuprof_base::{Interner, Sym};
 use npuprof_format::comm::{TransferHead, TransferTypes};
-use npuprof_format::host::{CollectiveInfo, TransferInfo};
+use npuprof_format::host::{CollectiveInfo, Compact, ShortCollectiveInfo, TransferInfo};
+use npuprof_format::plausible::is_element_count;
 
 use super::codes::{self, Number, UNREPORTED};
 use crate::{NO_ID, Reader};
@@ -19,7 +20,38 @@ pub struct Arguments {
     pub group: u64,
 }
 
+/// The algorithms of a [`ShortCollectiveInfo`], from number 1 on.
+const ALGORITHMS: [&str; 8] = ["MESH", "RING", "NB", "HD", "NHR", "PIPELINE", "PAIRWISE", "STAR"];
+
+/// Such as `MESH-RING`. `None` if a phase has an unknown number.
+fn algorithm_name(packed: u16) -> Option<String> {
+    let numbers = (0..4).map(|phase| usize::from(packed >> (4 * phase) & 15)).take_while(|&number| number != 0);
+    let mut names = numbers.map(|number| ALGORITHMS.get(number - 1).copied()).collect::<Option<Vec<_>>>()?;
+    names.reverse();
+    Some(if names.is_empty() { "NONE".into() } else { names.join("-") })
+}
+
 impl Arguments {
+    /// From a record of `hccl_op_info` in either layout. `None` if it fits neither.
+    ///
+    /// The right layout has a group that the dictionary knows. Without one, the count decides: the wrong layout takes
+    /// part of a hash for it.
+    pub(super) fn of_host(reader: &Reader, record: &Compact) -> Option<Self> {
+        let (long, short): (&CollectiveInfo, &ShortCollectiveInfo) = (record.body(), record.body());
+        let is_known = |group: u64| group != 0 && reader.known_name(group).is_some();
+        let has_short_group = || is_known(short.group.get());
+        if is_known(long.group.get()) || is_element_count(long.count) && !has_short_group() {
+            return Some(Self::new(reader, long));
+        }
+        let (name, ShortCollectiveInfo { flags, data_type, algorithms, count, group }) =
+            (algorithm_name(short.algorithms.get()), *short);
+        let fits = has_short_group() || name.is_some() && is_element_count(count);
+        fits.then(|| Self {
+            algorithm: reader.strings.intern(&name.unwrap_or_else(|| algorithms.to_string())),
+            ..Self::new(reader, &CollectiveInfo { flags, data_type, algorithm: 0.into(), count, group })
+        })
+    }
+
     pub(super) fn new(reader: &Reader, info: &CollectiveInfo) -> Self {
         let algorithm = info.algorithm.get();
         Self {

@@ -32,6 +32,7 @@ pub use self::detail::{Arguments, Detail};
 use self::detail::{DetailId, Details};
 pub use self::rdma::Piece;
 pub use self::records::HostRecords;
+pub(crate) use self::records::{COLLECTIVES, TRANSFERS};
 use crate::{CallId, Device, Host, Launch, Nanos, Operator, Reader, Site, Sym};
 
 /// How the name of a kernel that unfolds collectives ends.

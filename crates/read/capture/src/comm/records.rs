@@ -11,8 +11,8 @@ use super::detail::{Arguments, Detail, DetailId, Details};
 use crate::host::{CallTree, Core, Cursor};
 use crate::{CallId, Reader, Site};
 
-const TRANSFERS: &str = "hccl_info";
-const COLLECTIVES: &str = "hccl_op_info";
+pub(crate) const TRANSFERS: &str = "hccl_info";
+pub(crate) const COLLECTIVES: &str = "hccl_op_info";
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Described {
@@ -38,6 +38,7 @@ pub struct HostRecords {
 struct Chunk {
     cursor: Cursor,
     outside: u64,
+    implausible: u64,
     seen: FxHashMap<Detail, DetailId>,
 }
 
@@ -71,8 +72,11 @@ impl HostRecords {
         let (mut arguments, chunks) = reader.decode(site, COLLECTIVES, |chunk: &mut Chunk, _, record: &Compact| {
             let call = tree.innermost(&mut chunk.cursor, &record.header, level::NODE);
             chunk.outside += u64::from(call.is_none());
-            Some((call?, Arguments::new(reader, record.body())))
+            let arguments = Arguments::of_host(reader, record);
+            chunk.implausible += u64::from(call.is_some() && arguments.is_none());
+            call.zip(arguments)
         });
+        reader.reject_implausible(site, COLLECTIVES, chunks.iter().map(|chunk| chunk.implausible).sum());
         reader.skip(site, COLLECTIVES, "outside any launch", chunks.iter().map(|chunk| chunk.outside).sum());
         order::sort_by_key(&mut arguments, |&(call, _)| call);
         self.arguments = arguments;
@@ -124,7 +128,7 @@ impl HostRecords {
         &rest[..order::partition_near(rest, 0, |transfer| transfer.call == call)]
     }
 
-    pub(super) fn arguments(&self, node: CallId) -> Option<Arguments> {
+    pub(crate) fn arguments(&self, node: CallId) -> Option<Arguments> {
         first_of(&self.arguments, node)
     }
 

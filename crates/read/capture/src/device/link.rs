@@ -6,6 +6,7 @@
 use npuprof_base::{LargeVec, Nanos, order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::log::LogDamage;
 use super::pairing::Run;
 use super::rounds::rounds;
 use super::{Device, DeviceLog, Flip, Launch, Task, TaskKey, log};
@@ -13,18 +14,22 @@ use crate::host::Submitted;
 use crate::{Code, NO_ID, Reader, Site};
 
 /// The two clocks may disagree by this much, so that a run seems to begin before its launch.
-const CLOCK_SLACK: Nanos = 200_000;
+pub(crate) const CLOCK_SLACK: Nanos = 200_000;
 const NONE: u32 = u32::MAX;
 
-const NO_TASK_LOG: Code =
-    Code::loss("no-task-log", "the host's data was used; copy the device's folder whole, or check the driver's log");
-const NO_TASK_TRACK: Code = Code::loss("no-task-track", "tasks have times but no names; copy the host's folder whole");
-const UNLINKED: Code =
-    Code::note("kernel-unlinked", "they have times but no names; start the profiler before the work is submitted");
 const BEFORE_LAUNCH: Code = Code::note("kernel-before-launch", "they are linked all the same; the clocks have drifted");
 
-pub fn link(reader: &Reader, site: &Site, log: DeviceLog, submitted: Submitted) -> Device {
-    let DeviceLog { runs, firmware, has_wide_streams } = log;
+/// What linking left over.
+pub(crate) struct Unmatched {
+    pub damage: LogDamage,
+    /// How many of [`Device::launches`] the host reported. They are in order of time, and made-up ones follow.
+    pub reported: usize,
+    /// The places in [`Device::tasks`] of the kernels that have no launch.
+    pub kernels: Vec<u32>,
+}
+
+pub(crate) fn link(reader: &Reader, site: &Site, log: DeviceLog, submitted: Submitted) -> (Device, Unmatched) {
+    let DeviceLog { runs, firmware, has_wide_streams, damage } = log;
     let Submitted { mut launches, flips } = submitted;
     order::sort_by_key(&mut launches, |launch| launch.at);
     let (launch_rounds, run_rounds) = rayon::join(
@@ -34,12 +39,15 @@ pub fn link(reader: &Reader, site: &Site, log: DeviceLog, submitted: Submitted) 
     launches.iter_mut().zip(launch_rounds).for_each(|(launch, round)| launch.round = round);
     let naming = Naming { has_streams: site.chip.task_ids_wrap(), unsure: unsure_streams(&flips, &firmware.flips) };
     let (mut tasks, early) = match_runs(&runs, &run_rounds, &launches, &naming);
-    let submitted = launches.len();
-    let unlinked = add_unreported(&mut tasks, &runs, &run_rounds, &mut launches);
+    let reported = launches.len();
+    let mut kernels = add_unreported(&mut tasks, &runs, &run_rounds, &mut launches);
     mark_split(&tasks, &mut launches);
-    let kernels = launches[..submitted].iter().filter(|launch| launch.operator.is_some() && launch.at >= site.start);
-    report(reader, site, (kernels.count(), runs.len()), (submitted, unlinked, early));
-    Device { id: site.id(), launches, tasks, firmware, has_wide_streams, ..Device::default() }
+    kernels.retain(|&place| launches[tasks[place as usize].launch as usize].host_type.is_none());
+    if early > 0 {
+        reader.find(&BEFORE_LAUNCH, site, log::source(site), format!("{early} tasks are stamped before their launch"));
+    }
+    let device = Device { id: site.id(), launches, tasks, firmware, has_wide_streams, ..Device::default() };
+    (device, Unmatched { damage, reported, kernels })
 }
 
 /// The streams on which host and device saw different numbers of flips.
@@ -107,19 +115,22 @@ fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming
     (tasks, doubtful.len())
 }
 
-/// Makes up a launch for the runs that have none, and returns how many of those are whole kernels.
-fn add_unreported(tasks: &mut [Task], runs: &[Run], rounds: &[u16], launches: &mut LargeVec<Launch>) -> usize {
-    let (mut made_up, mut kernels) = (FxHashMap::default(), 0);
+/// Makes up a launch for the runs that have none, and returns the places of the kernels among those.
+fn add_unreported(tasks: &mut [Task], runs: &[Run], rounds: &[u16], launches: &mut LargeVec<Launch>) -> Vec<u32> {
+    let (mut made_up, mut kernels) = (FxHashMap::default(), Vec::new());
     // The whole of a mixed kernel is logged too, although the host may have reported only its part.
     let is_whole = |(task, run): (&Task, &Run)| {
         (task.launch != NONE && run.key.context != NO_ID).then_some((run.key.stream, run.key.task))
     };
     let parts: FxHashSet<_> = match tasks.iter().any(|task| task.launch == NONE) {
         true => tasks.iter().zip(runs).filter_map(is_whole).collect(),
-        false => return 0,
+        false => return kernels,
     };
-    for ((task, run), &round) in tasks.iter_mut().zip(runs).zip(rounds).filter(|((task, _), _)| task.launch == NONE) {
-        kernels += usize::from(run.device_type.is_kernel() && !parts.contains(&(run.key.stream, run.key.task)));
+    for (place, task) in tasks.iter_mut().enumerate().filter(|(_, task)| task.launch == NONE) {
+        let (run, round) = (&runs[place], rounds[place]);
+        if run.device_type.is_kernel() && !parts.contains(&(run.key.stream, run.key.task)) {
+            kernels.push(place as u32);
+        }
         task.launch = *made_up.entry((run.key, round)).or_insert_with(|| {
             launches.push(Launch { at: run.start, key: run.key, round, model: NO_ID, ..Launch::default() });
             launches.len() as u32 - 1
@@ -146,29 +157,5 @@ fn mark_split(tasks: &[Task], launches: &mut [Launch]) {
             }
             launches[pair[0] as usize].is_split = true;
         }
-    }
-}
-
-fn report(
-    reader: &Reader,
-    site: &Site,
-    (kernels, runs): (usize, usize),
-    (submitted, unlinked, early): (usize, usize, usize),
-) {
-    let source = log::source(site);
-    if runs == 0 && kernels > 0 && !site.folder.has(source) {
-        reader.find(
-            &NO_TASK_LOG,
-            site,
-            source,
-            format!("the host launched {kernels} kernels, but the device logged no task"),
-        );
-    }
-    if unlinked > 0 {
-        let code = if submitted == 0 { &NO_TASK_TRACK } else { &UNLINKED };
-        reader.find(code, site, source, format!("the host reported no launch for {unlinked} kernels"));
-    }
-    if early > 0 {
-        reader.find(&BEFORE_LAUNCH, site, source, format!("{early} tasks are stamped before their launch"));
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::{LargeVec, Nanos};
+use npuprof_base::intervals::Interval;
+use npuprof_base::{LATEST, LargeVec, Nanos};
 use npuprof_format::chip::TaskLog;
 use npuprof_format::device::{HwtsLog, ShortStarsLog, StarsHeader, StarsLog};
 use npuprof_format::stream::Record;
@@ -29,19 +30,36 @@ pub struct DeviceLog {
     pub(super) runs: LargeVec<Run>,
     pub firmware: Firmware,
     pub has_wide_streams: bool,
+    pub(crate) damage: LogDamage,
 }
 
-pub(super) fn source(site: &Site) -> &'static str {
+/// What the log itself shows to be missing.
+#[derive(Default)]
+pub(crate) struct LogDamage {
+    /// The starts and ends that have no partner, in order of time.
+    pub orphans: Vec<Edge>,
+    /// From the record before lost bytes to the record after them. At the log's end it reaches to [`LATEST`].
+    pub gaps: Vec<Interval>,
+}
+
+pub(crate) fn source(site: &Site) -> &'static str {
     if site.chip.has_stars() { "stars_soc" } else { "hwts" }
 }
 
 impl DeviceLog {
     pub fn read(reader: &Reader, site: &Site, has_wide_streams: bool) -> Self {
         let mut firmware = Firmware::read(reader, site, has_wide_streams);
-        let mut edges = read_edges(reader, site, has_wide_streams);
+        let mut gaps = Vec::new();
+        let mut edges = read_edges(reader, site, has_wide_streams, &mut gaps);
         edges.extend(std::mem::take(&mut firmware.edges));
-        let (mut runs, mut orphans) = pairing::pair(edges);
         let window = site.start..=site.end.map_or(Nanos::MAX, |end| end.max(site.start) + CLOCK_DRIFT);
+        // If all stamps are late, the clock is wrong. If some are, those records are.
+        let late = edges.iter().filter(|edge| edge.time > *window.end()).count();
+        if (1..edges.len()).contains(&late) {
+            edges.retain(|edge| edge.time <= *window.end());
+            reader.reject_implausible(site, source(site), late as u64);
+        }
+        let (mut runs, mut orphans) = pairing::pair(edges);
         if runs.iter().any(|run| run.device_type.is_kernel()) && !runs.iter().any(|run| window.contains(&run.end)) {
             reader.find(&OFF_THE_CLOCK, site, source(site), "by the device's clock, no task ran during the collection");
         }
@@ -51,16 +69,16 @@ impl DeviceLog {
         let early = logged - 2 * runs.len() - orphans.len();
         reader.skip_early(site, source(site), early as u64);
         report_orphans(reader, site, &runs, &orphans);
-        Self { runs, firmware, has_wide_streams }
+        Self { runs, firmware, has_wide_streams, damage: LogDamage { orphans, gaps } }
     }
 }
 
-fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool) -> LargeVec<Edge> {
+fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool, gaps: &mut Vec<Interval>) -> LargeVec<Edge> {
     let edge = |ticks: u64, (stream, task, context), device_type, is_end| {
         Ok(Edge { time: site.clock.time(ticks), key: TaskKey { stream, task, context }, device_type, is_end })
     };
     match site.chip.task_log {
-        TaskLog::Stars64 => decode(reader, site, "stars_soc", |log: &StarsLog| {
+        TaskLog::Stars64 => decode(reader, site, "stars_soc", gaps, |log: &StarsLog| {
             let (stream, task) = log.ids.unpack(has_wide_streams, log.header.entry_type());
             let (context, device_type) = match log.header.kind() {
                 StarsHeader::TASK_START | StarsHeader::TASK_END => (NO_ID, DeviceType::Stars(log.header.entry_type())),
@@ -71,7 +89,7 @@ fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool) -> LargeVec<
             };
             edge(log.ticks.get(), (stream.into(), task.into(), context), device_type, log.header.kind() & 1 == 1)
         }),
-        TaskLog::Stars32 => decode(reader, site, "stars_soc", |log: &ShortStarsLog| match log.header.kind() {
+        TaskLog::Stars32 => decode(reader, site, "stars_soc", gaps, |log: &ShortStarsLog| match log.header.kind() {
             kind @ (StarsHeader::TASK_START | StarsHeader::TASK_END) => edge(
                 log.ticks.get(),
                 (0, log.task.get(), NO_ID),
@@ -88,8 +106,8 @@ fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool) -> LargeVec<
                 }
                 other => Err(other),
             };
-            let mut edges = decode(reader, site, "hwts", convert);
-            edges.extend(decode(reader, site, "hwts.aiv_data", convert));
+            let mut edges = decode(reader, site, "hwts", gaps, convert);
+            edges.extend(decode(reader, site, "hwts.aiv_data", gaps, convert));
             edges
         }
     }
@@ -100,12 +118,18 @@ fn decode<R: Record>(
     reader: &Reader,
     site: &Site,
     source: &str,
+    gaps: &mut Vec<Interval>,
     convert: impl Fn(&R) -> Result<Edge, u8> + Sync,
 ) -> LargeVec<Edge> {
-    let (edges, chunks) = reader.decode(site, source, |others: &mut BTreeMap<u8, u64>, _, record| {
+    let (edges, decoded) = reader.decode_with_gaps(site, source, |others: &mut BTreeMap<u8, u64>, _, record| {
         convert(record).map_err(|kind| *others.entry(kind).or_default() += 1).ok()
     });
-    let unknown = chunks.into_iter().flatten().filter(|&(kind, _)| !crate::counters::reads_log_type(site.chip, kind));
+    gaps.extend(decoded.gaps.iter().map(|&place| Interval {
+        start: edges[..place].last().map_or(site.start, |before| before.time),
+        end: edges.get(place).map_or(LATEST, |after| after.time),
+    }));
+    let unknown =
+        decoded.chunks.into_iter().flatten().filter(|&(kind, _)| !crate::counters::reads_log_type(site.chip, kind));
     reader.unknown_records(site, source, unknown);
     edges
 }

@@ -14,8 +14,8 @@ use npuprof_base::intervals::Interval;
 use npuprof_base::{LargeVec, Nanos, Sym};
 
 pub use self::firmware::{Firmware, Point};
-pub(crate) use self::link::link;
-pub(crate) use self::log::DeviceLog;
+pub(crate) use self::link::{CLOCK_SLACK, Unmatched, link};
+pub(crate) use self::log::{DeviceLog, source as log_source};
 pub use self::rounds::Flip;
 pub use self::task_type::DeviceType;
 use crate::host::OperatorId;
@@ -108,7 +108,7 @@ pub struct Device {
     pub graph: graph::DeviceRecords,
     pub counters: counters::Counters,
     pub comm: comm::Communication,
-    /// Times whose task records are lost, in order.
+    /// Times in which kernels may have run that are not among `tasks`, or have no name. They are in order and apart.
     pub holes: Vec<Interval>,
     pub(crate) overlap: OnceLock<overlap::Overlap>,
 }

@@ -32,7 +32,7 @@ impl CapturedGraphs {
             let changes = graphs.models.entry((info.device.get(), info.stream.get().into())).or_default();
             changes.push((record.header.ticks.get(), model));
         }
-        let mut records = 0;
+        let (mut records, mut implausible) = (0, 0);
         for stream in site.folder.source(OPERATORS) {
             for bytes in reader.stream_bytes(site, stream) {
                 let (bodies, lost) =
@@ -40,20 +40,28 @@ impl CapturedGraphs {
                 reader.garbage(site, OPERATORS, 0, lost);
                 records += bodies.len() as u64;
                 for (header, body) in bodies {
-                    graphs.add_operator(reader, site, header.ticks.get(), body, stream.unaging);
+                    match CapturedOperator::ref_from_prefix(body).ok().filter(|(info, _)| info.is_plausible()) {
+                        Some(parts) => graphs.add_operator(reader, site, header.ticks.get(), parts, stream.unaging),
+                        None => implausible += 1,
+                    }
                 }
             }
         }
         reader.count(site, OPERATORS, records);
+        reader.reject_implausible(site, OPERATORS, implausible);
         graphs.models.values_mut().for_each(|changes| changes.sort_by_key(|change| change.0));
         graphs.operators.values_mut().for_each(|reports| reports.sort_by_key(|report| report.0));
         graphs
     }
 
-    fn add_operator(&mut self, reader: &Reader, site: &Site, ticks: u64, body: &[u8], is_static: bool) {
-        let Ok((info, rest)) = CapturedOperator::ref_from_prefix(body) else {
-            return reader.skip(site, OPERATORS, "too short", 1);
-        };
+    fn add_operator(
+        &mut self,
+        reader: &Reader,
+        site: &Site,
+        ticks: u64,
+        (info, rest): (&CapturedOperator, &[u8]),
+        is_static: bool,
+    ) {
         let count = (info.tensor_count.get() as usize).min(rest.len() / size_of::<Tensor>());
         let tensors = <[Tensor]>::ref_from_prefix_with_elems(rest, count).map_or(&[][..], |(tensors, _)| tensors);
         let [inputs, outputs] = Tensors::describe(tensors, &reader.strings);

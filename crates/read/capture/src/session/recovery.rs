@@ -13,6 +13,10 @@ use crate::{Code, Health};
 const BORROWED: Code = Code::note("metadata-borrowed", "another folder's copy was used; nothing is lost");
 const NO_METADATA: Code =
     Code::loss("no-metadata", "defaults were used; if this is a copy, copy the whole capture again, small files too");
+const NO_DEVICE_INFO: Code = Code::loss(
+    "no-device-info",
+    "the chip's usual clock rate was used, and counters give no times; copy the device's info.json again",
+);
 const UNFINISHED: Code =
     Code::loss("unfinished", "what is there was used; wait for the job to end, or stop the profiler before killing it");
 const CLOCK_GUESSED: Code =
@@ -76,13 +80,27 @@ impl<'a> Recovery<'a> {
         borrowed.cloned()
     }
 
+    /// Only a device's `info.json` has its cores and frequencies, so the host's makes good no more than part of it.
+    fn info(&self, index: usize, is_device: bool) -> Document {
+        let describes_device =
+            |metadata: &Metadata| metadata.info.as_ref().is_ok_and(|info| info.last_of("DeviceInfo").is_some());
+        match &self.all[index].info {
+            Err(unusable) if is_device && !self.all.iter().any(describes_device) => {
+                let of_host = self.all.iter().find_map(|metadata| metadata.info.as_ref().ok());
+                self.report(if of_host.is_some() { &NO_DEVICE_INFO } else { &NO_METADATA }, unusable);
+                of_host.cloned().unwrap_or_default()
+            }
+            _ => self.take(index, &NO_METADATA, |metadata| &metadata.info).unwrap_or_default(),
+        }
+    }
+
     fn report(&self, code: &Code, unusable: &Unusable) {
         let cause = unusable.cause.as_ref().map_or("it is missing".into(), |cause| format!("it is unusable: {cause}"));
         self.health.find(code, &unusable.path, cause);
     }
 
     pub fn site(&self, folder: Folder, index: usize) -> Site {
-        let info = self.take(index, &NO_METADATA, |metadata| &metadata.info).unwrap_or_default();
+        let info = self.info(index, folder.device.is_some());
         let sample = self.take(index, &NO_METADATA, |metadata| &metadata.sample).unwrap_or_default();
         let end = self.take(index, &UNFINISHED, |metadata| &metadata.end);
         let host_reading = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.host_clock);
@@ -111,6 +129,9 @@ impl<'a> Recovery<'a> {
             clock,
             host_reading,
         };
+        if site.folder.device.is_some() && self.all[index].info.is_ok() && site.device_info().0.is_empty() {
+            self.health.find(&NO_DEVICE_INFO, &site.folder.path, "its info.json does not describe the device");
+        }
         site.clock =
             if site.folder.device.is_some() { self.device_clock(&site, index) } else { self.host_clock(&site) };
         site

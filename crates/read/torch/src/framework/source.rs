@@ -42,7 +42,9 @@ impl Source<'_> {
         parts.sort_unstable_by_key(|part| part.0);
         let records = parts.iter().map(|part| part.1).sum();
         health.read(&self.folder, H::FILE, H::FILE, blocks.bytes(), records);
-        blocks.flaws.iter().for_each(|flaw| npuprof_capture::report_flaw(health, flaw));
+        for flaw in &blocks.flaws {
+            npuprof_capture::report_flaw(health, flaw);
+        }
         if records == 0 && blocks.bytes() > 4096 {
             health.find(&UNKNOWN_LAYOUT, &path, "none of its records has a known layout");
         }

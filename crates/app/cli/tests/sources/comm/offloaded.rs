@@ -88,7 +88,12 @@ fn a_fused_operator_has_a_collective_of_its_own_and_its_rounds() {
 fn the_ccu_s_loops_waits_and_channels() {
     let (folder, setup) = (folder(), Setup::on(ASCEND_950));
     let mut capture = Capture::new(folder.path().join("PROF_ccu"), setup.clone());
-    capture.kernel(&Operator::new("Add", Core::Vector), 2, Span::new(20 * US, 9 * US), Span::new(500 * US, US));
+    capture.kernel(
+        &Operator::new("Add", Core::Vector).input(&[8]),
+        2,
+        Span::new(20 * US, 9 * US),
+        Span::new(500 * US, US),
+    );
     capture.seek_task(TaskId { stream: 4, task: 70_000 });
     let id = capture.task(TaskKind::new("CCU_LAUNCH", 110, 21, 0), 4, 100 * US, Span::new(MS, 100 * US));
     capture.ccu_loop(id, &CcuLoop { instruction: 3, bytes: 1 << 20, run: Span::new(MS, 40 * US) });
@@ -128,7 +133,12 @@ fn the_ccu_s_loops_waits_and_channels() {
 fn a_dpu_s_kernels_and_transfers() {
     let (folder, setup) = (folder(), Setup::on(ASCEND_950));
     let mut capture = Capture::new(folder.path().join("PROF_dpu"), setup.clone());
-    capture.kernel(&Operator::new("Add", Core::Vector), 2, Span::new(20 * US, 9 * US), Span::new(500 * US, US));
+    capture.kernel(
+        &Operator::new("Add", Core::Vector).input(&[8]),
+        2,
+        Span::new(20 * US, 9 * US),
+        Span::new(500 * US, US),
+    );
     capture.dpu_kernel(1, TaskId { stream: 9, task: 77 }, "RunDpuServer", Span::new(900 * US, 300 * US));
     capture.dpu_transfers(1, &all_reduce(0, exchange(MS)));
     let out = export(&capture.finish().unwrap());

@@ -3,7 +3,7 @@ use std::fs;
 use npuprof_format::counters::OVERFLOWED;
 use npuprof_sim::{ASCEND_910A, ASCEND_910B, Core, MS, Operator, Setup, Span};
 
-use super::{Scene, assert_cells, counts, matmul};
+use super::{Done, Scene, assert_cells, counts, matmul};
 use crate::support::{Exported, export, npuprof};
 
 const COLUMNS: &str = "counter columns in op_summary";
@@ -91,13 +91,15 @@ fn a_kernel_without_a_record_is_named() {
 fn absent_columns_have_a_reason() {
     let mut sampling = Scene::on(ASCEND_910B);
     sampling.capture.select_sampling(ASCEND_910B.pipe_metrics, 10);
-    for (mut scene, why) in [
-        (Scene::on(ASCEND_910B), "--ai-core=on"),
-        (Scene::counting_pipes(ASCEND_910B), "has no ffts_profile"),
-        (sampling, "--aic-mode=task-based"),
+    for (mut scene, code, why) in [
+        (Scene::on(ASCEND_910B), 0, "--ai-core=on"),
+        (Scene::counting_pipes(ASCEND_910B), 3, "has no ffts_profile"),
+        (sampling, 3, "--aic-mode=task-based"),
     ] {
         scene.run(&matmul(1));
-        let done = scene.export();
+        let path = scene.capture.finish().unwrap();
+        npuprof("export DIR", &path).exits(code);
+        let done = Done { out: Exported(path), _folder: scene.folder };
         assert!(!done.out.csv("op_summary")[0].contains_key("aicore_time(us)"));
         assert!(done.why_absent(COLUMNS).contains(why), "{}", done.why_absent(COLUMNS));
     }

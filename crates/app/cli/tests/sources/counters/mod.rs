@@ -44,7 +44,7 @@ impl Scene {
     fn run(&mut self, operator: &Operator) -> (TaskId, Span) {
         self.kernels += 1;
         let (launch, run) = (Span::new(self.kernels * MS, 20 * US), Span::new(self.kernels * MS + 50 * US, 100 * US));
-        (self.capture.kernel(operator, STREAM, launch, run), run)
+        (self.capture.kernel(&operator.clone().input(&[8]), STREAM, launch, run), run)
     }
 
     fn count(&mut self, operator: &Operator, leading: Counters) {

@@ -9,6 +9,7 @@ use crate::support::export;
 #[test]
 fn the_tables_of_links_are_those_of_an_export() {
     let mut scene = Scene::new();
+    scene.torch.op("aten::add", micros(990, 1010));
     scene.queue_kernel("Add", Core::Vector, 1000, micros(1100, 1110));
     system::sample_device(&mut scene.capture, Load::default(), 3);
     let (root, analysed) = scene.analyse();
@@ -21,6 +22,7 @@ fn the_tables_of_links_are_those_of_an_export() {
 #[test]
 fn the_graph_engine_s_allocations_stand_among_pytorch_s() {
     let mut scene = Scene::new();
+    scene.torch.op("aten::add", micros(990, 1010));
     scene.queue_kernel("Add", Core::Vector, 1000, micros(1100, 1110));
     system::operator_memory(&mut scene.capture, 1050 * US, "Add", 4096, 2048, [1 << 20, 2 << 20]);
     system::operator_memory(&mut scene.capture, 1250 * US, "Add", 4096, -2048, [0, 2 << 20]);
