@@ -142,7 +142,7 @@ pub fn on_matrix(links: &[RankLink], speeds: Speeds) -> (String, Vec<Value>) {
         json!({
             "Transport Type Info": format!("What the {kind} links did, and what may help:"),
             "Average Info": slowest.map_or_else(Vec::new, |_| on_average(kind, of(transport).map(|link| &link.volume), speeds)),
-            "Slowest RankLink Info": slowest.and_then(|link| on_slowest(kind, link, &means, speeds)).unwrap_or_default(),
+            "Slowest Link Info": slowest.and_then(|link| on_slowest(kind, link, &means, speeds)).unwrap_or_default(),
         })
     };
     (shares, Transport::KNOWN.map(suggestion).into())

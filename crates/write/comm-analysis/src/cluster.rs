@@ -158,7 +158,7 @@ fn by_rank(parts: &[(&RankData, &Analysis)], slow: &[(u32, f64)]) -> Value {
             let share = if channel == Channel::Sdma { 0.0 } else { share };
             entry["Communication Bandwidth Info"][channel.name()]["Bandwidth(Utilization)"] = share.into();
         }
-        entry["Slow RankLink Suggestion"] = advice::on_rank_links(analysis, data.speeds, &means).into();
+        entry["Slow Link Suggestion"] = advice::on_rank_links(analysis, data.speeds, &means).into();
         entries.insert(data.rank.to_string(), entry);
     }
     let times: Vec<_> = parts.iter().map(|(data, analysis)| (data.rank, analysis.times)).collect();
