@@ -4,6 +4,8 @@ use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use npuprof_answers::Database;
+use npuprof_answers::text::{self, Format, Records};
 use npuprof_base::Progress;
 use npuprof_capture::{LoadOptions, Profile};
 use npuprof_comm_analysis::{analyse, write_communication, write_matrix};
@@ -12,10 +14,12 @@ use npuprof_export::batch::{ExportJob, Work};
 use npuprof_format::layout::find_captures;
 use npuprof_handover::{Cut, Parquet, Perfetto};
 use npuprof_input::Budget;
+use npuprof_input::Input;
 use npuprof_input::InputKind;
-use npuprof_insight::text::{Format, Records};
-use npuprof_insight::{self as insight, By, Database, Detail, Diff, Input, Rank, Report, Selection, Summary, Top};
+use npuprof_insight::{self as insight, By, Diff, Selection, Summary, Top};
+use npuprof_model::Needs;
 use npuprof_query::{DataType, Listing, Question, Which};
+use npuprof_report::Report;
 use npuprof_torch_export::Analysis;
 use serde_json::value::RawValue;
 
@@ -80,15 +84,16 @@ pub fn answers(input: &Path, out: &Path) {
     let question = insight::Question { by: Some(by), ..insight::Question::default() };
     let database = Database::new("SELECT count(*) FROM kernels, steps UNION SELECT count(*) FROM markers, collectives");
     let (database, mut summary, mut report) = (database.unwrap(), Summary::default(), Report::default());
-    for (place, rank) in inputs.iter().flat_map(|one| Rank::load(one, Detail::All, &Progress::default())).enumerate() {
-        summary.merge(Summary::of(&rank, &question));
-        report.merge(Report::of(&rank, &Selection::default(), inputs.len()));
-        database.add(place, &rank).unwrap();
+    for mut trace in inputs.iter().flat_map(|one| one.load(Needs::ALL, &Progress::default())) {
+        question.preparation.apply(&mut trace).unwrap();
+        summary.merge(Summary::of(&trace, &question));
+        report.merge(Report::of(&trace, &Selection::default(), inputs.len()));
+        database.add(&trace).unwrap();
     }
     database.answer(Records::new(Format::Json, &mut Vec::new())).unwrap();
-    report.html("fuzz", &inputs, false);
+    report.html("fuzz", &inputs.iter().map(Input::id).collect::<Vec<_>>(), false);
     if summary.check(input).is_ok() {
-        Top::new(&summary, by).text(input, by, None);
-        Diff::new(&summary, &summary, by).text([input; 2], by, None);
+        text::top::text(&Top::new(&summary, by), "fuzz", None);
+        text::diff::text(&Diff::new(&summary, &summary, by), [input; 2], by, None);
     }
 }

@@ -146,7 +146,7 @@ def _run(order: _native.Order, tasks: Sequence[Task]) -> Iterator[tuple[Task, _n
         while True:
             for task, node in placement.starts():
                 placed = parse.options(num_cpus=min(node.cpus, 1), scheduling_strategy=_on(node))
-                call = placed.remote(order, (task.path, task.rank, task.repeat), placement.slots[node], node.cpus)
+                call = placed.remote(order, (task.path, task.capture, task.rank, task.repeat), placement.slots[node], node.cpus)
                 future = call.future()
                 running[future] = task, call
                 future.add_done_callback(ended.put)

@@ -22,6 +22,7 @@ class Node:
 @dataclass(eq=False)
 class Task:
     path: Path
+    capture: int
     rank: int
     repeat: int
     holders: frozenset[Node]

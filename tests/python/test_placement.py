@@ -6,7 +6,7 @@ A, B, HEAD = Node("a", "a", 2), Node("b", "b", 2), Node("head", "head", 0)
 
 
 def tasks(*holders):
-    return [Task(Path(str(rank)), rank, 0, frozenset(nodes)) for rank, nodes in enumerate(holders)]
+    return [Task(Path(str(rank)), rank, rank, 0, frozenset(nodes)) for rank, nodes in enumerate(holders)]
 
 
 def started(placement):

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Interval, Launched, Nanos, Sym};
+use crate::{Interval, Launched, Nanos, Strings, Sym};
 
 /// One run of a collective, a send or a receive on one device.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +40,11 @@ pub struct Collective {
 }
 
 impl Collective {
+    /// Its type, or else the one that its name tells.
+    pub fn type_name<'a>(&self, strings: &'a Strings) -> &'a str {
+        self.op_type.map_or_else(|| Self::type_in(&strings[self.name]), |op_type| &strings[op_type])
+    }
+
     /// A collective's name without the three numbers that count its runs.
     pub fn type_in(name: &str) -> &str {
         let mut stem = name;

@@ -129,6 +129,11 @@ impl Device {
         kernels.chain(tasks.map(|task| (task.span, &task.launched))).chain(collectives)
     }
 
+    /// The layer of the latest kernel that has begun at a time, which is also that of a collective that begins then.
+    pub fn layer_at(&self, time: Nanos) -> Option<u16> {
+        self.kernels[..self.kernels.partition_point(|kernel| kernel.span.start <= time)].last()?.layer
+    }
+
     /// From its first activity to its last.
     pub fn extent(&self) -> Option<Interval> {
         let transfers = self.tasks.iter().filter(|task| task.kind == TaskKind::Transfer).map(|task| task.span);

@@ -35,6 +35,7 @@ pub use self::step::{Step, StepPhase};
 pub use self::trace::{Source, Trace, TraceId};
 
 /// Declares an index into a list, which takes four bytes also inside an `Option`.
+#[macro_export]
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -54,4 +55,3 @@ macro_rules! index_type {
         }
     };
 }
-pub(crate) use index_type;

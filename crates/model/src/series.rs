@@ -12,6 +12,12 @@ pub enum Pool {
     GraphEngine,
 }
 
+impl Pool {
+    pub fn name(self) -> &'static str {
+        ["framework", "workspace", "graph_engine"][self as usize]
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quantity {
     /// Bytes in a pool's live blocks, after each allocation and release.

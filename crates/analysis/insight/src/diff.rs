@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use npuprof_base::Nanos;
+use npuprof_base::statistics::share;
+use npuprof_model::{Breakdown, Nanos};
 use serde::Serialize;
 
 use crate::findings::Finding;
-use crate::summary::{Key, StepTime, Time};
+use crate::summary::{Key, StepTime};
 use crate::top::DeviceTime;
-use crate::{By, SCHEMA_VERSION, Summary, Top, share};
+use crate::{By, SCHEMA_VERSION, Summary, Top};
 
 /// A group is unchanged within this share of its own time.
 const NOISE: f64 = 0.02;
@@ -19,31 +20,31 @@ const NOISE: f64 = 0.02;
 pub struct Diff {
     schema_version: u32,
     /// Times and counts are those of one device in one step, or in the whole run unless both runs have steps.
-    pub(crate) per_step: bool,
-    pub(crate) before: Side,
-    pub(crate) after: Side,
+    pub per_step: bool,
+    pub before: Side,
+    pub after: Side,
     /// By how much of itself the duration grew.
     pub change: f64,
     /// Those of the later run that the earlier lacks, or has with under half the time.
-    pub(crate) findings: Vec<Finding>,
+    pub findings: Vec<Finding>,
     /// Kernels and collectives, the greatest effect first.
-    pub(crate) kernels: Vec<Change>,
+    pub kernels: Vec<Change>,
     /// Those that both runs have.
-    pub(crate) steps: Vec<StepChange>,
-    pub(crate) devices: Vec<DeviceChange>,
+    pub steps: Vec<StepChange>,
+    pub devices: Vec<DeviceChange>,
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Side {
+pub struct Side {
     pub ranks: usize,
     pub steps: usize,
     #[serde(flatten)]
-    pub time: Time,
+    pub time: Breakdown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(into = "&str")]
-pub(crate) enum Verdict {
+pub enum Verdict {
     Slower,
     Faster,
     Appeared,
@@ -58,7 +59,7 @@ impl From<Verdict> for &str {
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Change {
+pub struct Change {
     #[serde(flatten)]
     pub key: Key,
     pub verdict: Verdict,
@@ -70,20 +71,20 @@ pub(crate) struct Change {
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct StepChange {
+pub struct StepChange {
     pub step: u64,
-    pub before: Time,
-    pub after: Time,
+    pub before: Breakdown,
+    pub after: Breakdown,
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct DeviceChange {
+pub struct DeviceChange {
     pub rank: u32,
     #[serde(skip)]
     pub label: String,
     pub device: u16,
-    pub before: Time,
-    pub after: Time,
+    pub before: Breakdown,
+    pub after: Breakdown,
 }
 
 /// A run, and how many steps its devices made in all.
@@ -165,8 +166,11 @@ fn changes(old: &Run, new: &Run) -> Vec<Change> {
 
 fn new_findings(old: &Run, new: &Run) -> Vec<Finding> {
     let is_new = |finding: &&Finding| {
-        let mut alike =
-            old.0.findings.iter().filter(|old| (old.code, &old.subject) == (finding.code, &finding.subject));
+        let mut alike = old
+            .0
+            .findings
+            .iter()
+            .filter(|old| old.code == finding.code && (old.subject == finding.subject || old.code == "host-bound"));
         alike.all(|earlier| new.cost(finding) > 2.0 * old.cost(earlier))
     };
     new.0.findings.iter().filter(is_new).cloned().collect()

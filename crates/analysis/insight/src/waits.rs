@@ -18,7 +18,7 @@ use crate::summary::Worker;
 
 /// Workers are given by their places.
 #[derive(Debug, Default)]
-pub(crate) struct Waits {
+pub struct Waits {
     /// One for each worker, or none if no two share a collective.
     pub each: Vec<Waiting>,
     /// By the one that waited, then the one that it waited for.
@@ -26,7 +26,7 @@ pub(crate) struct Waits {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Waiting {
+pub struct Waiting {
     /// The collectives that it shares with others, and in how many of them it came last.
     pub meetings: u64,
     pub last: u64,
@@ -84,8 +84,7 @@ mod tests {
     use super::*;
 
     fn worker(meetings: &[(u64, Nanos)]) -> Worker {
-        let (time, steps, meetings) = (Default::default(), Vec::new(), meetings.into());
-        Worker { rank: 0, repeat: 0, device: 0, start: 0, time, starved: 0, steps, meetings }
+        Worker { meetings: meetings.into(), ..Worker::default() }
     }
 
     #[test]

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use npuprof_answers::text::printable;
 use npuprof_base::Progress;
-use npuprof_insight::text::printable;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 

@@ -8,11 +8,12 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, LargeStringArray, RecordBatch, RecordBatchIterator};
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
+use npuprof_answers::views::{VIEWS, View};
 use npuprof_base::Progress;
 use npuprof_columnar::{Column, Field, Type, Values};
 use npuprof_input::Budget;
-use npuprof_insight::views::{VIEWS, View};
-use npuprof_insight::{Detail, Input, Rank, Selection};
+use npuprof_input::Input;
+use npuprof_insight::Preparation;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -27,8 +28,7 @@ impl Ranks {
     #[new]
     fn new(py: Python, root: PathBuf, ranks: Option<&str>) -> PyResult<Self> {
         let ranks = ranks.map(str::parse).transpose().map_err(|remedy| invalid("ranks", remedy))?;
-        let selection = Selection { ranks, ..Selection::default() };
-        interruptibly(py, |_| selection.find(&root))?.map(Self).map_err(failure)
+        interruptibly(py, |_| Input::find_ranks(&[root], ranks.as_ref()))?.map(Self).map_err(failure)
     }
 
     fn numbers(&self) -> Vec<u32> {
@@ -38,7 +38,7 @@ impl Ranks {
     /// One view of all ranks, and what became of each folder. Only the ranks in work are in memory.
     fn read(&self, py: Python, view: &str) -> PyResult<(Batches, Vec<Folder>)> {
         let view = VIEWS.iter().find(|one| one.name == view).ok_or_else(|| invalid("view", "there is none such"))?;
-        let fields = npuprof_columnar::schema(&view.empty());
+        let fields = npuprof_columnar::schema(&view.declaration());
         let schema = Arc::new(Schema::new(fields.iter().map(arrow_field).collect::<Vec<_>>()));
         let read = interruptibly(py, |progress| {
             Budget::default().map(&self.0, Input::bytes, |input| read_rank(input, view, &fields, &schema, progress))
@@ -56,16 +56,17 @@ fn read_rank(
     progress: &Progress,
 ) -> Result<(Vec<RecordBatch>, Folder), ArrowError> {
     let folder = Folder::blank(input.path.clone());
-    let load = || Rank::load(input, Detail::Steps, progress).map_err(|error| error.to_string());
-    let rank = match progress.check().map_err(|error| error.to_string()).and_then(|()| load()) {
-        Ok(rank) => rank,
+    let prepared = |mut trace| Preparation::default().apply(&mut trace).map(|()| trace);
+    let load = || input.load(view.needs, progress).and_then(prepared).map_err(|error| error.to_string());
+    let trace = match progress.check().map_err(|error| error.to_string()).and_then(|()| load()) {
+        Ok(trace) => trace,
         Err(error) => return Ok((Vec::new(), Folder { error: Some(error), ..folder })),
     };
-    let (profile, table) = (rank.profile(), view.table(&rank));
-    let batches = npuprof_columnar::batches(&table, fields, &profile.strings)
+    let table = view.table(&trace);
+    let batches = npuprof_columnar::batches(&table, fields, &trace.strings)
         .map(|columns| RecordBatch::try_new(schema.clone(), columns.into_iter().map(array).collect::<Result<_, _>>()?))
         .collect::<Result<_, _>>()?;
-    Ok((batches, Folder { health: serde_json::to_string(&profile.health.report()).ok(), ..folder }))
+    Ok((batches, Folder { health: serde_json::to_string(&trace.health.report()).ok(), ..folder }))
 }
 
 fn arrow_field(field: &Field) -> arrow_schema::Field {

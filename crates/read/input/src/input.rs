@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use npuprof_base::health::{Report, Status};
-use npuprof_base::{Error, Progress};
+use npuprof_base::{Error, Ids, Progress, ranges};
 use npuprof_model::{Needs, Trace, TraceId};
 use serde::{Deserialize, Serialize};
 
@@ -71,6 +71,17 @@ impl Input {
         inputs.sort_by_key(|input| input.rank);
         inputs.iter_mut().zip(0..).for_each(|(input, place)| input.capture = place);
         Ok(inputs)
+    }
+
+    /// The same, but only of these ranks. It is an error if there are none.
+    pub fn find_ranks(paths: &[PathBuf], ranks: Option<&Ids>) -> Result<Vec<Self>, Error> {
+        let mut inputs = Self::find_all(paths)?;
+        let remedy = format!("it has these ranks: {}", ranges(inputs.iter().map(|input| input.rank)));
+        inputs.retain(|input| ranks.is_none_or(|ranks| ranks.contains(input.rank.into())));
+        match paths.first() {
+            Some(path) if inputs.is_empty() => Err(Error::input(path, "it has none of the selected ranks", remedy)),
+            _ => Ok(inputs),
+        }
     }
 
     /// The folders of raw data at or under `root`, in order of path, each with the rank that it records.

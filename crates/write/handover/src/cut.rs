@@ -7,8 +7,9 @@ use npuprof_base::ranges;
 use npuprof_base::{LATEST, Moment, Nanos, Progress};
 use npuprof_export::ExportOutcome;
 use npuprof_export::batch::{ExportJob, Work};
-use npuprof_insight::{Input, Rank};
-use npuprof_torch::{Detail, is_profile};
+use npuprof_input::Input;
+use npuprof_model::{Needs, Trace};
+use npuprof_torch::is_profile;
 
 /// The part of a timeline to keep. By default, all of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,14 +21,17 @@ pub struct Cut {
 
 impl Cut {
     /// From the host's start of the first step to the device's end of the last, within the two moments.
-    pub(crate) fn window(&self, rank: &Rank) -> Result<Option<Interval>, Error> {
+    pub(crate) fn window(&self, trace: &Trace) -> Result<Option<Interval>, Error> {
         if *self == Self::default() {
             return Ok(None);
         }
-        let (profile, path) = (rank.profile(), &rank.input.path);
-        let mut steps = rank.host_steps();
-        steps.extend(rank.devices().flat_map(|(_, steps)| steps));
-        let last = steps.iter().map(|step| step.window.end).fold(profile.last_event(), Nanos::max);
+        let path = &trace.id.path;
+        let mut steps = trace.host_steps();
+        steps.extend(trace.devices.iter().flat_map(|device| &device.steps));
+        let last = steps
+            .iter()
+            .map(|step| step.window.end)
+            .fold(trace.extent().map_or(trace.start, |extent| extent.end), Nanos::max);
         let mut window = Interval { start: 0, end: LATEST };
         if let Some(wanted) = &self.steps {
             let chosen = steps.iter().filter(|step| wanted.contains(step.id)).map(|step| step.window);
@@ -42,10 +46,8 @@ impl Cut {
                 Error::input(path, "it has none of the selected steps", remedy)
             })?;
         }
-        let start = Some(profile.session.start)
-            .filter(|&start| start > 0)
-            .or(steps.first().map(|step| step.window.start))
-            .unwrap_or(0);
+        let start =
+            Some(trace.start).filter(|&start| start > 0).or(steps.first().map(|step| step.window.start)).unwrap_or(0);
         window.start = self.from.map_or(0, |from| from.time(start)).max(window.start);
         window.end = self.to.map_or(LATEST, |to| to.time(start)).min(window.end);
         if window.start >= window.end || window.end <= start || last > start && window.start > last {
@@ -70,7 +72,7 @@ impl<W: Work> Work for Cutting<'_, W> {
         let around = job.input.canonicalize().ok().and_then(|path| Some(path.parent()?.to_path_buf()));
         let path =
             around.filter(|path| !is_profile(&job.input) && is_profile(path)).unwrap_or_else(|| job.input.clone());
-        let window = self.1.window(&Rank::load(&Input { rank: 0, repeat: 0, path }, Detail::Steps, progress)?)?;
+        let window = self.1.window(&crate::load(&Input { path, ..Input::default() }, Needs::default(), progress)?.1)?;
         self.0.run(&ExportJob { window, ..job.clone() }, progress)
     }
 }

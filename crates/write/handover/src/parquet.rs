@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use npuprof_answers::views::VIEWS;
 use npuprof_base::Error;
 use npuprof_base::Progress;
 use npuprof_base::health::Report;
 use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
 use npuprof_export::{Delivery, ExportOutcome, fingerprint};
+use npuprof_input::Input;
 use npuprof_input::InputKind;
 use npuprof_input::ProfilesOrCaptures;
-use npuprof_insight::views::VIEWS;
-use npuprof_insight::{Input, Rank};
+use npuprof_model::{Needs, Trace};
+use npuprof_raw::Raw;
 use npuprof_sink::Wanted;
-use npuprof_torch::Detail;
 use rayon::prelude::*;
 
 const HEALTH: &str = "parquet/capture_health.json";
@@ -35,16 +36,16 @@ impl Parquet {
         match among(&self.ranks) {
             Some(input) => Ok(input),
             // It has appeared since, under `--watch`.
-            None => Ok(among(&Input::find(&self.root)?).unwrap_or(Input { rank: 0, repeat: 0, path: path.into() })),
+            None => Ok(among(&Input::find(&self.root)?).unwrap_or(Input { path: path.into(), ..Input::default() })),
         }
     }
 
-    fn write(&self, rank: &Rank, delivery: &Delivery) -> Result<Report, Error> {
+    fn write(&self, (rank, trace): &(Raw, Trace), delivery: &Delivery) -> Result<Report, Error> {
         let (profile, mut views) =
             (rank.profile(), crate::views(rank, Wanted { summaries: true, ..Wanted::default() }));
         self.compat.inspect(|compat| compat.apply(rank.profile(), &mut views));
         let mut tables = views.summaries;
-        tables.extend(VIEWS.iter().map(|view| view.table(rank)));
+        tables.extend(VIEWS.iter().map(|view| view.table(trace)));
         let has_data = profile.health.has_data();
         tables.retain(|table| has_data && table.is_written());
         tables.par_iter().with_max_len(1).try_for_each(|table| {
@@ -67,6 +68,6 @@ impl Work for Parquet {
             fingerprint: Some(fingerprint),
             foreign_files: npuprof_export::ForeignFiles::Unknown,
         };
-        plan.deliver(job, progress, |delivery| self.write(&Rank::load(&input, Detail::All, progress)?, delivery))
+        plan.deliver(job, progress, |delivery| self.write(&crate::load(&input, Needs::ALL, progress)?, delivery))
     }
 }

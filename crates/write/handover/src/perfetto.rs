@@ -8,11 +8,11 @@ use npuprof_base::health::{Report, Status};
 use npuprof_capture::{Code, Health};
 use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::{Delivery, ExportOutcome, LaneSwitches};
+use npuprof_input::Input;
 use npuprof_input::ProfilesOrCaptures;
-use npuprof_insight::{Input, Rank};
+use npuprof_model::Needs;
 use npuprof_perfetto::Trace;
 use npuprof_sink::Wanted;
-use npuprof_torch::Detail;
 
 use crate::Cut;
 
@@ -83,8 +83,8 @@ impl Perfetto {
         trace: &mut Option<Trace>,
         delivery: &Delivery,
     ) -> Result<Report, Error> {
-        let rank = Rank::load(input, Detail::All, &delivery.progress)?;
-        let (profile, window) = (rank.profile(), self.cut.window(&rank)?);
+        let (rank, model) = crate::load(input, Needs::default(), &delivery.progress)?;
+        let (profile, window) = (rank.profile(), self.cut.window(&model)?);
         let mut views = crate::views(&rank, Wanted { timeline: true, ..Wanted::default() });
         self.lanes.as_ref().inspect(|switches| switches.apply(&mut views));
         window.inspect(|&window| views.cut(window));

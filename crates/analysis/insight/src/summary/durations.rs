@@ -1,6 +1,7 @@
 //! Many durations in little room: exact sums and extremes, and percentiles that are right to 1 part in 128.
 
 use npuprof_base::Nanos;
+use npuprof_base::statistics::total;
 use serde::{Deserialize, Serialize};
 
 use super::coalesce;
@@ -9,7 +10,7 @@ use super::coalesce;
 const BITS: u32 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Durations {
+pub struct Durations {
     pub least: Nanos,
     pub most: Nanos,
     /// In rising order.
@@ -29,8 +30,7 @@ impl Durations {
     pub fn new(mut all: Vec<Nanos>) -> Self {
         all.iter_mut().for_each(|duration| *duration = 0.max(*duration));
         all.sort_unstable();
-        let bucket =
-            |alike: &[Nanos]| Bucket(bucket_of(alike[0]), alike.len() as u64, crate::total(alike.iter().copied()));
+        let bucket = |alike: &[Nanos]| Bucket(bucket_of(alike[0]), alike.len() as u64, total(alike.iter().copied()));
         let buckets = all.chunk_by(|&a, &b| bucket_of(a) == bucket_of(b)).map(bucket).collect();
         Self { least: all.first().copied().unwrap_or(0), most: all.last().copied().unwrap_or(0), buckets }
     }
@@ -48,7 +48,7 @@ impl Durations {
     }
 
     pub fn total(&self) -> Nanos {
-        crate::total(self.buckets.iter().map(|bucket| bucket.2))
+        total(self.buckets.iter().map(|bucket| bucket.2))
     }
 
     /// The mean of the bucket that holds the nearest rank.

@@ -1,90 +1,47 @@
 //! Kernels and collectives, grouped.
 
-use std::str::FromStr;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use npuprof_base::{Nanos, Sym};
-use npuprof_capture::host::Core;
-use npuprof_capture::{Device, Operator, Profile, Task};
-use npuprof_sink::Value;
+use npuprof_attribution::{Attribution, LineId, ModuleId};
+use npuprof_model::{Category, Launched, Nanos, OpId, Pipe, PipeUse, SpanKindId, Sym, Trace};
+use npuprof_utilisation::Utilisation;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::coalesce;
-use super::durations::Durations;
+use super::{By, Durations, Key, Rates, UNATTRIBUTED, coalesce};
 use crate::Scope;
-use crate::views::{PIPES, known, pipe_ratios, shapes};
 
-const TASKS_PER_CHUNK: usize = 1 << 15;
-
-/// What tells groups of kernels apart, beside their type and their kind of core.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum By {
-    Type,
-    Name,
-    Shape,
-}
-
-impl By {
-    pub const NAMES: [&str; 3] = ["type", "name", "shape"];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
-}
-
-impl FromStr for By {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        [Self::Type, Self::Name, Self::Shape].into_iter().find(|by| by.name() == name).ok_or("give type, name or shape")
-    }
-}
-
-/// What was not collected, or does not tell groups apart, is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Key {
-    #[serde(rename = "type")]
-    pub op_type: String,
-    pub core: Option<String>,
-    pub name: Option<String>,
-    pub input_shapes: Option<String>,
-}
-
-impl Key {
-    pub fn label(&self) -> String {
-        let name = self.name.as_ref().unwrap_or(&self.op_type);
-        self.input_shapes.as_ref().map_or_else(|| name.clone(), |shapes| format!("{name} [{shapes}]"))
-    }
-
-    pub fn cells(&self) -> [Value<'_>; 4] {
-        [Some(&self.op_type), self.core.as_ref(), self.name.as_ref(), self.input_shapes.as_ref()].map(Value::from)
-    }
-}
+const KERNELS_PER_CHUNK: usize = 1 << 15;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Group {
+pub struct Group {
     pub key: Key,
+    /// That of its first input, if it has a count of operations. Only rates of one data type can be compared.
+    pub data_type: Option<String>,
     pub durations: Durations,
     pub pipes: Pipes,
+    pub rates: Rates,
+    /// Those that ran it.
+    pub ranks: BTreeSet<u32>,
 }
 
-/// For each of [`PIPES`], times of the kernels whose pipes were counted.
+/// For each of [`Pipe::ALL`], times of the kernels whose pipes were counted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Pipes {
+pub struct Pipes {
     /// The durations of those that it bounded.
-    pub bounding: [Nanos; PIPES.len()],
+    pub bounding: [Nanos; Pipe::ALL.len()],
     /// The durations of all, each times this pipe's ratio.
-    pub busy: [Nanos; PIPES.len()],
+    pub busy: [Nanos; Pipe::ALL.len()],
 }
 
 impl Pipes {
-    fn of(device: &Device, task: usize) -> Option<Self> {
-        let (bound, duration) = (device.counters.bound(task)?, device.tasks[task].duration());
+    fn of(PipeUse { ratios, bound }: PipeUse, duration: Nanos) -> Option<Self> {
+        let bound = bound?;
         Some(Self {
-            bounding: PIPES.map(|pipe| if pipe == bound.pipe { duration } else { 0 }),
-            busy: pipe_ratios(device, task).map(|ratio| (ratio.unwrap_or(0.0) * duration as f64).round() as Nanos),
+            bounding: Pipe::ALL.map(|pipe| if pipe == bound { duration } else { 0 }),
+            busy: ratios.map(|ratio| (ratio.unwrap_or(0.0) * duration as f64 + 0.5) as Nanos),
         })
     }
 
@@ -95,16 +52,19 @@ impl Pipes {
 }
 
 impl Group {
-    pub(super) fn merge_all(groups: &mut Vec<Self>, others: Vec<Self>) {
-        groups.extend(others);
-        let absorb = |kept: &mut Self, next: &Self| {
-            kept.durations.merge(&next.durations);
-            kept.pipes.merge(&next.pipes);
-        };
-        coalesce(groups, |a, b| a.key.cmp(&b.key), absorb);
+    fn absorb(&mut self, other: &Self) {
+        self.durations.merge(&other.durations);
+        self.pipes.merge(&other.pipes);
+        self.rates.merge(&other.rates);
+        self.ranks.extend(&other.ranks);
     }
 
-    fn sorted(unsorted: impl Iterator<Item = Self>) -> Vec<Self> {
+    pub(super) fn merge_all(groups: &mut Vec<Self>, others: Vec<Self>) {
+        groups.extend(others);
+        coalesce(groups, |a, b| (&a.key, &a.data_type).cmp(&(&b.key, &b.data_type)), Self::absorb);
+    }
+
+    pub fn sorted(unsorted: impl Iterator<Item = Self>) -> Vec<Self> {
         let mut groups = Vec::new();
         Self::merge_all(&mut groups, unsorted.collect());
         groups
@@ -112,58 +72,146 @@ impl Group {
 }
 
 /// Joins the groups that `by` does not tell apart.
-pub(crate) fn regroup(groups: &[Group], by: By) -> Vec<Group> {
-    Group::sorted(groups.iter().cloned().map(|mut group| {
-        group.key.name.take_if(|_| by != By::Name);
+pub fn regroup(groups: &[Group], by: By) -> Vec<Group> {
+    let mut groups = Group::sorted(groups.iter().cloned().map(|mut group| {
+        group.key.name.take_if(|_| matches!(by, By::Type | By::Shape));
         group.key.input_shapes.take_if(|_| by != By::Shape);
-        group
-    }))
+        Group { data_type: None, ..group }
+    }));
+    if by.is_place() {
+        groups.sort_by_cached_key(|group| Reverse(group.durations.total()));
+        coalesce(&mut groups, |a, b| a.key.name.cmp(&b.key.name), Group::absorb);
+    }
+    groups
 }
 
-/// At level 0 no type is collected, and the name stands in for it.
-pub(crate) fn kernel_type(operator: &Operator) -> Sym {
-    known(operator.op_type).unwrap_or(operator.name)
+/// Where a kernel or collective belongs, in the terms of one [`By`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    /// The grouping is not by place.
+    Any,
+    Unattributed,
+    Operator(Sym),
+    /// The call that replays its graph.
+    Replay(Sym),
+    Module(ModuleId),
+    Line(LineId),
+    Layer(u16),
+    Capture,
+}
+
+impl Place {
+    #[inline]
+    fn of(trace: &Trace, attribution: &Attribution, by: Option<By>, launched: &Launched, layer: Option<u16>) -> Self {
+        let (host, cause) = (&trace.host, launched.cause);
+        let operator = |cause| {
+            let named = attribution.named_operator(cause).map(|span| host.kind(span));
+            let operator =
+                named.filter(|kind| kind.category == Category::Operator).map(|kind| Self::Operator(kind.name));
+            let calls = host.lineage(cause).take_while(|&span| host.kind(span).category == Category::Call);
+            operator.or_else(|| {
+                calls.filter(|_| launched.graph.is_some()).last().map(|call| Self::Replay(host.kind(call).name))
+            })
+        };
+        let found = match by {
+            None | Some(By::Type | By::Name | By::Shape) => Some(Self::Any),
+            Some(By::Operator) => cause.and_then(operator),
+            Some(By::Module) => cause.and_then(|cause| attribution.module(cause)).map(Self::Module),
+            Some(By::Line) => cause.and_then(|cause| attribution.line_id(cause)).map(Self::Line),
+            Some(By::Layer) => layer.map(Self::Layer),
+            Some(By::Capture) => Some(Self::Capture),
+        };
+        found.unwrap_or(Self::Unattributed)
+    }
+
+    fn name(self, trace: &Trace, attribution: &Attribution) -> Option<String> {
+        Some(match self {
+            Self::Any => return None,
+            Self::Unattributed => UNATTRIBUTED.into(),
+            Self::Operator(name) => trace.strings[name].into(),
+            Self::Replay(call) => format!("{} (graph replay)", &trace.strings[call]),
+            Self::Module(module) => attribution.modules()[module.index()].path.clone(),
+            Self::Line(line) => attribution.line_text(line),
+            Self::Layer(layer) => format!("layer {layer}"),
+            Self::Capture => trace.id.path.to_string_lossy().into(),
+        })
+    }
 }
 
 /// The kernels of `op_statistic`. One that is a collective is counted among those.
-pub(super) fn of_kernels(profile: &Profile, scope: &Scope, by: Option<By>) -> Vec<Group> {
-    let (device, text) = (scope.device, |sym| profile.strings[sym].to_owned());
-    let kept = |wanted, sym| known(sym).filter(|_| by.is_none_or(|by| by == wanted));
-    let of_chunk = |(chunk, tasks): (usize, &[Task])| {
-        let mut found = FxHashMap::<_, (Vec<Nanos>, Pipes)>::default();
-        for (task, index) in tasks.iter().zip(chunk * TASKS_PER_CHUNK..) {
-            let kernel = profile.kernel(device, task).filter(|op| op.core != Some(Core::COMMUNICATION));
-            let Some(op) = kernel.filter(|_| scope.holds(task.start, device.launch(task).key.stream)) else { continue };
-            let key =
-                (kernel_type(op), known(op.core_name), kept(By::Name, op.name), kept(By::Shape, op.inputs.shapes));
-            let (durations, pipes) = found.entry(key).or_default();
-            durations.push(task.duration());
-            Pipes::of(device, index).inspect(|own| pipes.merge(own));
+///
+/// Kernels with a count of operations keep their shapes whatever `by` is, because their rates are compared by shape.
+pub(super) fn of_kernels(
+    scope: &Scope,
+    attribution: &Attribution,
+    utilisation: &Utilisation,
+    by: Option<By>,
+) -> Vec<Group> {
+    let Scope { trace, device, .. } = *scope;
+    let (strings, wants) = (&trace.strings, |wanted| by.is_none_or(|by| by == wanted));
+    let (pipes, communication) = (device.counters.pipes(strings), strings.find("COMMUNICATION"));
+    let of_chunk = |first: usize| {
+        let mut found = FxHashMap::<(OpId, Option<SpanKindId>, Place), (Vec<Nanos>, Pipes, Rates)>::default();
+        for place in
+            (first..device.kernels.len().min(first + KERNELS_PER_CHUNK)).filter(|&place| scope.has_kernel(place))
+        {
+            let (kernel, work) = (&device.kernels[place], utilisation.work(place));
+            if communication.is_some() && trace.op(kernel).core == communication {
+                continue;
+            }
+            let shaped =
+                (wants(By::Shape) || work.flops.is_some()).then(|| utilisation.shaped_operator(kernel)).flatten();
+            let owner = Place::of(trace, attribution, by, &kernel.launched, kernel.layer);
+            let sums = found.entry((kernel.op, shaped.map(|span| trace.host.span(span).kind), owner)).or_default();
+            let duration = kernel.span.duration();
+            sums.0.push(duration);
+            if let Some(own) = Pipes::of(pipes.of(place), duration) {
+                sums.1.merge(&own);
+            }
+            sums.2.merge(&Rates::of(work, duration, &device.hardware));
         }
-        Group::sorted(found.into_iter().map(|((op_type, core, name, inputs), (durations, pipes))| {
-            let input_shapes = inputs.and_then(|inputs| shapes(profile, inputs)).map(String::from);
-            let key = Key { op_type: text(op_type), core: core.map(text), name: name.map(text), input_shapes };
-            Group { key, durations: Durations::new(durations), pipes }
+        Group::sorted(found.into_iter().map(|((op, shaped, owner), (durations, pipes, rates))| {
+            let (op, computes) = (&trace.ops[op.index()], rates.flops > 0);
+            let inputs = shaped.map_or(&op.inputs, |kind| &trace.host.kinds()[kind.index()].inputs);
+            let key = Key {
+                op_type: op.type_name(strings).into(),
+                core: op.core.map(|core| strings[core].into()),
+                name: if wants(By::Name) { Some(strings[op.name].into()) } else { owner.name(trace, attribution) },
+                input_shapes: (wants(By::Shape) || computes).then(|| inputs.shapes_text()).flatten(),
+            };
+            let data_type = inputs.data_types.first().filter(|_| computes).map(|&name| strings[name].into());
+            Group { key, data_type, durations: Durations::new(durations), pipes, rates, ranks: [trace.id.rank].into() }
         }))
     };
-    device.tasks.par_chunks(TASKS_PER_CHUNK).enumerate().map(of_chunk).reduce(Vec::new, |mut groups, others| {
-        Group::merge_all(&mut groups, others);
-        groups
-    })
+    (0..device.kernels.len()).into_par_iter().step_by(KERNELS_PER_CHUNK).map(of_chunk).reduce(
+        Vec::new,
+        |mut groups, others| {
+            Group::merge_all(&mut groups, others);
+            groups
+        },
+    )
 }
 
-/// By type, since each has a name of its own.
-pub(super) fn of_collectives(profile: &Profile, scope: &Scope) -> Vec<Group> {
+/// By type and place, since each has a name of its own. A collective is in the layer of the kernel before it.
+pub(super) fn of_collectives(scope: &Scope, attribution: &Attribution, by: Option<By>) -> Vec<Group> {
+    let Scope { trace, device, .. } = *scope;
     let mut found = FxHashMap::<_, Vec<_>>::default();
     for one in scope.collectives() {
-        // A name ends in three numbers that count its runs.
-        let stem = || profile.strings[one.name].rsplitn(4, '_').last().unwrap_or_default();
-        let op_type = known(one.op_type).map_or_else(stem, |op_type| &profile.strings[op_type]);
-        found.entry(op_type).or_default().push(one.end - one.start);
+        let layer = (by == Some(By::Layer)).then(|| device.layer_at(one.span.start)).flatten();
+        let owner = Place::of(trace, attribution, by, &one.launched, layer);
+        found.entry((one.type_name(&trace.strings), owner)).or_default().push(one.span.duration());
     }
-    Group::sorted(found.into_iter().map(|(op_type, durations)| Group {
-        key: Key { op_type: op_type.into(), core: Some("COMMUNICATION".into()), ..Key::default() },
+    Group::sorted(found.into_iter().map(|((op_type, owner), durations)| Group {
+        key: Key {
+            op_type: op_type.into(),
+            core: Some("COMMUNICATION".into()),
+            name: owner.name(trace, attribution),
+            input_shapes: None,
+        },
+        data_type: None,
         durations: Durations::new(durations),
         pipes: Pipes::default(),
+        rates: Rates::default(),
+        ranks: [trace.id.rank].into(),
     }))
 }

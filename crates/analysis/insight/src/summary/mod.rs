@@ -3,30 +3,39 @@
 //! All of it is integers in a fixed order, so summaries merge to the same result in any order and on any machine.
 
 mod durations;
-mod gaps;
 mod groups;
+mod idle;
+mod key;
+mod modules;
+mod rates;
 mod time;
 
 use std::cmp::{Ordering, Reverse};
 use std::hash::BuildHasher;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use npuprof_attribution::{Attribution, Occupations};
 use npuprof_base::Error;
-use npuprof_base::Nanos;
-use npuprof_base::intervals::Interval;
+use npuprof_model::{Breakdown, Has, Interval, Nanos, Source, Trace};
+use npuprof_utilisation::Utilisation;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::gaps::{Cause, Gap};
-pub use self::groups::By;
-pub(crate) use self::groups::{Group, Key, Pipes, kernel_type, regroup};
-use self::time::Activity;
-pub(crate) use self::time::{StepTime, Time};
-use crate::{Choices, Rank, Scope, Selection};
+pub use self::durations::Durations;
+pub use self::groups::{Group, Pipes, regroup};
+pub use self::idle::{Cause, Gap, Idle, IdleKind, Moment};
+pub use self::key::{By, Key, UNATTRIBUTED};
+pub use self::modules::ModuleTime;
+pub use self::rates::Rates;
+use self::time::SelectedTime;
+pub use self::time::StepTime;
+use crate::{Choices, Preparation, Scope, Selection};
 
 /// What a summary is made for. Only summaries of the same question can be merged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
+    /// The caller applies it to each trace.
+    pub preparation: Preparation,
     pub selection: Selection,
     /// `None` tells kernels apart by all of type, name and shape.
     pub by: Option<By>,
@@ -38,32 +47,51 @@ pub struct Question {
 
 impl Default for Question {
     fn default() -> Self {
-        Self { selection: Selection::default(), by: Some(By::Type), gaps: 10, trim_to_steps: false }
+        let (preparation, selection) = Default::default();
+        Self { preparation, selection, by: Some(By::Type), gaps: 10, trim_to_steps: false }
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
     /// In order of rank and device. Each has a selected kernel or collective.
-    pub(crate) workers: Vec<Worker>,
-    /// In order of key.
-    pub(crate) kernels: Vec<Group>,
-    pub(crate) collectives: Vec<Group>,
-    /// The longest first.
-    pub(crate) gaps: Vec<Gap>,
+    pub workers: Vec<Worker>,
+    /// In order of key. They are finer than the question asks: see [`regroup`].
+    pub kernels: Vec<Group>,
+    pub collectives: Vec<Group>,
+    /// The longest first. None is set-up, and none has lost records in it.
+    pub gaps: Vec<Gap>,
+    /// All idle time, in order of kind, name and line.
+    pub idle: Vec<Idle>,
+    /// The idle time that followed a synchronising call, by that call and its line.
+    pub after_synchronising: Vec<Idle>,
+    /// In order of path.
+    pub modules: Vec<ModuleTime>,
     most_gaps: usize,
     /// Of the ranks of which nothing was selected.
     choices: Choices,
 }
 
 /// One device of one rank.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Worker {
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Worker {
+    pub capture: u32,
     pub rank: u32,
     pub repeat: u32,
     pub device: u16,
+    pub path: PathBuf,
+    pub has: Has,
+    pub chip: Option<String>,
+    /// For FP16 and BF16, in operations a second.
+    pub peak_flops: Option<u64>,
+    /// In bytes a second.
+    pub peak_bandwidth: Option<u64>,
+    pub is_gpu: bool,
+    pub is_benchmark: bool,
     pub start: Nanos,
-    pub time: Time,
+    pub time: Breakdown,
+    /// The part of `time` that is [set-up](Scope::setup).
+    pub setup: Breakdown,
     /// The part of its idle time in which the host had not yet submitted the next task.
     pub starved: Nanos,
     pub steps: Vec<StepTime>,
@@ -71,50 +99,76 @@ pub(crate) struct Worker {
     pub meetings: Vec<(u64, Nanos)>,
 }
 
+/// What is derived once from a trace, for all its devices.
+struct Derived<'a> {
+    attribution: Attribution<'a>,
+    occupations: Occupations,
+}
+
 impl Summary {
-    pub fn of(rank: &Rank, question: &Question) -> Self {
-        let mut summary = Self::default();
-        for mut scope in question.selection.scopes(rank) {
+    pub fn of(trace: &Trace, question: &Question) -> Self {
+        let (attribution, occupations) = rayon::join(|| Attribution::of(trace), || Occupations::of(trace));
+        let (derived, mut summary) = (Derived { attribution, occupations }, Self::default());
+        for mut scope in question.selection.scopes(trace) {
             if let (true, Some(first), Some(last)) = (question.trim_to_steps, scope.steps.first(), scope.steps.last()) {
                 scope.narrow(Interval { start: first.window.start, end: last.window.end });
             }
-            summary.merge(Self::of_device(rank, &scope, question));
+            summary.merge(Self::of_device(&scope, &derived, question));
         }
         if summary.workers.is_empty() {
-            summary.choices = Choices::of(rank);
+            summary.choices = Choices::of(trace);
         }
         summary
     }
 
-    fn of_device(rank: &Rank, scope: &Scope, question: &Question) -> Self {
-        let profile = rank.profile();
-        let (kernels, activity) =
-            rayon::join(|| groups::of_kernels(profile, scope, question.by), || Activity::of(profile, scope));
-        let collectives = groups::of_collectives(profile, scope);
-        if kernels.is_empty() && collectives.is_empty() {
+    fn of_device(scope: &Scope, derived: &Derived, question: &Question) -> Self {
+        let Scope { trace, device, .. } = *scope;
+        let has_stated_step = scope.steps.iter().any(|step| step.stated.is_some());
+        if scope.kernels().next().is_none() && scope.collectives().next().is_none() && !has_stated_step {
             return Self::default();
         }
-        let (gaps, starved) = gaps::longest(rank, scope, &activity.gaps, question.gaps);
-        let (strings, repeat) = (&profile.strings, rank.input.repeat);
+        let (attribution, utilisation) = (&derived.attribution, Utilisation::of(trace, device));
+        let (kernels, (time, idle)) = rayon::join(
+            || groups::of_kernels(scope, attribution, &utilisation, question.by),
+            || {
+                let time = SelectedTime::of(scope);
+                let idle = idle::explain(scope, derived, &time, question.gaps);
+                (time, idle)
+            },
+        );
+        let (strings, id) = (&trace.strings, &trace.id);
         let shared = scope.collectives().filter(|collective| !collective.is_point_to_point);
         let meetings = shared.map(|one| {
-            (FxBuildHasher.hash_one((repeat, &strings[one.group.hash], &strings[one.name])), one.end - one.start)
+            let group = one.group.map(|group| &strings[group]);
+            (FxBuildHasher.hash_one((id.job, id.repeat, group, &strings[one.name])), one.span.duration())
         });
         let worker = Worker {
-            rank: rank.id(),
-            repeat,
-            device: scope.device.id,
-            start: activity.start(),
-            time: activity.time(),
-            starved,
-            steps: activity.steps(&scope.steps),
+            capture: id.capture,
+            rank: id.rank,
+            repeat: id.repeat,
+            device: device.id,
+            path: id.path.clone(),
+            has: trace.has,
+            chip: device.hardware.name.clone(),
+            peak_flops: device.hardware.peak_flops.map(|peak| peak as u64),
+            peak_bandwidth: device.hardware.peak_bandwidth.map(|peak| peak as u64),
+            is_gpu: id.source == Source::Kineto,
+            is_benchmark: device.is_benchmark,
+            start: time.start(),
+            time: time.total(),
+            setup: time.of_setup(),
+            starved: idle.starved,
+            steps: time.steps(scope, &utilisation),
             meetings: meetings.collect(),
         };
         Self {
             workers: vec![worker],
             kernels,
-            collectives,
-            gaps,
+            collectives: groups::of_collectives(scope, attribution, question.by),
+            modules: modules::times(scope, attribution, &idle.of_modules),
+            gaps: idle.longest,
+            idle: idle.sums,
+            after_synchronising: idle.after_synchronising,
             most_gaps: question.gaps,
             choices: Choices::default(),
         }
@@ -122,11 +176,14 @@ impl Summary {
 
     pub fn merge(&mut self, other: Self) {
         self.workers.extend(other.workers);
-        self.workers.sort_by_key(|worker| (worker.rank, worker.repeat, worker.device));
+        self.workers.sort_by_key(|worker| (worker.rank, worker.repeat, worker.capture, worker.device));
         Group::merge_all(&mut self.kernels, other.kernels);
         Group::merge_all(&mut self.collectives, other.collectives);
+        Idle::merge_all(&mut self.idle, other.idle);
+        Idle::merge_all(&mut self.after_synchronising, other.after_synchronising);
+        ModuleTime::merge_all(&mut self.modules, other.modules);
         self.gaps.extend(other.gaps);
-        self.gaps.sort_by_key(|gap| (Reverse(gap.duration_ns), gap.rank, gap.device, gap.start_ns));
+        self.gaps.sort_by_key(|gap| (Reverse(gap.duration_ns), gap.rank, gap.capture, gap.device, gap.start_ns));
         self.most_gaps = self.most_gaps.max(other.most_gaps);
         self.gaps.truncate(self.most_gaps);
         self.choices.merge(other.choices);
@@ -151,7 +208,7 @@ impl FromIterator<Self> for Summary {
 }
 
 /// Sorts items and lets the first of equal ones absorb the others. Sorted runs take linear time.
-fn coalesce<T>(items: &mut Vec<T>, order: impl Fn(&T, &T) -> Ordering, absorb: impl Fn(&mut T, &T)) {
+pub(crate) fn coalesce<T>(items: &mut Vec<T>, order: impl Fn(&T, &T) -> Ordering, absorb: impl Fn(&mut T, &T)) {
     items.sort_by(&order);
     items.dedup_by(|next, kept| {
         let is_equal = order(kept, next).is_eq();

@@ -1,128 +1,79 @@
 //! Where the selected time of a device went.
 
-use npuprof_base::intervals::{Interval, Intervals};
-use npuprof_base::{LATEST, Nanos};
-use npuprof_capture::{Profile, Task};
+use npuprof_base::{LATEST, order};
+use npuprof_model::{Activity, Breakdown, Interval, Intervals, Nanos, Step, StepPhase};
+use npuprof_utilisation::Utilisation;
 use serde::{Deserialize, Serialize};
 
-use crate::selection::shared;
-use crate::views::time_within;
-use crate::{Scope, Step};
+use crate::Scope;
 
-/// The duration is the sum of the computing, exposed and idle times.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Time {
-    pub duration_ns: Nanos,
-    pub computing_ns: Nanos,
-    pub communication_ns: Nanos,
-    /// Communication that no computing hides.
-    pub exposed_ns: Nanos,
-    pub idle_ns: Nanos,
-}
-
-impl Time {
-    fn new(part: impl Fn(fn(&Self) -> Nanos) -> Nanos) -> Self {
-        Self {
-            duration_ns: part(|time| time.duration_ns),
-            computing_ns: part(|time| time.computing_ns),
-            communication_ns: part(|time| time.communication_ns),
-            exposed_ns: part(|time| time.exposed_ns),
-            idle_ns: part(|time| time.idle_ns),
-        }
-    }
-
-    pub fn sum(times: impl Iterator<Item = Self> + Clone) -> Self {
-        Self::new(|part| crate::total(times.clone().map(|time| part(&time))))
-    }
-
-    pub fn divided(&self, count: usize) -> Self {
-        Self::new(|part| part(self) / count.max(1) as Nanos)
-    }
-
-    /// The three parts of the duration, by name.
-    pub fn parts(&self) -> [(&'static str, Nanos); 3] {
-        [("Computing", self.computing_ns), ("Exposed communication", self.exposed_ns), ("Idle", self.idle_ns)]
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct StepTime {
+pub struct StepTime {
     pub step: u64,
     #[serde(flatten)]
-    pub time: Time,
+    pub time: Breakdown,
+    pub inferred: bool,
+    pub phase: StepPhase,
+    pub tokens: Option<u64>,
+    pub layers: Option<u32>,
+    /// Of the kernels that have a count of operations.
+    pub flops: Option<u64>,
 }
 
-pub(super) struct Activity {
-    /// The selected windows, or else from the device's first activity to its last.
+pub(super) struct SelectedTime {
     whole: Intervals,
-    /// Steps are whole even where they reach beyond the device's activity, unless a selection cuts them.
-    cuts_steps: bool,
-    computing: Intervals,
-    communicating: Intervals,
-    exposed: Intervals,
+    pub setup: Intervals,
+    /// Of the selected work.
+    activity: Activity,
     /// When no stream, selected or not, had work.
-    pub gaps: Intervals,
+    pub idle: Intervals,
+    /// The sum of the steps, for a source that has their times and no kernels.
+    stated: Option<Breakdown>,
 }
 
-impl Activity {
-    pub fn of(profile: &Profile, scope: &Scope) -> Self {
-        let overlap = profile.overlap(scope.device);
-        let whole = scope.windows.clone().unwrap_or_else(|| {
-            let sets = [&overlap.computing, &overlap.communicating, &overlap.free];
-            let start = sets.iter().filter_map(|set| Some(set.first()?.start)).min().unwrap_or(0);
-            let end = sets.iter().filter_map(|set| Some(set.last()?.end)).max().unwrap_or(0);
-            [Interval { start, end }].into_iter().collect()
-        });
-        let [mut computing, mut communicating] =
-            [&overlap.computing, &overlap.communicating].map(|set| shared(set, &whole));
-        let gaps = whole.without(&computing).without(&communicating);
-        if !scope.has_all_streams() {
-            let [kernels, collectives] = on_selected_streams(profile, scope);
-            (computing, communicating) = (shared(&computing, &kernels), shared(&communicating, &collectives));
+impl SelectedTime {
+    pub fn of(scope: &Scope) -> Self {
+        let (whole, all) = (scope.whole(), Activity::of(scope.device));
+        let stated = scope.steps.iter().filter_map(|step| step.stated);
+        let stated = stated.clone().next().map(|_| Breakdown::sum(stated));
+        let idle = if stated.is_some() { Intervals::default() } else { all.idle_in(&whole) };
+        let Activity { mut computing, mut communicating, .. } = all;
+        if !scope.has_all_work() {
+            computing = computing.intersection(&scope.kernels().map(|(_, kernel)| kernel.span).collect());
+            communicating = scope.collectives().map(|collective| collective.span).collect();
         }
-        let exposed = communicating.without(&computing);
-        Self { whole, cuts_steps: scope.windows.is_some(), computing, communicating, exposed, gaps }
+        let activity = Activity::new(computing.intersection(&whole), communicating.intersection(&whole));
+        Self { setup: scope.setup(), whole, activity, idle, stated }
     }
 
     pub fn start(&self) -> Nanos {
         self.whole.first().map_or(LATEST, |first| first.start)
     }
 
-    pub fn time(&self) -> Time {
-        self.within(Interval { start: 0, end: LATEST }, self.whole.total())
+    pub fn total(&self) -> Breakdown {
+        self.stated.unwrap_or_else(|| self.within(self.whole.iter().copied()))
     }
 
-    pub fn steps(&self, steps: &[Step]) -> Vec<StepTime> {
-        let measure = |&Step { id, window, .. }: &Step| {
-            let duration = if self.cuts_steps { time_within(&self.whole, window) } else { window.duration() };
-            (duration > 0).then(|| StepTime { step: id, time: self.within(window, duration) })
+    pub fn of_setup(&self) -> Breakdown {
+        if self.stated.is_some() { Breakdown::default() } else { self.within(self.setup.iter().copied()) }
+    }
+
+    fn within(&self, windows: impl Iterator<Item = Interval>) -> Breakdown {
+        Breakdown::sum(windows.map(|window| self.activity.within(window)).collect::<Vec<_>>().into_iter())
+    }
+
+    /// A step is whole even where it reaches beyond the device's activity, unless the selection cuts it.
+    pub fn steps(&self, scope: &Scope, utilisation: &Utilisation) -> Vec<StepTime> {
+        let (kernels, mut first) = (&scope.device.kernels, 0);
+        let measure = |step @ &Step { id, window, inferred, phase, tokens, layers, .. }: &Step| {
+            let is_cut = scope.windows.is_some() && step.stated.is_none();
+            let time = if is_cut { self.within(self.whole.within(window)) } else { self.activity.of_step(step) };
+            first = order::partition_near(kernels, first, |kernel| kernel.span.start < window.start);
+            let own = (first..kernels.len()).take_while(|&place| kernels[place].span.start < window.end);
+            let flops = own.filter(|&place| scope.has_kernel(place)).filter_map(|place| utilisation.work(place).flops);
+            let flops = flops.reduce(u64::saturating_add);
+            (time.duration_ns > 0).then_some(StepTime { step: id, time, inferred, phase, tokens, layers, flops })
         };
-        steps.iter().filter_map(measure).collect()
+        scope.steps.iter().filter_map(measure).collect()
     }
-
-    fn within(&self, window: Interval, duration_ns: Nanos) -> Time {
-        let [computing_ns, communication_ns, exposed_ns] =
-            [&self.computing, &self.communicating, &self.exposed].map(|set| time_within(set, window));
-        Time {
-            duration_ns,
-            computing_ns,
-            communication_ns,
-            exposed_ns,
-            idle_ns: duration_ns - computing_ns - exposed_ns,
-        }
-    }
-}
-
-/// When the selected streams ran kernels, and when collectives.
-fn on_selected_streams(profile: &Profile, scope: &Scope) -> [Intervals; 2] {
-    let device = scope.device;
-    let is_wanted = |task: &&Task| {
-        let launch = device.launch(task);
-        scope.has_stream(launch.key.stream) && profile.operator(launch).is_some_and(|operator| !operator.communicates)
-    };
-    let collectives = device.comm.all().filter(|collective| scope.has_stream(device.comm.master_stream(collective)));
-    [
-        device.tasks.iter().filter(is_wanted).map(|task| task.span()).collect(),
-        collectives.map(|collective| collective.span()).collect(),
-    ]
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use npuprof_insight::text::Format;
+use npuprof_answers::text::{self, Format};
 use npuprof_insight::{Diff, Question};
 
-use super::ranks::{FilterArgs, FormatArgs, GroupArgs, LoadArgs};
+use super::options::{FilterArgs, FormatArgs, GroupArgs};
+use super::ranks::LoadArgs;
 use crate::{exit, terminal};
 
 const EXAMPLES: &str = "\
@@ -43,14 +44,15 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let (roots, GroupArgs { by, limit }) = ([args.before.as_path(), &args.after], args.groups);
-    let whole = Question { selection: args.filter.into(), by: Some(by), ..Question::default() };
+    let whole = Question { by: Some(by), ..args.filter.into() };
     let trimmed = Question { trim_to_steps: true, ..whole.clone() };
-    let mut runs = [args.load.summarize(roots[0], &trimmed)?, args.load.summarize(roots[1], &trimmed)?];
+    let mut runs =
+        [args.load.summarize(&[roots[0].into()], &trimmed)?, args.load.summarize(&[roots[1].into()], &trimmed)?];
     let per_step = runs.iter().all(|(summary, _)| summary.has_steps());
     for (run, root) in runs.iter_mut().zip(roots) {
         // Whole runs are compared then, so one that was cut to its steps is read again.
         if !per_step && (run.0.has_steps() || run.0.check(root).is_err()) {
-            *run = args.load.summarize(root, &whole)?;
+            *run = args.load.summarize(&[root.into()], &whole)?;
         }
         run.0.check(root)?;
     }
@@ -60,12 +62,12 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         diff.truncate(rows);
     }
     match args.output.format() {
-        Format::Table => terminal::print(diff.text(roots, by, limit))?,
+        Format::Table => terminal::print(text::diff::text(&diff, roots, by, limit))?,
         Format::Json => terminal::print(serde_json::to_string_pretty(&diff)?)?,
-        Format::Csv => args.output.print_rows(|records| diff.write(records))?,
+        Format::Csv => args.output.print_rows(|records| text::diff::write(&diff, records))?,
     }
     if let Some(most) = args.fail_above.filter(|&most| diff.change > most / 100.0) {
-        terminal::warn(format_args!("\nfailed: {}, and --fail-above allows {most}%", diff.verdict()));
+        terminal::warn(format_args!("\nfailed: {}, and --fail-above allows {most}%", text::diff::verdict(&diff)));
         return Ok(exit::FAILED);
     }
     Ok(before_code.max(after_code))

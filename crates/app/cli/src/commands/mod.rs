@@ -7,6 +7,7 @@ mod demo;
 mod diff;
 mod export;
 mod install;
+mod options;
 mod query;
 mod ranks;
 pub mod ray;

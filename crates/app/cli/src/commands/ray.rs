@@ -9,7 +9,7 @@ use npuprof_base::health::{Report, Status};
 use npuprof_insight::{Question, Selection, Summary};
 use npuprof_memory as memory;
 
-use super::ranks::{FormatArgs, GroupArgs};
+use super::options::{FormatArgs, GroupArgs};
 use super::top;
 use crate::outcomes::{tally, warn_of_losses};
 use crate::{exit, terminal};
@@ -98,12 +98,15 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         database_only: args.kind.map(|kind| kind == "db"),
         memory: args.memory_limit,
         force: args.force,
-        question: top::question(&args.groups, Selection { steps: args.step, ..Selection::default() }),
+        question: top::question(
+            &args.groups,
+            Question { selection: Selection { steps: args.step, ..Selection::default() }, ..Question::default() },
+        ),
     };
     let gathered = gather(request, args.address, args.shared).map_err(anyhow::Error::msg)?;
     let code = exit::of_statuses(&announce(&gathered), args.allow_partial);
     ensure!(code != exit::FAILED, "no folder gave any output");
-    top::print(&gathered.summary, &args.dir, &args.groups, &args.output)?;
+    top::print(&gathered.summary, std::slice::from_ref(&args.dir), &args.groups, &args.output)?;
     Ok(code)
 }
 

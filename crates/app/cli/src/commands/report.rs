@@ -5,10 +5,13 @@ use std::path::PathBuf;
 
 use indicatif::HumanBytes;
 use npuprof_base::Error;
-use npuprof_insight::{Detail, Report, Selection};
+use npuprof_input::Input;
+use npuprof_insight::{Question, Selection};
+use npuprof_model::Needs;
+use npuprof_report::Report;
 
-use super::ranks::{FilterArgs, LoadArgs};
-use crate::args::InputArgs;
+use super::options::{FilterArgs, PathArgs};
+use super::ranks::{self, LoadArgs};
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -21,7 +24,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    input: InputArgs,
+    input: PathArgs,
     /// The file to write [default: DIR/npuprof_report.html]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -32,23 +35,35 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let (root, selection) = (args.input.path(), Selection::from(args.filter));
-    let inputs = selection.find(root)?;
-    let (report, code) =
-        args.load.reduce(&inputs, Detail::All, |rank| Report::of(rank, &selection, inputs.len()), Report::merge)?;
+    let (paths, Question { selection, preparation, .. }) = (args.input.paths(), args.filter.into());
+    let root = &paths[0];
+    let inputs = ranks::find(paths, selection.ranks.as_ref(), true)?;
+    let (report, code) = args.load.reduce(
+        &inputs,
+        Needs::ALL,
+        &preparation,
+        |trace| Report::of(trace, &selection, inputs.len()),
+        Report::merge,
+    )?;
     // A capture with no kernels still gets a report, for its health.
     let is_filtered = selection != Selection::default();
     if is_filtered {
         report.check(root)?;
     }
     let folder = root.canonicalize().unwrap_or_else(|_| root.into());
-    let html = report.html(&folder.file_name().unwrap_or_default().to_string_lossy(), &inputs, is_filtered);
-    deliver(&html, args.out.unwrap_or_else(|| root.into()), &npuprof_input::Input::find(root)?)?;
+    let html = report.html(
+        &folder.file_name().unwrap_or_default().to_string_lossy(),
+        &inputs.iter().map(Input::id).collect::<Vec<_>>(),
+        is_filtered,
+    );
+    let beside =
+        || root.parent().filter(|_| root.is_file()).map_or(root.clone(), |folder| folder.join("npuprof_report.html"));
+    deliver(&html, args.out.unwrap_or_else(beside), &Input::find_all(paths)?)?;
     Ok(code)
 }
 
 /// Writes the page to a file, into a folder, or to a stream such as `/dev/stdout`.
-fn deliver(html: &str, mut path: PathBuf, inputs: &[npuprof_input::Input]) -> Result<(), Error> {
+fn deliver(html: &str, mut path: PathBuf, inputs: &[Input]) -> Result<(), Error> {
     if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
         path.push("npuprof_report.html");
     }

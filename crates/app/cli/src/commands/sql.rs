@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use npuprof_answers::views::VIEWS;
+use npuprof_answers::{Database, SqlError};
 use npuprof_base::Ids;
-use npuprof_insight::views::VIEWS;
-use npuprof_insight::{Database, Detail, Selection, SqlError};
 
-use super::ranks::{FormatArgs, LoadArgs};
+use super::options::{FormatArgs, PreparationArgs};
+use super::ranks::{self, LoadArgs};
 use crate::exit;
 
 const EXAMPLES: &str = "\
@@ -14,19 +15,21 @@ Examples:
   npuprof sql ./profiles \"SELECT type, count(*), sum(duration_ns) FROM kernels GROUP BY 1 ORDER BY 3 DESC\"
   npuprof sql ./profiles \"SELECT * FROM steps WHERE idle_ns > computing_ns\" --csv";
 
-/// Query kernels, api_calls, markers, collectives and steps with SQLite's SQL, across ranks
+/// Query kernels, operators, modules, steps and more with SQLite's SQL, across ranks
 #[derive(clap::Args)]
 #[command(after_help = help())]
 pub struct Args {
-    /// A capture, or any folder above some
-    #[arg(value_name = "DIR")]
-    dir: PathBuf,
+    /// Profiles, exported files, archives, or any folders above some
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
     /// One SELECT statement
     #[arg(value_name = "QUERY")]
     query: String,
     /// Read only these ranks, such as 3 or 0,4-7
     #[arg(long, value_name = "LIST")]
     rank: Option<Ids>,
+    #[command(flatten)]
+    preparation: PreparationArgs,
     #[command(flatten)]
     output: FormatArgs,
     #[command(flatten)]
@@ -41,8 +44,8 @@ fn help() -> String {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let database = Database::new(&args.query)
         .map_err(|error| if matches!(error, SqlError::Query { .. }) { exit::usage(error) } else { error.into() })?;
-    let inputs = Selection { ranks: args.rank, ..Selection::default() }.find(&args.dir)?;
-    let code = args.load.each(&inputs, Detail::Steps, |place, rank| Ok(database.add(place, rank)?))?;
+    let inputs = ranks::find(&args.paths, args.rank.as_ref(), true)?;
+    let code = args.load.each(&inputs, database.needs(), &args.preparation.into(), |trace| Ok(database.add(trace)?))?;
     let mut answered = Ok(());
     args.output.print_rows(|records| match database.answer(records) {
         Err(SqlError::Write(error)) => Err(error),

@@ -1,12 +1,12 @@
 //! `npuprof top`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use npuprof_insight::text::Format;
-use npuprof_insight::{Question, Selection, Summary, Top};
+use npuprof_answers::text::{self, Format};
+use npuprof_insight::{Question, Summary, Top};
 
-use super::ranks::{FilterArgs, FormatArgs, GroupArgs, LoadArgs};
-use crate::args::InputArgs;
+use super::options::{FilterArgs, FormatArgs, GroupArgs, PathArgs};
+use super::ranks::LoadArgs;
 use crate::terminal;
 
 /// Each takes a search through the host's calls.
@@ -16,14 +16,16 @@ const EXAMPLES: &str = "\
 Examples:
   npuprof top ./profiles                       Every rank under ./profiles
   npuprof top ./profiles --by shape --step 2-  By input shape, without step 1
+  npuprof top ./profiles --by module           The tree of nn.Modules
+  npuprof top ./sweep --by capture --skip 5    Variants side by side, without their warm-up
   npuprof top ./PROF_0001 --marker 'decode*' --json";
 
-/// Say where the time went: the heaviest kernels, the longest idle gaps, and who waits for whom
+/// Say where the time went: in which kernels, modules and lines, why the device was idle, and who waits for whom
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    input: InputArgs,
+    input: PathArgs,
     #[command(flatten)]
     groups: GroupArgs,
     #[command(flatten)]
@@ -35,26 +37,32 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let root = args.input.path();
-    let (summary, code) = args.load.summarize(root, &question(&args.groups, args.filter.into()))?;
-    print(&summary, root, &args.groups, &args.output)?;
+    let paths = args.input.paths();
+    let (summary, code) = args.load.summarize(paths, &question(&args.groups, args.filter.into()))?;
+    print(&summary, paths, &args.groups, &args.output)?;
     Ok(code)
 }
 
-pub fn question(groups: &GroupArgs, selection: Selection) -> Question {
-    let usual = Question::default();
-    Question { selection, by: Some(groups.by), gaps: groups.limit.unwrap_or(0).clamp(usual.gaps, MAX_GAPS), ..usual }
+pub fn question(groups: &GroupArgs, usual: Question) -> Question {
+    Question { by: Some(groups.by), gaps: groups.limit.unwrap_or(0).clamp(usual.gaps, MAX_GAPS), ..usual }
 }
 
-pub fn print(summary: &Summary, root: &Path, groups: &GroupArgs, output: &FormatArgs) -> anyhow::Result<()> {
-    summary.check(root)?;
+pub fn print(summary: &Summary, paths: &[PathBuf], groups: &GroupArgs, output: &FormatArgs) -> anyhow::Result<()> {
+    summary.check(&paths[0])?;
     let mut top = Top::new(summary, groups.by);
+    top.name_inputs(&paths.iter().map(PathBuf::as_path).collect::<Vec<_>>());
     if let Some(rows) = groups.limit.filter(|_| output.format() != Format::Table) {
         top.truncate(rows);
     }
     match output.format() {
-        Format::Table => terminal::print(top.text(root, groups.by, groups.limit)),
+        Format::Table => terminal::print(text::top::text(&top, &title(paths), groups.limit)),
         Format::Json => terminal::print(serde_json::to_string_pretty(&top)?),
-        Format::Csv => output.print_rows(|records| top.write(records)),
+        Format::Csv => output.print_rows(|records| text::top::write(&top, records)),
     }
+}
+
+/// The first path, and how many more there are.
+pub fn title(paths: &[PathBuf]) -> String {
+    let others = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
+    format!("{}{others}", paths[0].display())
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use npuprof::ray::{Gathered, Request};
-use npuprof_insight::{By, Input, Question, Selection, Summary, Top};
+use npuprof_answers::text;
+use npuprof_input::Input;
+use npuprof_insight::{By, Question, Selection, Summary, Top};
 use npuprof_memory as memory;
 use pyo3::prelude::*;
 
@@ -32,10 +34,14 @@ fn grouping(by: &str) -> PyResult<By> {
     by.parse().map_err(|remedy| invalid("by", remedy))
 }
 
-/// The rank and the repeat of each folder, as a local run would number them if it found them in this order.
+/// The number, the rank and the repeat of each folder, as a local run would number them if it found them in this order.
 #[pyfunction]
-pub fn number(found: Vec<(PathBuf, Option<u32>)>) -> Vec<(u32, u32)> {
-    Input::number(found).into_iter().map(|input| (input.rank, input.repeat)).collect()
+pub fn number(found: Vec<(PathBuf, Option<u32>)>) -> Vec<(u32, u32, u32)> {
+    let mut inputs = Input::number(found);
+    inputs.sort_by_key(|input| input.rank);
+    let mut numbered: Vec<_> = inputs.into_iter().zip(0..).collect();
+    numbered.sort_by_key(|(input, _)| input.capture);
+    numbered.into_iter().map(|(input, capture)| (capture, input.rank, input.repeat)).collect()
 }
 
 /// The summaries that have come back so far.
@@ -59,8 +65,9 @@ impl Merged {
         let by = grouping(by)?;
         self.0.check(&root).map_err(failure)?;
         let answer = py.detach(|| {
-            let top = Top::new(&self.0, by);
-            serde_json::to_string(&top).map(|json| (json, top.text(&root, by, None)))
+            let mut top = Top::new(&self.0, by);
+            top.name_inputs(&[&root]);
+            serde_json::to_string(&top).map(|json| (json, text::top::text(&top, &root.to_string_lossy(), None)))
         });
         answer.map_err(failure)
     }

@@ -13,8 +13,10 @@ use npuprof_export::compat::Compat;
 use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
 use npuprof_input::Budget;
-use npuprof_insight::{Detail, Input, Question, Rank, Summary};
+use npuprof_input::Input;
+use npuprof_insight::{Question, Summary};
 use npuprof_memory as memory;
+use npuprof_model::Needs;
 use npuprof_torch::is_profile;
 use npuprof_torch_export::Analysis;
 use pyo3::prelude::*;
@@ -48,12 +50,12 @@ fn began(folder: &Path) -> Option<u64> {
 pub fn parse(
     py: Python,
     order: Order,
-    folder: (PathBuf, u32, u32),
+    folder: (PathBuf, u32, u32, u32),
     slots: NonZeroUsize,
     threads: NonZeroUsize,
 ) -> PyResult<(Folder, Option<String>)> {
-    let (path, rank, repeat) = folder;
-    let (input, compat) = (Input { rank, repeat, path }, order.compat()?);
+    let (path, capture, rank, repeat) = folder;
+    let (input, compat) = (Input { capture, rank, repeat, path, ..Input::default() }, order.compat()?);
     let question: Question = serde_json::from_str(&order.question).map_err(failure)?;
     let memory = order.memory.unwrap_or_else(memory::available) / slots.get() as u64;
     let budget = Budget { threads: Some(threads), at_once: None, memory: Some(memory) };
@@ -81,8 +83,9 @@ fn export(order: &Order, compat: Option<Compat>, path: &Path, budget: &Budget, p
 
 fn summarize(input: &Input, question: &Question, budget: &Budget, progress: &Progress) -> Result<String, String> {
     let summary = |input: &Input| {
-        let rank = Rank::load(input, Detail::Steps, progress).map_err(|error| error.to_string())?;
-        serde_json::to_string(&Summary::of(&rank, question)).map_err(|error| error.to_string())
+        let mut trace = input.load(Needs::default(), progress).map_err(|error| error.to_string())?;
+        question.preparation.apply(&mut trace).map_err(|error| error.to_string())?;
+        serde_json::to_string(&Summary::of(&trace, question)).map_err(|error| error.to_string())
     };
     budget.map(slice::from_ref(input), Input::bytes, summary).remove(0)
 }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use npuprof_base::Progress;
-use npuprof_insight::{By, Detail, Input, Question, Rank, Summary, Top};
+use npuprof_input::Input;
+use npuprof_insight::{By, Preparation, Question, Summary, Top};
+use npuprof_model::Needs;
 use npuprof_sim::Job;
 use serde_json::json;
 
@@ -66,11 +68,14 @@ fn the_views_have_what_happened() {
 fn summaries_that_were_sent_as_json_combine_to_the_local_answer_in_any_order() {
     let (dir, _) = simulate(&job(3));
     let sent = |input: &Input| {
-        let rank = Rank::load(input, Detail::Steps, &Progress::default()).unwrap();
-        serde_json::from_str(&serde_json::to_string(&Summary::of(&rank, &Question::default())).unwrap()).unwrap()
+        let mut trace = input.load(Needs::default(), &Progress::default()).unwrap();
+        Preparation::default().apply(&mut trace).unwrap();
+        serde_json::from_str(&serde_json::to_string(&Summary::of(&trace, &Question::default())).unwrap()).unwrap()
     };
     let summaries: Vec<Summary> = Input::find(dir.path()).unwrap().iter().rev().map(sent).collect();
-    let combined = serde_json::to_string_pretty(&Top::new(&summaries.into_iter().collect(), By::Type)).unwrap();
+    let mut combined = Top::new(&summaries.into_iter().collect(), By::Type);
+    combined.name_inputs(&[dir.path()]);
+    let combined = serde_json::to_string_pretty(&combined).unwrap();
     for jobs in [1, 3] {
         assert_eq!(npuprof(&format!("top DIR --json -j {jobs}"), dir.path()).stdout.trim(), combined);
     }

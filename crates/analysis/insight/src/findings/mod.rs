@@ -1,0 +1,74 @@
+//! What stands out in a job, with the numbers that show it. `docs/insight.md` lists the rules.
+
+mod cluster;
+mod host;
+mod kernels;
+mod steps;
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use npuprof_model::Nanos;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::summary::regroup;
+use crate::top::heaviest;
+use crate::{By, Summary, Top};
+
+const MAX_OF_A_KIND: usize = 3;
+/// What stands for the user's paths in [`Finding::next`] until they are known.
+const INPUT: &str = "DIR";
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Finding {
+    pub code: &'static str,
+    /// The rank, function or kernel type that it is about, if any.
+    pub subject: Option<String>,
+    pub title: String,
+    pub evidence: Vec<String>,
+    pub advice: String,
+    /// The time at stake on one device.
+    pub time_ns: Nanos,
+    /// Those at fault.
+    pub ranks: Vec<u32>,
+    /// The time that a step would gain if the cause were cured. A run without steps counts as one step.
+    pub saves_ns: Nanos,
+    /// Its numbers, as a JSON object.
+    #[serde(serialize_with = "as_object")]
+    pub facts: Value,
+    /// A command that shows more.
+    pub next: Option<String>,
+}
+
+fn as_object<S: serde::Serializer>(facts: &Value, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(facts.as_object().into_iter().flatten())
+}
+
+/// A command line for [`Finding::next`].
+fn command(name: &str, options: &[&str]) -> Option<String> {
+    shlex::try_join(["npuprof", name, INPUT].into_iter().chain(options.iter().copied())).ok()
+}
+
+impl Finding {
+    pub(crate) fn name_inputs(&mut self, paths: &[&Path]) {
+        let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        if let (Some(next), Ok(words)) = (&mut self.next, shlex::try_join(paths.iter().map(|path| &**path))) {
+            *next = next.replacen(INPUT, &words, 1);
+        }
+    }
+}
+
+/// Those with a culprit first, then the others, each in falling order of what curing them saves.
+pub(crate) fn of(top: &Top, summary: &Summary) -> Vec<Finding> {
+    let types = heaviest(&regroup(&summary.kernels, By::Type));
+    let mut findings = host::all(top, summary);
+    findings.extend(cluster::slow_ranks(top));
+    findings.extend(kernels::low_utilisation(top));
+    let single = [cluster::exposed(top), kernels::ai_cpu(top, &types), kernels::conversions(top, &types)];
+    let slow_steps = steps::slow(top, &findings);
+    findings.extend(single.into_iter().chain([slow_steps]).flatten());
+    findings.sort_by_key(|finding| (finding.ranks.is_empty(), Reverse(finding.saves_ns)));
+    findings.extend(kernels::heaviest(top, &types));
+    findings
+}
