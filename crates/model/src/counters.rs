@@ -1,5 +1,7 @@
 //! What the cores counted while each kernel ran.
 
+use npuprof_base::LargeVec;
+
 use crate::{Strings, Sym};
 
 /// A unit of a core that works alongside the others.
@@ -34,7 +36,7 @@ pub struct Counter {
     /// Its column in `op_summary`, such as `aic_mac_ratio`, `aiv_time(us)` or `aic_total_cycles`.
     pub name: Sym,
     /// One for each of the device's kernels. It is NaN where the kernel has none, as on a kind of core that it never used.
-    pub values: Vec<f64>,
+    pub values: LargeVec<f64>,
 }
 
 /// The counters of one block of a kernel, which `msprof op` records.

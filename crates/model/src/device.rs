@@ -1,6 +1,6 @@
 //! What ran on one device.
 
-use npuprof_base::order;
+use npuprof_base::{LargeVec, order};
 
 use crate::{Allocation, Collective, Counters, Host, Interval, LinkTraffic, Nanos, OpId, Series, SpanId, Step, Sym};
 
@@ -98,9 +98,9 @@ pub struct Hardware {
 pub struct Device {
     pub id: u16,
     pub hardware: Hardware,
-    pub kernels: Vec<Kernel>,
+    pub kernels: LargeVec<Kernel>,
     pub counters: Counters,
-    pub tasks: Vec<Task>,
+    pub tasks: LargeVec<Task>,
     pub collectives: Vec<Collective>,
     pub traffic: Vec<LinkTraffic>,
     /// In order, with windows that do not overlap.

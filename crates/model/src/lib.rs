@@ -19,7 +19,7 @@ mod step;
 mod trace;
 
 pub use npuprof_base::intervals::{Interval, Intervals};
-pub use npuprof_base::{Nanos, Strings, Sym};
+pub use npuprof_base::{LargeVec, Nanos, Strings, Sym};
 
 pub use self::activity::{Activity, Breakdown};
 pub use self::collective::{Collective, LinkTraffic, ParallelGroup};

@@ -129,6 +129,13 @@ impl<T: Copy> LargeVec<T> {
         self.len = self.len.min(len);
     }
 
+    /// Removes the items from `first` on, and returns them.
+    pub fn split_off(&mut self, first: usize) -> Self {
+        let rest = self[first..].into();
+        self.len = first;
+        rest
+    }
+
     pub fn clear(&mut self) {
         self.len = 0;
     }

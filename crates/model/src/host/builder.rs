@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use npuprof_base::{Interner, order};
+use npuprof_base::{Interner, LargeVec, order};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -30,7 +30,8 @@ impl HostBuilder {
     }
 
     /// Spans that agree in their times and category keep their order.
-    pub fn build(self, mut spans: Vec<HostSpan>) -> Host {
+    pub fn build(self, spans: impl Into<LargeVec<HostSpan>>) -> Host {
+        let mut spans = spans.into();
         let kinds = self.kinds.into_values();
         let categories: Vec<_> = kinds.iter().map(|kind| kind.category).collect();
         order::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), categories[span.kind.index()]));
@@ -154,7 +155,7 @@ mod tests {
             let kind = SpanKind { category, name: strings.intern(name), thread, is_backward, ..SpanKind::default() };
             HostSpan::new(builder.kind(&kind), start, end, Some(7))
         };
-        let spans = spans.iter().map(span).collect();
+        let spans: Vec<_> = spans.iter().map(span).collect();
         let host = builder.build(spans);
         let name = |id| strings[host.kind(id).name].to_owned();
         host.lineage((0..host.spans().len()).map(SpanId::new).find(|&id| name(id) == inner).unwrap())

@@ -18,6 +18,8 @@ mod frames;
 
 pub use self::builder::HostBuilder;
 pub use self::frames::{Frame, StackId};
+use npuprof_base::LargeVec;
+
 use crate::{Interval, Nanos, Sym, Tensors};
 
 crate::index_type! {
@@ -111,7 +113,7 @@ impl HostSpan {
 
 #[derive(Default)]
 pub struct Host {
-    spans: Vec<HostSpan>,
+    spans: LargeVec<HostSpan>,
     kinds: Vec<SpanKind>,
     stacks: Vec<Vec<Frame>>,
     /// In order of thread id.

@@ -1,5 +1,6 @@
 //! The counters of the kernels. `TASK_PMU_INFO` has a row for each counter of each run.
 
+use npuprof_base::LargeVec;
 use npuprof_model::{Counter, Counters, Needs};
 use rustc_hash::FxHashMap;
 
@@ -64,7 +65,7 @@ impl Runs {
 #[derive(Clone, Default)]
 struct Column {
     /// For each run.
-    values: Vec<f64>,
+    values: LargeVec<f64>,
     /// By first run, the latest that has a value. It stays empty unless kernels are replayed.
     reached: Vec<u32>,
 }
@@ -74,7 +75,7 @@ impl Column {
     #[inline]
     fn add(&mut self, runs: &Runs, first: u32, value: f64) {
         if self.values.is_empty() {
-            self.values = vec![f64::NAN; runs.next.len()];
+            self.values = LargeVec::filled(f64::NAN, runs.next.len());
         }
         if self.values[first as usize].is_nan() {
             self.values[first as usize] = value;
@@ -132,7 +133,7 @@ pub fn add(export: &Export, needs: Needs, tasks: &mut Tasks) {
     let mut first = runs.next.len();
     for device in tasks.devices.values_mut().rev().filter(|device| !device.kernels.is_empty()) {
         first -= device.kernels.len();
-        let own = |(name, values): &mut (&str, Vec<f64>)| Counter {
+        let own = |(name, values): &mut (&str, LargeVec<f64>)| Counter {
             name: export.strings.intern(name),
             values: if first == 0 { std::mem::take(values) } else { values.split_off(first) },
         };
@@ -141,7 +142,7 @@ pub fn add(export: &Export, needs: Needs, tasks: &mut Tasks) {
 }
 
 /// The table has zeros for a kind of core that a kernel never used.
-fn clear_unused_cores(columns: &mut [(&str, Vec<f64>)], kernels: usize) {
+fn clear_unused_cores(columns: &mut [(&str, LargeVec<f64>)], kernels: usize) {
     for is_vector in [false, true] {
         let mut side: Vec<_> = columns.iter_mut().filter(|(name, _)| name.starts_with("aiv_") == is_vector).collect();
         let mut is_used = vec![false; kernels];

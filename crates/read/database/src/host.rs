@@ -1,6 +1,6 @@
 //! The spans on the host: CANN's calls, and PyTorch's operators, queue, Python frames and garbage collections.
 
-use npuprof_base::order;
+use npuprof_base::{LargeVec, order};
 use npuprof_exported::{call_kind, collection_kind, is_backward, python_kind};
 use npuprof_model::{
     Category, Host, HostBuilder, HostSpan, Interval, Launched, Nanos, SpanKind, StackId, Step, Sym, Tensors,
@@ -35,7 +35,7 @@ impl Callers {
 }
 
 pub fn read(export: &Export) -> (Host, Callers) {
-    let (builder, mut spans) = (HostBuilder::default(), Vec::new());
+    let (builder, mut spans) = (HostBuilder::default(), LargeVec::new());
     add_calls(export, &builder, &mut spans);
     let callers = add_framework(export, &builder, &mut spans);
     export.database.events(
@@ -49,7 +49,7 @@ pub fn read(export: &Export) -> (Host, Callers) {
     (builder.build(spans), callers)
 }
 
-fn add_calls(export: &Export, builder: &HostBuilder, spans: &mut Vec<HostSpan>) {
+fn add_calls(export: &Export, builder: &HostBuilder, spans: &mut LargeVec<HostSpan>) {
     let (levels, mut kinds) = (export.enumeration("ENUM_API_TYPE"), FxHashMap::default());
     export.database.events(
         "CANN_API",
@@ -67,7 +67,7 @@ fn add_calls(export: &Export, builder: &HostBuilder, spans: &mut Vec<HostSpan>) 
     );
 }
 
-fn add_framework(export: &Export, builder: &HostBuilder, spans: &mut Vec<HostSpan>) -> Callers {
+fn add_framework(export: &Export, builder: &HostBuilder, spans: &mut LargeVec<HostSpan>) -> Callers {
     let (types, stacks) = (export.enumeration("ENUM_API_TYPE"), stacks(export, builder));
     let pair = |[id, connection]: [Value; 2]| Some((id.id()?, connection.integer()? as u32));
     let mut connections = export.database.all("CONNECTION_IDS", ["id", "connectionId"], pair);

@@ -1,5 +1,6 @@
 //! The counters of a device's kernels, as columns.
 
+use npuprof_base::LargeVec;
 use npuprof_capture::counters::{Field, by_side, sides};
 use npuprof_capture::{Device, Profile, Site};
 use npuprof_model::{Counter, Counters, Needs};
@@ -14,7 +15,10 @@ pub(crate) fn of(profile: &Profile, device: &Device, site: &Site, needs: Needs) 
             let name = field.title(meter, prefix);
             if needs.all_counters || Counters::is_basic(&name) {
                 fields.push((side, field));
-                all.push(Counter { name: profile.strings.intern(&name), values: Vec::with_capacity(kernel_count) });
+                all.push(Counter {
+                    name: profile.strings.intern(&name),
+                    values: LargeVec::with_capacity(kernel_count),
+                });
             }
         }
     }

@@ -1,6 +1,6 @@
 //! CANN's calls and PyTorch's records become the spans of one tree.
 
-use npuprof_base::{Strings, Sym};
+use npuprof_base::{LargeVec, Strings, Sym};
 use npuprof_capture::Profile;
 use npuprof_capture::host::LEVELS;
 use npuprof_model::{Category, HostBuilder, HostSpan, SpanKind, SpanKindId, Tensors, Trace};
@@ -8,11 +8,11 @@ use npuprof_torch::framework::{Framework, OpKind};
 use rustc_hash::FxHashMap;
 
 /// In no particular order.
-pub(crate) fn spans(builder: &HostBuilder, profile: &Profile, framework: Option<&Framework>) -> Vec<HostSpan> {
+pub(crate) fn spans(builder: &HostBuilder, profile: &Profile, framework: Option<&Framework>) -> LargeVec<HostSpan> {
     let of_framework = framework.map_or(0, |Framework { ops, queue, python, collections, .. }| {
         ops.all.len() + queue.enqueues.len() + queue.dequeues.len() + python.len() + collections.len()
     });
-    let spans = Vec::with_capacity(profile.host.calls.len() + of_framework);
+    let spans = LargeVec::with_capacity(profile.host.calls.len() + of_framework);
     let mut list = SpanList { builder, strings: &profile.strings, spans };
     list.add_calls(profile);
     if let Some(framework) = framework {
@@ -25,7 +25,7 @@ pub(crate) fn spans(builder: &HostBuilder, profile: &Profile, framework: Option<
 
 /// Turns the number of each launch's call into its span.
 pub(crate) fn link_launches(trace: &mut Trace) {
-    let mut span_of_call = Vec::new();
+    let mut span_of_call = LargeVec::new();
     for (number, span) in trace.host.calls() {
         span_of_call.resize(span_of_call.len().max(number as usize + 1), None);
         span_of_call[number as usize] = Some(span);
@@ -42,7 +42,7 @@ pub(crate) fn link_launches(trace: &mut Trace) {
 struct SpanList<'a> {
     builder: &'a HostBuilder,
     strings: &'a Strings,
-    spans: Vec<HostSpan>,
+    spans: LargeVec<HostSpan>,
 }
 
 impl SpanList<'_> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::LATEST;
+use npuprof_base::{LATEST, LargeVec};
 use npuprof_model::{BlockCounters, Counter, Device, Interval, Kernel, Launched, Nanos, Op, Sym, Trace};
 use rustc_hash::FxHashMap;
 
@@ -117,7 +117,7 @@ fn add_counters(device: &mut Device, blocks: Blocks, strings: &npuprof_model::St
     for (text, (name, sum, cores)) in sums {
         let is_mean = ["_ratio", "_rate", "(us)", "(GB/s)"].iter().any(|part| text.contains(part));
         let place = counters.all.iter().position(|counter| counter.name == name).unwrap_or_else(|| {
-            counters.all.push(Counter { name, values: vec![f64::NAN; kernel] });
+            counters.all.push(Counter { name, values: LargeVec::filled(f64::NAN, kernel) });
             counters.all.len() - 1
         });
         counters.all[place].values.push(if is_mean { sum / cores } else { sum });

@@ -1,5 +1,6 @@
 //! What the events say, before the lanes that they are in have names. A lane's name may come last in the file.
 
+use npuprof_base::LargeVec;
 use npuprof_exported::{Transfer, add_points};
 use npuprof_model::{Collective, HostSpan, Interval, Kernel, Marker, Nanos, Series, Sym, Task};
 use rustc_hash::FxHashMap;
@@ -60,8 +61,8 @@ pub struct Lane {
     pub gpu: Option<u16>,
     /// The thread that shows a stream, where its id is not the stream's.
     pub stream_threads: FxHashMap<u32, u32>,
-    pub kernels: Vec<Kernel>,
-    pub tasks: Vec<Task>,
+    pub kernels: LargeVec<Kernel>,
+    pub tasks: LargeVec<Task>,
     /// Each with its thread.
     pub collectives: Vec<(u32, Collective)>,
     /// Their planes are their threads, and their collectives are not yet known.
@@ -85,8 +86,8 @@ impl Lane {
         self.gpu = self.gpu.or(other.gpu);
         self.thread_names.extend(other.thread_names);
         self.stream_threads.extend(other.stream_threads);
-        self.kernels.extend(other.kernels);
-        self.tasks.extend(other.tasks);
+        self.kernels.extend_from_slice(&other.kernels);
+        self.tasks.extend_from_slice(&other.tasks);
         self.collectives.extend(other.collectives);
         self.transfers.extend(other.transfers);
         self.iterations.extend(other.iterations);
@@ -101,7 +102,7 @@ impl Lane {
 pub struct Records {
     pub events: u64,
     pub bad_times: u64,
-    pub spans: Vec<HostSpan>,
+    pub spans: LargeVec<HostSpan>,
     pub markers: Vec<Marker>,
     pub memory: Vec<MemoryEvent>,
     /// By kind of [`Arrow`].
@@ -119,7 +120,7 @@ impl Records {
     pub fn append(&mut self, other: Self) {
         self.events += other.events;
         self.bad_times += other.bad_times;
-        self.spans.extend(other.spans);
+        self.spans.extend_from_slice(&other.spans);
         self.markers.extend(other.markers);
         self.memory.extend(other.memory);
         self.arrow_starts.iter_mut().zip(other.arrow_starts).for_each(|(starts, more)| starts.extend(more));

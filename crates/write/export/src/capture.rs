@@ -125,7 +125,7 @@ impl Export {
         if listed.peek().is_none() || !delivery.may_replace(&name, &profile.health.report()) {
             return Ok(());
         }
-        delivery.staging.write(&name, |mut file| file.write_all(readme::text(listed).as_bytes()))
+        delivery.staging.write(&name, |mut file| file.write_all(readme::text(listed, &views.summaries).as_bytes()))
     }
 }
 

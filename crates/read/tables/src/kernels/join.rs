@@ -2,6 +2,7 @@
 //!
 //! The table knows types, shapes and counters. The timeline knows what launched each kernel.
 
+use npuprof_base::LargeVec;
 use npuprof_model::{Device, Interval, Kernel, Launched, Nanos, Op, OpId};
 use rustc_hash::FxHashMap;
 
@@ -41,7 +42,7 @@ impl<T> Unclaimed<T> {
 
 /// Gives `listed`, which are in order of start, the launches of the device's kernels, and puts them in their place.
 /// The device's other kernels follow them.
-pub fn replace_kernels(device: &mut Device, mut listed: Vec<Kernel>, ops: &mut Vec<Op>) {
+pub fn replace_kernels(device: &mut Device, mut listed: LargeVec<Kernel>, ops: &mut Vec<Op>) {
     let mut kernels = Unclaimed::new(std::mem::take(&mut device.kernels), |kernel| kernel.span);
     let mut tasks = Unclaimed::new(std::mem::take(&mut device.tasks), |task| task.span);
     let mut with_core = FxHashMap::default();

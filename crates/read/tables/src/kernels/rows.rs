@@ -1,6 +1,6 @@
 //! The rows of `kernel_details.csv` and `op_summary*.csv`, which differ only in the names of their columns.
 
-use npuprof_base::{Interner, LATEST};
+use npuprof_base::{Interner, LATEST, LargeVec};
 use npuprof_model::{Fact, Interval, Nanos, Needs, Op, Strings, Sym, Tensors, Trace};
 use rustc_hash::FxHashMap;
 
@@ -37,7 +37,7 @@ pub struct KernelRow {
 #[derive(Default)]
 pub struct KernelRows {
     pub rows: Vec<KernelRow>,
-    pub counters: Vec<(String, Vec<f64>)>,
+    pub counters: Vec<(String, LargeVec<f64>)>,
     /// By the cells that describe each.
     pub ops: Interner<Vec<u8>, Op>,
 }
@@ -184,7 +184,7 @@ impl KernelRows {
         let Self { rows, counters, ops } = self;
         let place_of = |name: &String| {
             counters.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-                counters.push((name.clone(), vec![f64::NAN; rows.len()]));
+                counters.push((name.clone(), LargeVec::filled(f64::NAN, rows.len())));
                 counters.len() - 1
             })
         };
@@ -193,7 +193,7 @@ impl KernelRows {
             let numbered = part.rows.iter().zip(rows.len() as u32..);
             rows.extend(numbered.map(|(row, place)| KernelRow { place, device: row.device.or(table.device), ..*row }));
             for (column, &place) in places.iter().enumerate() {
-                counters[place].1.extend(part.counters.iter().skip(column).step_by(places.len()));
+                counters[place].1.extend(part.counters.iter().skip(column).step_by(places.len()).copied());
             }
         };
         sheet.fold(|part, row| columns.read(row, part, &trace.strings, ops), merge);

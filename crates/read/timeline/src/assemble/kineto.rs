@@ -132,7 +132,7 @@ pub(super) fn set_backlog_aside(lane: &mut Lane, calls: &Calls, trace: &Trace) {
     if count == 0 || count == lane.kernels.len() {
         return;
     }
-    lane.tasks.extend(lane.kernels.extract_if(.., |kernel| is_earlier(kernel)).map(|kernel| {
+    lane.tasks.extend(lane.kernels.take_where(is_earlier).into_iter().map(|kernel| {
         let Kernel { span, launched, stream, .. } = kernel;
         Task { span, launched, name: trace.op(&kernel).name, stream, kind: TaskKind::Backlog }
     }));

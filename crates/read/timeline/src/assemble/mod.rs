@@ -5,6 +5,7 @@ mod collectives;
 mod iterations;
 mod kineto;
 
+use npuprof_base::LargeVec;
 use npuprof_exported::{Calls, add_points, hardware};
 use npuprof_model::{Category, HostSpan, Series, SpanKind, Step, Trace};
 
@@ -71,7 +72,7 @@ fn device_of(id: u64, lane: &Lane) -> Option<u16> {
 }
 
 /// Uses the name of a lane, if it has one, to drop what only looked like work and to find what did not.
-fn explain(lane: &mut Lane, shared: &Shared, spans: &mut Vec<HostSpan>) {
+fn explain(lane: &mut Lane, shared: &Shared, spans: &mut LargeVec<HostSpan>) {
     let Some(name) = lane.name.clone().filter(|_| lane.gpu.is_none()) else { return };
     if !STREAMS.contains(&name.as_str()) {
         (lane.kernels, lane.tasks) = Default::default();
@@ -106,6 +107,6 @@ fn add_lane(device: Option<u16>, mut lane: Lane, trace: &mut Trace) {
 }
 
 /// Appends, and copies nothing if the list was empty.
-fn take_over<T>(all: &mut Vec<T>, more: &mut Vec<T>) {
-    if all.is_empty() { std::mem::swap(all, more) } else { all.append(more) }
+fn take_over<T: Copy>(all: &mut LargeVec<T>, more: &mut LargeVec<T>) {
+    if all.is_empty() { std::mem::swap(all, more) } else { all.extend_from_slice(&std::mem::take(more)) }
 }
