@@ -2,6 +2,7 @@
 
 mod edit;
 mod seeds;
+mod traces;
 mod work;
 
 use std::fs;
@@ -11,6 +12,7 @@ use std::sync::OnceLock;
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
 pub use crate::edit::Edit;
+pub use crate::traces::import;
 pub use crate::work::{analyze, answers, export, query, torch};
 
 /// Edits to the files of one seed.

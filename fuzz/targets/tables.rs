@@ -2,12 +2,8 @@
 
 #![no_main]
 
-use std::path::Path;
-use std::sync::LazyLock;
-
-use npuprof_base::{Health, LATEST};
-use npuprof_fuzz::Edit;
-use npuprof_model::{Activity, Needs, Strings, Trace, TraceId};
+use npuprof_fuzz::{Edit, import};
+use npuprof_model::Needs;
 use npuprof_tables::Table;
 
 const SEEDS: [&str; 12] = [
@@ -33,10 +29,6 @@ const SEEDS: [&str; 12] = [
     "block_id,sub_block_id,aic_time(us),aic_total_cycles,aic_cube_ratio,\n0,cube0,3,100,0.25,\n1,cube0,4,300,0.75,\n",
 ];
 
-/// Each input is too small to share among threads.
-static POOL: LazyLock<rayon::ThreadPool> =
-    LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().unwrap());
-
 libfuzzer_sys::fuzz_target!(|files: Vec<(u8, Vec<Edit>)>| {
     let table = |(seed, edits): &(u8, Vec<Edit>)| {
         let mut bytes = SEEDS[usize::from(*seed) % SEEDS.len()].as_bytes().to_vec();
@@ -44,17 +36,11 @@ libfuzzer_sys::fuzz_target!(|files: Vec<(u8, Vec<Edit>)>| {
         Table::from_bytes("table", &bytes)
     };
     let tables: Vec<_> = files.iter().take(6).filter_map(table).collect();
-    let mut trace = Trace::new(TraceId::default(), Strings::default(), Health::new(Path::new("")));
-    // The kernels of the first table stand in for those of a timeline.
-    for tables in <[_; 2]>::from(tables.split_at(tables.len().min(1))) {
-        POOL.install(|| npuprof_tables::complete(&mut trace, tables, Needs::ALL));
-    }
-    trace.finish();
-    for device in &trace.devices {
-        let spans = device.work().map(|(span, _)| span).chain(device.steps.iter().map(|step| step.window));
-        spans.for_each(|span| assert!(0 <= span.start && span.start <= span.end && span.end <= LATEST));
-        assert!(device.counters.all.iter().all(|counter| counter.values.len() == device.kernels.len()));
-        let activity = Activity::of(device);
-        assert!(device.steps.iter().all(|step| activity.of_step(step).idle_ns >= 0));
-    }
+    import(|trace| {
+        // The kernels of the first table stand in for those of a timeline.
+        for tables in <[_; 2]>::from(tables.split_at(tables.len().min(1))) {
+            npuprof_tables::complete(trace, tables, Needs::ALL);
+        }
+        Ok(())
+    });
 });

@@ -14,6 +14,8 @@ mod memory;
 mod samples;
 mod sqlite;
 mod tasks;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::path::Path;
