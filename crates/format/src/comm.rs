@@ -5,7 +5,7 @@
 use crate::device::PackedIds;
 use crate::host::CollectiveInfo;
 use crate::stream::Record;
-use crate::{F64, U16, U32, U64, layouts};
+use crate::{F64, Ticks, U16, U32, U64, layouts};
 
 /// The types of the records in a device's `aicpu` stream that are about communication.
 pub mod aicpu {
@@ -61,7 +61,7 @@ layouts! {
         pub stage: U32,
         pub notify: U64,
         /// When it was issued.
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub estimated_micros: F64,
         pub source: U64,
         pub destination: U64,
@@ -98,13 +98,13 @@ layouts! {
 
     /// One round of the AI CPU's part in a fused operator: the edges of its six phases.
     pub struct ServerTurn {
-        pub ticks: [U64; 7],
+        pub ticks: [Ticks; 7],
         pub tail: TurnTail,
     }
 
     /// One round of the AI Core's part in a fused operator: it waits, then computes.
     pub struct ComputeTurn {
-        pub ticks: [U64; 3],
+        pub ticks: [Ticks; 3],
         pub tail: TurnTail,
     }
 
@@ -116,7 +116,7 @@ layouts! {
         pub task: U32,
         pub kind: U32,
         pub reserved: U32,
-        pub start_ticks: U64,
+        pub start_ticks: Ticks,
     }
 
     /// The body of `dpu_hccl_info`: a transfer ran on a DPU, until the record's time stamp.
@@ -135,17 +135,17 @@ layouts! {
     pub struct CcuMission {
         /// How long each rank's signal took, in units of four ticks, from rank 15 down to rank 0.
         pub signal_delays: [U16; 16],
-        pub wait_start_ticks: U64,
+        pub wait_start_ticks: Ticks,
         pub wait_instruction: U16,
-        pub loop_end_ticks: U64,
-        pub loop_start_ticks: U64,
+        pub loop_end_ticks: Ticks,
+        pub loop_start_ticks: Ticks,
         pub loop_instruction: U16,
         pub task: U32,
     }
 
     /// How many ticks a channel took for a packet of 4 KiB. The time stamp of an idle one is 0.
     pub struct CcuChannel {
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub mean_delay: U32,
         pub least_delay: U32,
         pub most_delay: U32,

@@ -3,7 +3,7 @@
 use crate::device::{MAGIC, PackedIds, StarsHeader};
 use crate::plausible::is_stamp;
 use crate::stream::Record;
-use crate::{U16, U32, U64, layouts};
+use crate::{Ticks, U16, U32, U64, layouts};
 
 layouts! {
     /// The counts of a kernel, or of one of its blocks, in `ffts_profile`.
@@ -25,7 +25,7 @@ layouts! {
         /// In the order of the events in `sample.json`.
         pub events: [U64; 8],
         /// The start and the end.
-        pub ticks: [U64; 2],
+        pub ticks: [Ticks; 2],
     }
 
     /// As [`StarsCounters`], on chips with 32-bit task ids. Each kind of core has its own record.
@@ -42,7 +42,7 @@ layouts! {
         pub core: u8,
         pub rest: [u8; 10],
         pub events: [U64; 10],
-        pub ticks: [U64; 2],
+        pub ticks: [Ticks; 2],
     }
 
     /// The counts of a kernel in `aicore` or `aiVectorCore`. It has no time.
@@ -103,7 +103,7 @@ layouts! {
     }
 
     pub struct PowerChange {
-        pub ticks: U64,
+        pub ticks: Ticks,
         /// MHz or mV.
         pub value: U32,
         pub reserved: U32,
@@ -122,7 +122,7 @@ layouts! {
         /// The die stands where other records have their queue entry's type.
         pub header: StarsHeader,
         pub reserved: U32,
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub hardware: [u8; 30],
         pub mhz: U16,
         pub rest: [u8; 16],
@@ -132,7 +132,7 @@ layouts! {
     pub struct FusionLog {
         pub header: StarsHeader,
         pub task: U32,
-        pub ticks: U64,
+        pub ticks: Ticks,
         /// One bit for each of five engines, then four bits of a communication unit's mission.
         pub engine: U16,
         pub accelerator: U16,
@@ -166,7 +166,7 @@ layouts! {
         pub latency: [[u8; 3]; 2],
         pub volume: [[u8; 3]; 2],
         pub cache_volume: [[u8; 3]; 2],
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub cache_hits: U16,
     }
 }

@@ -4,7 +4,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use crate::plausible::{Test, is_stamp};
 use crate::stream::Record;
-use crate::{U16, U32, U64, layouts};
+use crate::{Ticks, U16, U32, U64, layouts};
 
 pub const MAGIC: u16 = 0x6BD3;
 
@@ -16,7 +16,7 @@ layouts! {
         pub magic: U16,
     }
 
-    /// A stream id and a task id, which lend each other bits.
+    /// A stream id and a task id. Flag bits in the first say how their bits are spread over the two fields.
     pub struct PackedIds {
         pub stream: U16,
         pub task: U16,
@@ -26,7 +26,7 @@ layouts! {
     pub struct StarsLog {
         pub header: StarsHeader,
         pub ids: PackedIds,
-        pub ticks: U64,
+        pub ticks: Ticks,
         /// The fields from here on are set only for a sub-task.
         pub context_type: u8,
         pub reserved: u8,
@@ -38,7 +38,7 @@ layouts! {
     pub struct ShortStarsLog {
         pub header: StarsHeader,
         pub task: U32,
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub rest: [u8; 16],
     }
 
@@ -50,7 +50,7 @@ layouts! {
         pub magic: U16,
         pub reserved: U16,
         pub task: U16,
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub stream: U32,
         pub rest: [u8; 44],
     }
@@ -62,7 +62,7 @@ layouts! {
         pub kind: u8,
         pub length: U16,
         pub reserved: U32,
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub body: [u8; 24],
     }
 
@@ -137,7 +137,7 @@ impl PackedIds {
 }
 
 impl ShortStarsLog {
-    /// Whether what was read as one long record is two short ones.
+    /// Whether the bytes that were read as one 64-byte record are in fact two of 32 bytes.
     pub fn is_second_half_of(long: &StarsLog) -> bool {
         Self::ref_from_suffix(long.as_bytes()).is_ok_and(|(_, second)| second.is_marked())
     }

@@ -1,8 +1,8 @@
 //! The records that describe graphs on the host, and those that a device's AI CPU writes.
 
 use crate::device::PackedIds;
-use crate::plausible::is_stamp;
-use crate::{I64, U16, U32, U64, host, layouts};
+use crate::plausible::{is_stamp, is_uptime};
+use crate::{I64, Ticks, U16, U32, U64, host, layouts};
 
 /// The tags of the trace points in `ts_track`.
 pub mod tag {
@@ -63,18 +63,18 @@ layouts! {
     /// One kernel on the AI CPU. Microseconds are by the device's monotonic clock.
     pub struct AiCpuTimes {
         pub start_micros: U64,
-        pub start_ticks: U64,
+        pub start_ticks: Ticks,
         pub compute_start_micros: U64,
         pub copy_start_micros: U64,
         pub copy_end_micros: U64,
         pub end_micros: U64,
-        pub end_ticks: U64,
+        pub end_ticks: Ticks,
         pub thread: U32,
         pub device: U32,
-        pub submitted_ticks: U64,
-        pub scheduled_ticks: U64,
-        pub before_run_ticks: U64,
-        pub after_run_ticks: U64,
+        pub submitted_ticks: Ticks,
+        pub scheduled_ticks: Ticks,
+        pub before_run_ticks: Ticks,
+        pub after_run_ticks: Ticks,
         pub kernel_type: U32,
         pub dispatch_micros: U32,
         pub total_micros: U32,
@@ -136,7 +136,7 @@ layouts! {
         pub magic: U16,
         pub kind: U16,
         pub reserved: U32,
-        pub ticks: U64,
+        pub ticks: Ticks,
         pub point: ModelPoint,
         pub rest: [u8; 34],
     }
@@ -155,5 +155,5 @@ const _: () = assert!(size_of::<OldAiCpuKernel>() == 128 && size_of::<OldQueueEv
 const _: () = assert!(size_of::<OldModelPoint>() == 64);
 
 crate::marked!(OldAiCpuKernel: |record| record.magic.get() == host::MAGIC; record.times.is_plausible());
-crate::marked!(OldQueueEvent: |record| record.magic.get() == host::MAGIC; is_stamp(record.monotonic_nanos));
+crate::marked!(OldQueueEvent: |record| record.magic.get() == host::MAGIC; is_uptime(record.monotonic_nanos));
 crate::marked!(OldModelPoint: |record| record.magic.get() == host::MAGIC; is_stamp(record.ticks));

@@ -5,7 +5,7 @@
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use crate::stream::Record;
-use crate::{F64, U16, U32, U64, layouts, plausible};
+use crate::{F64, Ticks, U16, U32, U64, layouts, plausible};
 
 pub const MAGIC: u16 = 0x5A5A;
 
@@ -31,14 +31,14 @@ layouts! {
         /// The length of the body; in `api_event`, the request id.
         pub length: U32,
         /// The host's tick counter, or its monotonic clock where `info.json` gives no CPU frequency.
-        pub ticks: U64,
+        pub ticks: Ticks,
     }
 
     /// A call in `api_event`, or one edge of it.
     pub struct ApiCall {
         pub header: Header,
         /// [`ApiCall::EVENT`] if the call's end is another record.
-        pub end_ticks: U64,
+        pub end_ticks: Ticks,
         /// A name's hash, or a model id or tag.
         pub item: U64,
     }
@@ -208,7 +208,7 @@ impl Header {
 }
 
 impl ApiCall {
-    pub const EVENT: u64 = u64::MAX;
+    pub const EVENT: Ticks = Ticks::new(u64::MAX);
 }
 
 impl TaskTrack {

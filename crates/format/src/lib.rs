@@ -11,10 +11,13 @@ pub mod marker;
 pub mod metadata;
 pub mod plausible;
 pub mod stream;
+mod ticks;
 pub mod torch;
 
 /// The integer types of record layouts: little-endian and unaligned.
 pub use zerocopy::little_endian::{F32, F64, I16, I32, I64, U16, U32, U64};
+
+pub use self::ticks::Ticks;
 
 /// The start of a record's body, as the layout that its type has.
 #[inline]

@@ -1,6 +1,6 @@
 //! The records of the user's marks and ranges, in `msproftx` on the host and in `ts_track` on a device.
 
-use crate::{I32, U16, U32, U64, layouts};
+use crate::{I32, Ticks, U16, U32, U64, layouts};
 
 /// The tag of a device's trace point for a mark. Before CANN 9.1 the two ends of a range have it too.
 pub const MARK_TAG: u16 = 11;
@@ -22,8 +22,8 @@ layouts! {
         pub event: U32,
         pub payload_type: I32,
         pub payload: U64,
-        pub start_ticks: U64,
-        pub end_ticks: U64,
+        pub start_ticks: Ticks,
+        pub end_ticks: Ticks,
         pub id: U64,
         /// The hash of the domain's name.
         pub domain: U64,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use crate::Ticks;
 use crate::layout::Folder;
 
 /// Real metadata files have a few kilobytes.
@@ -47,7 +48,7 @@ impl Document {
 
 /// `start_info` or `end_info`: the wall clock and the monotonic clock, read together.
 #[derive(Clone, Debug)]
-pub struct Moment {
+pub struct WallClockReading {
     pub epoch_micros: u64,
     pub monotonic_nanos: u64,
 }
@@ -56,7 +57,7 @@ pub struct Moment {
 #[derive(Clone, Copy, Debug)]
 pub struct ClockReading {
     pub monotonic_nanos: u64,
-    pub ticks: u64,
+    pub ticks: Ticks,
     /// The host's ticks that passed before the device was read.
     pub lag_ticks: u64,
 }
@@ -74,8 +75,8 @@ pub struct Unusable {
 pub struct Metadata {
     pub info: Result<Document, Unusable>,
     pub sample: Result<Document, Unusable>,
-    pub start: Result<Moment, Unusable>,
-    pub end: Result<Moment, Unusable>,
+    pub start: Result<WallClockReading, Unusable>,
+    pub end: Result<WallClockReading, Unusable>,
     pub host_clock: Result<ClockReading, Unusable>,
     /// Only a device's folder has one.
     pub device_clock: Result<ClockReading, Unusable>,
@@ -139,11 +140,11 @@ fn lacks(key: &str) -> io::Error {
     io::Error::other(format!("it has no usable {key}"))
 }
 
-fn moment(path: &Path, wall_clock: &str) -> io::Result<Moment> {
+fn moment(path: &Path, wall_clock: &str) -> io::Result<WallClockReading> {
     // Larger values would not be nanoseconds that fit in 62 bits.
     let document = Document::read(path)?;
     let below = |key: &str, limit: u64| document.number(key).filter(|&value| value < limit).ok_or_else(|| lacks(key));
-    Ok(Moment {
+    Ok(WallClockReading {
         epoch_micros: below(wall_clock, (1 << 62) / 1000)?,
         monotonic_nanos: below("clockMonotonicRaw", 1 << 62)?,
     })
@@ -157,7 +158,7 @@ fn field(text: &str, key: &str) -> Option<u64> {
 
 fn clock_reading(path: &Path) -> io::Result<ClockReading> {
     let text = read_text(path)?;
-    // A number that lost its last digits is still a number.
+    // A file that was cut inside its last number would still parse, so check its size.
     let declared = declared_size(&path.with_added_extension("done"));
     if !text.ends_with('\n') && declared.is_some_and(|bytes| bytes > text.len() as u64 + 1) {
         return Err(io::Error::other("it is shorter than its .done file says"));
@@ -165,7 +166,7 @@ fn clock_reading(path: &Path) -> io::Result<ClockReading> {
     let monotonic = field(&text, "clock_monotonic_raw").filter(|&nanos| nanos < 1 << 62);
     Ok(ClockReading {
         monotonic_nanos: monotonic.ok_or_else(|| lacks("clock_monotonic_raw"))?,
-        ticks: field(&text, "cntvct").ok_or_else(|| lacks("cntvct"))?,
+        ticks: field(&text, "cntvct").ok_or_else(|| lacks("cntvct"))?.into(),
         lag_ticks: field(&text, "cntvct_diff").unwrap_or(0),
     })
 }

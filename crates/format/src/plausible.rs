@@ -9,7 +9,7 @@ use crate::graph::{AiCpuKernel, AiCpuTimes, Dequeue, FusionInfo, StaticMemory, a
 use crate::host::{Additional, ApiCall, CapturedOperator, CapturedStream, CollectiveInfo, Compact, ContextIds};
 use crate::host::{LogicalStream, MemcpyInfo, NodeAttributes, NodeInfo, TaskTrack, Tensor, TensorInfo, TransferInfo};
 use crate::marker::Stamp;
-use crate::{U32, U64};
+use crate::{Ticks, U32, U64};
 
 /// A test of one record.
 pub type Test<R> = fn(&R) -> bool;
@@ -19,9 +19,16 @@ fn is_small(value: U32) -> bool {
     value.get() < 1 << 24 || value.get() == u32::MAX
 }
 
-/// A reading of any clock: nanoseconds since 1970 stay below it until the year 2116.
-pub(crate) fn is_stamp(ticks: U64) -> bool {
-    ticks.get() < 1 << 62
+/// Even nanoseconds since 1970 stay below this until the year 2116.
+const LATEST_READING: u64 = 1 << 62;
+
+pub(crate) fn is_stamp(ticks: Ticks) -> bool {
+    ticks.get() < LATEST_READING
+}
+
+/// A reading of a monotonic clock.
+pub(crate) fn is_uptime(time: U64) -> bool {
+    time.get() < LATEST_READING
 }
 
 fn is_size(bytes: U64) -> bool {
@@ -34,7 +41,7 @@ pub fn is_element_count(count: U64) -> bool {
 }
 
 pub(crate) fn api_call(_source: &str) -> Test<ApiCall> {
-    |call| is_stamp(call.header.ticks) && (is_stamp(call.end_ticks) || call.end_ticks.get() == ApiCall::EVENT)
+    |call| is_stamp(call.header.ticks) && (is_stamp(call.end_ticks) || call.end_ticks == ApiCall::EVENT)
 }
 
 /// `hccl_op_info` has two layouts, which only the dictionary tells apart for sure. Its reader tests it.
@@ -86,7 +93,7 @@ pub(crate) fn additional(source: &str) -> Test<Additional> {
 fn of_ai_cpu(record: &Additional) -> bool {
     match record.header.kind.get() {
         ai_cpu::KERNEL => record.body::<AiCpuKernel>().times.is_plausible(),
-        ai_cpu::DEQUEUE => is_stamp(record.body::<Dequeue>().end_micros),
+        ai_cpu::DEQUEUE => is_uptime(record.body::<Dequeue>().end_micros),
         aicpu::SERVER_TURN => record.body::<ServerTurn>().ticks.into_iter().all(is_stamp),
         aicpu::COMPUTE_TURN => record.body::<ComputeTurn>().ticks.into_iter().all(is_stamp),
         aicpu::COLLECTIVE => {
@@ -115,7 +122,10 @@ impl TransferHead {
 
 impl AiCpuTimes {
     pub(crate) fn is_plausible(&self) -> bool {
-        [self.start_micros, self.start_ticks, self.end_micros, self.end_ticks].into_iter().all(is_stamp)
+        is_stamp(self.start_ticks)
+            && is_stamp(self.end_ticks)
+            && is_uptime(self.start_micros)
+            && is_uptime(self.end_micros)
     }
 }
 

@@ -87,7 +87,7 @@ impl Health {
         let finding = Finding { severity: code.severity, code: code.name.into(), file, offset, cause, remedy };
         let mut state = self.state();
         let (listed, left_out) = state.findings.entry((code.name, finding.file.clone())).or_default();
-        // The least are kept, not the first, so that the list is the same at any thread count.
+        // Keep the findings that sort first, not those that come first, so the list is the same at any thread count.
         let Err(place) = listed.binary_search(&finding) else { return false };
         listed.insert(place, finding);
         *left_out += u64::from(listed.len() > MAX_LISTED);
@@ -123,7 +123,7 @@ impl Health {
             std::mem::take(absent).into_iter().filter_map(|(output, why)| Some((rename(&output)?, why))).collect();
     }
 
-    /// Whether any record was used, apart from those that only explain others.
+    /// Whether any record was used, apart from dictionaries and other records that only describe the data.
     pub fn has_data(&self) -> bool {
         self.report().status != Status::Unusable
     }

@@ -1,6 +1,7 @@
 //! A stream is the numbered slices of one data file, read as one run of bytes.
 //!
-//! Files are read in chunks, not mapped: memory stays flat, and a file that shrinks meanwhile is an error, not a signal.
+//! Files are read in chunks, not mapped: memory stays flat, and a file that shrinks meanwhile is an error, not a
+//! signal.
 
 mod scan;
 

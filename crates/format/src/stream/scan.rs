@@ -184,7 +184,7 @@ fn stride<R: Record>(run: &Run) -> u64 {
     if R::MARKED && run.read(0..run.bytes.min((4 * SAMPLES * size) as u64), &mut head).is_ok() {
         let marked = |at| record_at::<R>(&head, at).is_some_and(R::is_convincing);
         let fits = |stride: &usize| (0..SAMPLES).all(|n| marked(n * stride));
-        // A single bad record would make every second one look like the next.
+        // Test the third record too: after one bad record, twice the size would look like the stride.
         if !marked(size) && !marked(3 * size) {
             return (size + 1..4 * size).find(fits).unwrap_or(size) as u64;
         }

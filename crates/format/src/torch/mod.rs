@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 pub use self::blocks::{Block, Blocks};
-use crate::{I64, U16, U32, U64, layouts};
+use crate::{I64, Ticks, U16, U32, U64, layouts};
 
 pub const FOLDER: &str = "FRAMEWORK";
 
@@ -40,8 +40,8 @@ layouts! {
 
     /// One run of an operator, written when it ends. Times are the host's ticks.
     pub struct OpRange {
-        pub start: U64,
-        pub end: U64,
+        pub start: Ticks,
+        pub end: Ticks,
         /// Autograd's number, which a backward operator shares with its forward one; -1 for none.
         pub sequence: I64,
         pub process: U64,
@@ -55,7 +55,7 @@ layouts! {
 
     /// One edge of putting a task into the task queue, or of taking it out and launching it.
     pub struct QueueMark {
-        pub time: U64,
+        pub time: Ticks,
         pub edge: U64,
         /// Equal for a task's enqueue and dequeue.
         pub correlation: U64,
@@ -66,7 +66,7 @@ layouts! {
     /// An allocator's action, and its totals in bytes afterwards.
     pub struct MemoryUsage {
         pub address: I64,
-        pub time: U64,
+        pub time: Ticks,
         /// Negative when memory is given back.
         pub size: I64,
         pub allocated: I64,
@@ -86,7 +86,7 @@ layouts! {
 
     /// The interpreter enters or leaves a function.
     pub struct PythonEvent {
-        pub time: U64,
+        pub time: Ticks,
         pub thread: U64,
         pub process: U64,
         pub key: U64,
@@ -101,8 +101,8 @@ layouts! {
     /// A run of Python's garbage collector.
     pub struct Collection {
         pub process: U64,
-        pub start: U64,
-        pub end: U64,
+        pub start: Ticks,
+        pub end: Ticks,
     }
 }
 
@@ -244,7 +244,7 @@ impl Head for Collection {
     const KIND: Option<u16> = None;
 
     fn is_plausible(&self) -> bool {
-        is_process(self.process) && self.start.get() <= self.end.get()
+        is_process(self.process) && self.start <= self.end
     }
 }
 

@@ -125,6 +125,21 @@ impl<T: Copy> LargeVec<T> {
         self.len = len;
     }
 
+    /// Replaces each item by one of the same size, on all threads and with no second array.
+    pub fn map_in_place<U: Copy>(self, convert: impl Fn(T) -> U + Sync) -> LargeVec<U>
+    where
+        T: Send,
+    {
+        const { assert!(size_of::<U>() == size_of::<T>() && align_of::<U>() <= ALIGN) };
+        // SAFETY: there are `len` items. As `MaybeUninit`, each slot may hold the bytes of either type.
+        let slots = unsafe { slice::from_raw_parts_mut(self.start().cast::<MaybeUninit<T>>(), self.len) };
+        slots.par_iter_mut().with_min_len(4096).for_each(|slot| {
+            // SAFETY: the slot still holds a `T`. It has the size of a `U`, so it is aligned for one as the block is.
+            unsafe { slot.as_mut_ptr().cast::<U>().write(convert(slot.assume_init_read())) };
+        });
+        LargeVec { block: self.block, len: self.len, capacity: self.capacity, items: PhantomData }
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
     }

@@ -1,9 +1,8 @@
 //! One capture, read and linked.
 
 use std::any::Any;
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use npuprof_base::Error;
 use npuprof_base::{Nanos, Progress, Sym};
@@ -16,7 +15,9 @@ use crate::device::{self, DeviceLog};
 use crate::host::memcpy::MEMCPY;
 use crate::host::{self, CallId, CallKind};
 use crate::markers::Markers;
-use crate::{Device, Host, Launch, Operator, Reader, Site, Task, comm, completeness, counters, graph};
+use crate::{
+    Device, Health, Host, Launch, Operator, Reader, Session, Site, Strings, Task, comm, completeness, counters, graph,
+};
 
 #[derive(Clone, Default)]
 pub struct LoadOptions {
@@ -26,24 +27,22 @@ pub struct LoadOptions {
     pub progress: Progress,
 }
 
-/// It dereferences to its [`Reader`], for the session, the strings, the health and the sources not yet read.
 pub struct Profile {
-    reader: Reader,
+    /// The capture's folder.
+    pub path: PathBuf,
+    pub session: Arc<Session>,
+    pub strings: Strings,
+    pub health: Health,
+    /// For the sources that are decoded only when they are needed. It shares the session, strings and health.
+    pub reader: Reader,
     pub host: Host,
     /// One for each of the session's devices, in the same order.
     pub devices: Vec<Device>,
     pub markers: Markers,
-    /// The samples of the system, once they are decoded. Only `npuprof-system`, a crate above this one, knows their type.
+    /// The samples of the system, once they are decoded. Only `npuprof-system`, a crate above this one, knows their
+    /// type.
     pub system: OnceLock<Box<dyn Any + Send + Sync>>,
     ffts_plus: Sym,
-}
-
-impl Deref for Profile {
-    type Target = Reader;
-
-    fn deref(&self) -> &Reader {
-        &self.reader
-    }
 }
 
 impl Profile {
@@ -88,6 +87,10 @@ impl Profile {
         options.progress.check().map_err(|_| Error::Interrupted)?;
         Ok(Self {
             ffts_plus: reader.strings.intern("FFTS_PLUS"),
+            path: reader.path.clone(),
+            session: reader.session.clone(),
+            strings: reader.strings.clone(),
+            health: reader.health.clone(),
             reader,
             host,
             devices,
@@ -112,7 +115,7 @@ impl Profile {
         launch.host_type.filter(|&name| name != self.ffts_plus)
     }
 
-    /// What the outputs link a launch to its call by. It is -1 if the host reported nothing.
+    /// The connection id, by which the outputs link a launch to its call. It is -1 if the host reported nothing.
     #[inline]
     pub fn connection_id(&self, launch: &Launch) -> i64 {
         match (launch.call, launch.host_type) {
@@ -122,13 +125,14 @@ impl Profile {
         }
     }
 
-    /// Tells the calls that record an event or wait for one.
+    /// A test of whether a kind of call records an event or waits for one.
     pub fn event_calls(&self) -> impl Fn(&CallKind) -> bool + use<> {
         let names = ["aclrtRecordEvent", "aclrtStreamWaitEvent"].map(|name| self.strings.find(name));
         move |kind| kind.level == level::ACL && names.contains(&Some(kind.name))
     }
 
-    /// Gives the call that asked for a kernel, a copy or an event. Other launches have none.
+    /// Gives the call that asked for a kernel, a copy or an event. Both an operator's link and the timeline's arrow
+    /// follow from it. Other launches have none.
     pub fn causing_calls(&self) -> impl Fn(&Launch) -> Option<CallId> + Send + Sync {
         let (host, is_event, memcpy) = (&self.host, self.event_calls(), Some(self.strings.intern(MEMCPY)));
         move |launch| {
@@ -150,6 +154,13 @@ impl Profile {
     pub fn last_event(&self) -> Nanos {
         let tasks = self.devices.iter().flat_map(|device| &device.tasks).map(|task| task.end);
         tasks.chain(self.host.calls.iter().map(|call| call.end)).fold(self.session.start, Nanos::max)
+    }
+
+    /// Whether the runs of a launch count as computing time, and not as communication or as neither.
+    #[inline]
+    pub fn computes(&self, device: &Device, launch: &Launch) -> bool {
+        self.operator(launch).is_some_and(|operator| !operator.communicates)
+            && !device.comm.owns_stream(launch.key.stream)
     }
 
     /// The operator of a task that has a row in the operator tables.

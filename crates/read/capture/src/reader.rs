@@ -1,7 +1,8 @@
-//! The one way to a capture's raw data, so that every flaw and count ends in its health.
+//! Reads a capture's streams. All reading goes through here, so that every flaw and count reaches its health.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use npuprof_base::{LargeVec, Nanos, Progress, Strings};
 use npuprof_format::layout::Capture;
@@ -16,7 +17,7 @@ const UNKNOWN_RECORD: Code =
 pub struct Reader {
     /// The capture's folder.
     pub path: PathBuf,
-    pub session: Session,
+    pub session: Arc<Session>,
     pub strings: Strings,
     pub names: Names,
     pub health: Health,
@@ -27,7 +28,7 @@ impl Reader {
     /// Reads the metadata and nothing else. Findings name files by their path below `root`.
     pub fn open(capture: Capture, root: &Path, progress: &Progress) -> Self {
         let (health, path) = (Health::new(root), capture.path.clone());
-        let session = Session::read(capture, &health);
+        let session = Arc::new(Session::read(capture, &health));
         Self { path, session, strings: Strings::default(), names: Names::default(), health, progress: progress.clone() }
     }
 

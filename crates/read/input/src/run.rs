@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use npuprof_base::{Error, LATEST};
 use npuprof_format::layout::{self, Capture};
-use npuprof_format::metadata::{Document, Metadata, Moment};
+use npuprof_format::metadata::{Document, Metadata, WallClockReading};
 use npuprof_model::{Interval, Nanos, Source};
 use npuprof_tables::TableKind;
 use npuprof_torch::folder;
@@ -63,7 +63,8 @@ impl Run {
                 run.rank = run.rank.or(info.number("rank_id").filter(|&rank| rank != u32::MAX));
                 run.host = run.host.or(info.text("hostname").map(String::from));
                 run.process = run.process.or(info.number("pid"));
-                let nanos = |moment: Moment| moment.epoch_micros.saturating_mul(1000).min(LATEST as u64) as Nanos;
+                let nanos =
+                    |moment: WallClockReading| moment.epoch_micros.saturating_mul(1000).min(LATEST as u64) as Nanos;
                 let (start, end) = (start.ok().map(nanos), end.ok().map(nanos));
                 run.when = run.when.or(start.map(|start| Interval { start, end: end.unwrap_or(0).max(start) }));
             }

@@ -68,7 +68,7 @@ fn add_tasks(device: &mut Device, ops: &mut Vec<Op>, profile: &Profile, source: 
         let (span, stream) = (task.span(), launch.key.stream);
         let launched = launched(if launch.host_type.is_some() { launch.at } else { 0 }, launch.call, launch.model);
         let operator = profile.operator(launch);
-        let computes = operator.is_some_and(|operator| !operator.communicates) && !source.comm.owns_stream(stream);
+        let computes = profile.computes(source, launch);
         if let Some((id, operator)) = launch.operator.zip(operator).filter(|(_, operator)| !operator.is_auxiliary) {
             let mut op = OpId::new(id.index());
             // Level 0 records no kind of core, and an operator's tasks on the AI CPU have the name of those on cores.

@@ -75,7 +75,7 @@ macro_rules! sources {
 
         impl<'a> SystemSamples<'a> {
             $($(#[$doc])* pub fn $name(self) -> &'a BySite<$samples> {
-                once(&self.decoded.$name, || $source.read_sites(self.profile))
+                once(&self.decoded.$name, || $source.read_sites(&self.profile.reader))
             })+
 
             /// Decodes every source, in parallel, so that the profile's health covers them all.
@@ -84,7 +84,7 @@ macro_rules! sources {
                     rayon::scope(|scope| {
                         $(scope.spawn(|_| _ = self.$name());)+
                     });
-                    soc::report_unknown_types(self.profile);
+                    soc::report_unknown_types(&self.profile.reader);
                 });
             }
         }

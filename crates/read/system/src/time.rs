@@ -24,7 +24,7 @@ impl SiteReader<'_> {
         match (self.site.host_reading, stated_host_mhz(&self.site.info), &self.reader.session.host) {
             (Some(host), Some(mhz), _) => self.site.clock.counting(host.ticks, read_at, mhz),
             (_, _, Some(host)) => host.clock,
-            _ => self.site.clock.counting(read_at as u64, read_at, 1000.0),
+            _ => self.site.clock.counting((read_at as u64).into(), read_at, 1000.0),
         }
     }
 }

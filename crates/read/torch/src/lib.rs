@@ -16,4 +16,3 @@ pub use folder::{default_root, is_profile};
 pub use links::LinkedWork;
 pub use profile::{Detail, TorchProfile};
 pub use settings::{Level, Settings};
-pub use steps::Step;

@@ -8,9 +8,10 @@ use npuprof_base::{Nanos, Progress};
 use npuprof_capture::{Code, LoadOptions, Profile};
 use npuprof_format::layout::Capture;
 use npuprof_format::torch;
+use npuprof_model::Step;
 
-use crate::framework::{Framework, Source};
-use crate::{LinkedWork, Settings, Step, completeness, folder, links, steps};
+use crate::framework::{Framework, FrameworkFiles};
+use crate::{LinkedWork, Settings, completeness, folder, links, steps};
 
 const OTHER_CAPTURE: Code = Code::note("second-capture", "a profile has one capture; `npuprof export` reads this one");
 
@@ -50,7 +51,7 @@ impl TorchProfile {
             profile.health.find(&OTHER_CAPTURE, &other.path, "it was not used, because another capture here is larger");
         }
         let settings = Settings::read(path, &profile);
-        let source = Source { folder: path.join(torch::FOLDER), profile: &profile, clock: settings.clock };
+        let source = FrameworkFiles { folder: path.join(torch::FOLDER), profile: &profile, clock: settings.clock };
         let mut framework = Framework::read(&source, detail);
         let (mut links, mut steps) = Default::default();
         if matches!(detail, Detail::Steps | Detail::All) {

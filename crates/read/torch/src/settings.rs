@@ -5,7 +5,7 @@ use std::path::Path;
 use npuprof_base::LATEST;
 use npuprof_capture::session::stated_host_mhz;
 use npuprof_capture::{Clock, Code, Profile};
-use npuprof_format::metadata::{Document, Moment};
+use npuprof_format::metadata::{Document, WallClockReading};
 use serde_json::Value;
 
 use crate::folder;
@@ -61,7 +61,7 @@ impl Settings {
         let (types, activities) = (config("/experimental_config/_export_type"), config("/common_config/activities"));
         let clock = clock(&info.clone().unwrap_or_default(), profile).unwrap_or_else(|| {
             profile.health.find(&NO_CLOCK, folder, "nothing tells what its time stamps count");
-            Clock::monotonic(&Moment { epoch_micros: 0, monotonic_nanos: 0 })
+            Clock::monotonic(&WallClockReading { epoch_micros: 0, monotonic_nanos: 0 })
         });
         Self {
             level,
@@ -99,7 +99,7 @@ fn clock(info: &Document, profile: &Profile) -> Option<Clock> {
     let host = profile.session.host.as_ref();
     let wall = profile.session.sites().next().map(|site| site.clock).or_else(|| {
         let (epoch, monotonic) = (nanos(&end, "collectionTimeEnd")?, nanos(&end, "MonotonicTimeEnd")?);
-        Some(Clock::monotonic(&Moment {
+        Some(Clock::monotonic(&WallClockReading {
             epoch_micros: epoch / 1000,
             monotonic_nanos: monotonic.saturating_sub(epoch % 1000),
         }))
@@ -108,10 +108,10 @@ fn clock(info: &Document, profile: &Profile) -> Option<Clock> {
     let host_counts = host.is_some_and(|site| site.host_reading.is_some() && stated_host_mhz(&site.info).is_some());
     let own = || {
         let mhz = start.number::<f64>("freq").filter(|mhz| (0.001..100_000.0).contains(mhz))?;
-        Some(wall.counting(start.number("start_cnt")?, began? as i64, mhz))
+        Some(wall.counting(start.number::<u64>("start_cnt")?.into(), began? as i64, mhz))
     };
     match start.0.get("syscnt_enable").and_then(Value::as_bool) {
-        Some(false) => Some(wall.counting(began.unwrap_or(0), began.unwrap_or(0) as i64, 1000.0)),
+        Some(false) => Some(wall.counting(began.unwrap_or(0).into(), began.unwrap_or(0) as i64, 1000.0)),
         Some(true) if !host_counts => own().or(host.map(|site| site.clock)),
         _ => host.map(|site| site.clock),
     }

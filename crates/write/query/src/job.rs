@@ -224,7 +224,7 @@ impl QueryJob {
         let options = LoadOptions { progress: self.progress.clone(), ..LoadOptions::default() };
         let load = |ranks: &&[DeviceRank]| match Profile::load(&ranks[0].reader.path, &options) {
             Ok(profile) => {
-                self.warn_of_losses(&profile);
+                self.warn_of_losses(&profile.reader);
                 let device = |rank: &DeviceRank| profile.devices.iter().find(|device| device.id == rank.site.id());
                 ranks.iter().filter_map(|rank| Some(reduce(rank, &profile, device(rank)?))).collect()
             }

@@ -59,7 +59,7 @@ impl Recorder {
         head.encode(fields, self.files.entry(H::FILE).or_default());
     }
 
-    fn ticks(&self, time: Time) -> npuprof_format::U64 {
+    fn ticks(&self, time: Time) -> npuprof_format::Ticks {
         self.setup.clocks.host(time).into()
     }
 

@@ -1,7 +1,7 @@
 //! What the AI CPU reports while it unfolds collectives, in a device's `aicpu` stream.
 
 use npuprof_base::{Nanos, order};
-use npuprof_format::U64;
+use npuprof_format::Ticks;
 use npuprof_format::comm::{Boundary, ComputeTurn, ServerTurn, TurnTail, UnfoldedCollective, UnfoldedTransfer, aicpu};
 use npuprof_format::device::PackedIds;
 use npuprof_format::host::Additional;
@@ -67,7 +67,7 @@ pub struct Edge {
     pub is_last: bool,
 }
 
-/// All but the phases are in order of their first field, and then of time.
+/// `issued`, `begun` and `edges` are in order of their task or kernel, and then of time.
 #[derive(Default)]
 pub struct Records {
     pub issued: Vec<Issued>,
@@ -113,7 +113,7 @@ pub fn streams_by_task(device: &Device) -> FxHashMap<u32, u32> {
 
 impl Decoder<'_> {
     fn add(&self, records: &mut Records, record: &Additional) {
-        let at = self.site.clock.time(record.header.ticks.get());
+        let at = self.site.clock.time(record.header.ticks);
         match record.header.kind.get() {
             aicpu::TRANSFERS => {
                 let used = record.body::<[UnfoldedTransfer; 2]>().iter().filter(|info| info.head.group.get() != 0);
@@ -147,16 +147,16 @@ impl Decoder<'_> {
         let task = self.name(info.stream.get(), info.task.get());
         Issued {
             task,
-            at: self.site.clock.time(info.head.ticks.get()),
+            at: self.site.clock.time(info.head.ticks),
             stream: if self.site.chip.task_ids_wrap() { task.0 as u16 } else { info.stream.get() },
             detail: self.host.comm.details.add(Detail::of_device(self.reader, &info.head, &info.types, 0)),
         }
     }
 
-    fn add_phases(&self, phases: &mut Vec<Phase>, names: &[&'static str], ticks: &[U64], tail: &TurnTail) {
+    fn add_phases(&self, phases: &mut Vec<Phase>, names: &[&'static str], ticks: &[Ticks], tail: &TurnTail) {
         let (stream, task) = self.packed_name(tail.ids);
         phases.extend(names.iter().zip(ticks.windows(2)).map(|(&name, edges)| {
-            let [start, end] = [edges[0], edges[1]].map(|ticks| self.site.clock.time(ticks.get()));
+            let [start, end] = [edges[0], edges[1]].map(|ticks| self.site.clock.time(ticks));
             Phase { name, round: tail.turn, start, end: end.max(start), stream, task }
         }));
     }

@@ -1,6 +1,7 @@
 //! The CCU, a unit on each die that runs collectives as programs of loops and waits.
 
 use npuprof_base::Nanos;
+use npuprof_format::Ticks;
 use npuprof_format::comm::{CcuChannels, CcuInstruction, CcuLoop, CcuMission, CcuPeers, CcuWait};
 use npuprof_format::host::Additional;
 use rustc_hash::FxHashMap;
@@ -18,7 +19,7 @@ const TICKS_PER_DELAY: i64 = 4;
 /// A task and one of its instructions.
 type Instruction = (u32, u16);
 
-/// What the host said of the instructions.
+/// The host's description of each loop and wait instruction of the CCU's programs.
 #[derive(Default)]
 pub struct Programs {
     loops: FxHashMap<Instruction, Loop>,
@@ -111,8 +112,8 @@ fn channels(peers: &CcuPeers) -> impl Iterator<Item = u16> {
 
 impl Mission {
     fn new(site: &Site, record: &CcuMission, streams: &FxHashMap<u32, u32>) -> Option<Self> {
-        let start = |ticks: u64| (ticks != 0).then(|| site.clock.time(ticks));
-        let loop_end = site.clock.time(record.loop_end_ticks.get());
+        let start = |ticks: Ticks| (ticks != Ticks::UNSET).then(|| site.clock.time(ticks));
+        let loop_end = site.clock.time(record.loop_end_ticks);
         let mut delays =
             record.signal_delays.map(|delay| site.clock.duration(i64::from(delay.get()) * TICKS_PER_DELAY) as u32);
         delays.reverse();
@@ -121,8 +122,8 @@ impl Mission {
             task: record.task.get(),
             loop_instruction: record.loop_instruction.get(),
             wait_instruction: record.wait_instruction.get(),
-            looped: start(record.loop_start_ticks.get()).map(|start| (start, loop_end.max(start))),
-            waited: start(record.wait_start_ticks.get()).map(|start| (start, delays)),
+            looped: start(record.loop_start_ticks).map(|start| (start, loop_end.max(start))),
+            waited: start(record.wait_start_ticks).map(|start| (start, delays)),
         };
         (mission.looped.is_some() || mission.waited.is_some()).then_some(mission)
     }
@@ -136,7 +137,7 @@ impl Mission {
 }
 
 impl Ccu {
-    /// There is none if the device has no such files.
+    /// `None` if the device has no `ccu*` streams.
     pub fn read(reader: &Reader, site: &Site, device: &Device) -> Option<Self> {
         MISSIONS.iter().chain(&CHANNELS).find(|source| site.folder.has(source))?;
         let (streams, mut missions, mut samples) = (streams_by_task(device), Vec::new(), Vec::new());
@@ -175,9 +176,9 @@ impl Ccu {
 }
 
 fn add_samples(samples: &mut Vec<Sample>, site: &Site, record: &CcuChannels) {
-    let used = record.channels().zip(0..).filter(|(sample, _)| sample.ticks.get() != 0);
+    let used = record.channels().zip(0..).filter(|(sample, _)| sample.ticks != Ticks::UNSET);
     samples.extend(used.map(|(sample, channel)| Sample {
-        time: site.clock.time(sample.ticks.get()),
+        time: site.clock.time(sample.ticks),
         channel,
         least: sample.least_delay.get(),
         mean: sample.mean_delay.get(),

@@ -88,7 +88,7 @@ pub struct Detail {
 }
 
 impl Detail {
-    /// All that is known at level 0.
+    /// The detail of a transfer that HCCL did not describe, as at level 0.
     const UNKNOWN: Self = Self {
         name: Sym::NA,
         group: 0,

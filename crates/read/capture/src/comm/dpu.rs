@@ -1,6 +1,7 @@
 //! The tasks of DPUs, the network cards that run collectives for an NPU. The host reports them when they end.
 
 use npuprof_base::{Nanos, Sym};
+use npuprof_format::Ticks;
 use npuprof_format::comm::{DpuTrack, DpuTransfer};
 use npuprof_format::host::{Additional, Compact, Header, TaskTrack};
 use rustc_hash::FxHashMap;
@@ -11,7 +12,7 @@ use crate::{Reader, Site};
 
 const KERNELS: &str = "dpu_track";
 const TRANSFERS: &str = "dpu_hccl_info";
-/// The bits above tell a DPU from an NPU.
+/// The bits of a device field that hold the id. The higher bits tell a DPU from an NPU.
 const ID_BITS: u16 = 0xFFF;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +24,7 @@ pub struct DpuTask {
     pub stream: u16,
     pub task: u32,
     pub thread: u32,
-    /// A kernel has none.
+    /// `None` for a kernel.
     pub transfer: Option<Offloaded>,
 }
 
@@ -50,9 +51,15 @@ pub fn tasks(reader: &Reader) -> Vec<DpuTask> {
     tasks
 }
 
-fn task(site: &Site, header: &Header, start_ticks: u64, (device, stream, task): (u16, u16, u32), name: Sym) -> DpuTask {
+fn task(
+    site: &Site,
+    header: &Header,
+    start_ticks: Ticks,
+    (device, stream, task): (u16, u16, u32),
+    name: Sym,
+) -> DpuTask {
     let (start, thread) = (site.clock.time(start_ticks), header.thread.get());
-    let end = site.clock.time(header.ticks.get()).max(start);
+    let end = site.clock.time(header.ticks).max(start);
     DpuTask { start, end, name, device: device & ID_BITS, stream, task, thread, transfer: None }
 }
 
@@ -68,7 +75,7 @@ fn transfers(reader: &Reader, site: &Site) -> Vec<DpuTask> {
         let group = *groups.entry(detail.group).or_insert_with(|| label(detail.group));
         let (reduction, npu, ai_cpu_task) = (info.types.reduction.into(), info.npu.get(), info.ai_cpu_task.get());
         let ids = (info.device.get(), info.stream.get(), info.task.get());
-        let task = task(site, &record.header, info.head.ticks.get(), ids, detail.name);
+        let task = task(site, &record.header, info.head.ticks, ids, detail.name);
         tasks.push(DpuTask { transfer: Some(Offloaded { detail, group, reduction, npu, ai_cpu_task }), ..task });
     });
     chunks.into_iter().flat_map(|(_, tasks)| tasks).collect()
@@ -80,7 +87,7 @@ fn kernels(reader: &Reader, site: &Site) -> Vec<DpuTask> {
         let info: &DpuTrack = record.body();
         let ids = (info.device.get(), info.stream.get(), info.task.get());
         let name = names.get(&(ids.0, ids.2)).copied().unwrap_or(Sym::NA);
-        Some(task(site, &record.header, info.start_ticks.get(), ids, name))
+        Some(task(site, &record.header, info.start_ticks, ids, name))
     })
 }
 

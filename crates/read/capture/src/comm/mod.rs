@@ -117,7 +117,7 @@ impl Tick {
     }
 }
 
-/// Collectives that have their own transfers but are not yet in order. A transfer refers to its place here.
+/// Collectives and their transfers before sorting. A transfer's `collective` is a place in this list.
 #[derive(Default)]
 struct Draft {
     collectives: Vec<Collective>,
@@ -179,7 +179,7 @@ impl Communication {
         rdma::pieces(plane, &self.details, is_point_to_point)
     }
 
-    /// A time between tasks' edges with the fraction of a nanosecond that they lost, which a bandwidth would show.
+    /// A duration as a whole number of ticks, in nanoseconds. Rounding it to nanoseconds would show in a bandwidth.
     pub fn exact(&self, duration: Nanos) -> f64 {
         self.tick.exact(duration)
     }
@@ -228,7 +228,7 @@ impl Draft {
     }
 }
 
-/// From the first start to the last end of those on the master stream.
+/// From the first start to the last end of the transfers on the master stream.
 fn master_span(transfers: &[Transfer], device: &Device) -> Option<Interval> {
     let tasks =
         transfers.iter().filter(|transfer| transfer.is_master).map(|transfer| &device.tasks[transfer.task as usize]);

@@ -121,7 +121,7 @@ impl HostRecords {
         self.transfers_of(call, &mut 0).iter().map(|transfer| transfer.context)
     }
 
-    /// Those of an HCCL-level call, in order of context. `hint` remembers the place for the next lookup.
+    /// The transfers of an HCCL-level call, in order of context. `hint` remembers the place for the next lookup.
     pub(super) fn transfers_of(&self, call: CallId, hint: &mut usize) -> &[Described] {
         *hint = order::partition_near(&self.transfers, *hint, |transfer| transfer.call < call);
         let rest = &self.transfers[*hint..];

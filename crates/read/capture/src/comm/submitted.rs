@@ -25,7 +25,7 @@ fn transfers(reader: &Reader, host: &Host, device: &Device) -> LargeVec<Transfer
     device.tasks.iter().zip(0..).filter_map(transfer).collect()
 }
 
-/// There is none if the launch is no transfer: a task that has sub-tasks, or a sub-task of a single transfer.
+/// A transfer's description. `None` for a task that has sub-tasks, and for a sub-task of a single transfer.
 fn detail(host: &Host, launch: &Launch, call: CallId, hint: &mut usize) -> Option<DetailId> {
     let described = host.comm.transfers_of(call, hint);
     let last = described[..described.partition_point(|other| other.context <= launch.key.context)].last();

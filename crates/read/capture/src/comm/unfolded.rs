@@ -13,11 +13,11 @@ use super::{Collective, Communication, Draft, Transfer, master_span};
 use crate::device::DeviceType;
 use crate::{Device, Host, Operator, Reader, Site, Task};
 
-/// It sets a group up and moves no data.
+/// The name of the AI CPU kernel that sets a group up. It moves no data, so it is no collective.
 const INITIALISER: &str = "hcomAicpuInit";
 /// The task by which a fused operator's master stream waits for the AI Core.
 const CONDITIONS: [DeviceType; 2] = [DeviceType::Stars(20), DeviceType::ShortStars(20)];
-/// So many other threads' collectives may begin between a collective's launch and that of its kernel.
+/// The most collectives of other threads that may begin between a collective's launch and its kernel's launch.
 const MAX_THREADS: usize = 64;
 
 pub struct Sources<'a> {
@@ -35,14 +35,14 @@ struct Kernel<'a> {
     operator: &'a Operator,
     group: u64,
     begun: Option<&'a Begun>,
-    /// Its transfers end between these.
+    /// The earliest and the latest time at which a transfer of this run can end.
     from: Nanos,
     until: Nanos,
     /// The place of the first task of its master stream.
     first: Option<u32>,
 }
 
-/// A group's streams, as far as its transfers have shown them.
+/// The streams of a group that its transfers have used so far.
 #[derive(Default)]
 struct Streams {
     master: Option<u16>,
@@ -188,7 +188,7 @@ impl Sources<'_> {
         kernels.iter().map(number).collect()
     }
 
-    /// The run of the collective whose launch holds that of a kernel. `submitted` is in order of call, then of run.
+    /// The run of the collective inside whose launch a kernel was launched. `submitted` is in order of call and run.
     fn parent(&self, submitted: &[Collective], kernel: &Kernel) -> Option<usize> {
         let call = self.device.launch(kernel.task).call?;
         let inner = self.host.call(call);
@@ -232,7 +232,7 @@ impl Sources<'_> {
     }
 }
 
-/// Of the records with a name, the nearest to a time. They are in order of `key`.
+/// The record of a task that is nearest to a time. The records are in order of `key`.
 fn nearest<R>(records: &[R], key: impl Fn(&R) -> (TaskName, Nanos), name: TaskName, time: Nanos) -> Option<&R> {
     let after = records.partition_point(|record| key(record) < (name, time));
     let neighbours = records[after.saturating_sub(1)..].iter().take(2);

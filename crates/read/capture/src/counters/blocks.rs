@@ -22,7 +22,7 @@ pub struct BlockEdges {
 }
 
 impl BlockEdges {
-    /// Takes in blocks that were logged later, if they are of the same task and kind.
+    /// Merges blocks that were logged later, if they are of the same task and kind of core. Returns whether they were.
     pub(super) fn absorb(&mut self, later: &Self) -> bool {
         let is_same = (self.task, self.kind) == (later.task, later.kind);
         if is_same && later.earliest.start < self.earliest.start {

@@ -67,12 +67,12 @@ impl Field {
     }
 }
 
-/// The meters that have columns of their own, with the prefix of those.
+/// Each meter that has its own set of columns (a side), with the prefix of those columns' names.
 pub fn sides<'a>(site: &Site, meters: &'a [Meter; 2]) -> Vec<(&'a Meter, &'static str)> {
     if site.chip.has_split_cores() { meters.iter().zip(["aic_", "aiv_"]).collect() } else { vec![(&meters[0], "")] }
 }
 
-/// A task's reading for each of `sides` sets of columns, unless it has none at all.
+/// A task's reading for each of the `sides` sets of columns. `None` if the task has no reading at all.
 #[inline]
 pub fn by_side(device: &Device, task: usize, sides: usize) -> Option<[Option<Reading<'_>>; 2]> {
     let mut readings = [None; 2];
@@ -82,12 +82,12 @@ pub fn by_side(device: &Device, task: usize, sides: usize) -> Option<[Option<Rea
     readings.iter().any(Option::is_some).then_some(readings)
 }
 
-/// A metric's name in a database. That of a pipe is its ratio's.
+/// A metric's name in a database. A pipe's name ends in `_ratio`.
 pub fn metric_name(metric: &Metric) -> String {
     format!("{}{}", metric.name, if matches!(metric.measure, Measure::Busy(_)) { "_ratio" } else { "" })
 }
 
-/// Its name in a text file.
+/// A metric's name in a text file, with its unit.
 pub fn metric_title(metric: &Metric) -> String {
     let unit = match metric.measure {
         Measure::Bandwidth => "(GB/s)",

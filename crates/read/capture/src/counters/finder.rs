@@ -8,7 +8,7 @@ use crate::{Device, Site, Task, TaskKey};
 const BUCKETS: usize = 1 << 16;
 /// A record may be stamped this long after its task ended.
 const SLACK: Nanos = 2_000;
-/// How many tasks of other keys a search passes over in a bucket.
+/// The most tasks with other keys that a search skips in a bucket, so that any input is searched quickly.
 const MOST_STRANGERS: usize = 4096;
 
 pub(super) struct Finder<'a> {

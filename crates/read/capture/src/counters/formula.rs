@@ -1,4 +1,4 @@
-//! The words in which the tables of `groups.rs` are written.
+//! The types and constructors of the formulas in `groups.rs`.
 
 pub use npuprof_model::Pipe;
 
@@ -16,16 +16,16 @@ impl CoreKind {
     }
 }
 
-/// What becomes of the weighted sum of a metric's events.
+/// How a metric's value is computed from the weighted sum of its events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
-    /// Its share of the cycles, and the time that the pipe was busy.
+    /// The sum as a share of the cycles, and as the time that the pipe was busy.
     Busy(Pipe),
-    /// Its share of the cycles.
+    /// The sum as a share of the cycles.
     Share,
-    /// Its share of another event.
+    /// The sum as a share of another event's count.
     ShareOf(u16),
-    /// Its ratio to another event, which it can exceed.
+    /// The sum divided by another event's count. It may be above 1.
     Per(u16),
     /// The weights are bytes, and the result is GiB per second of one core.
     Bandwidth,
@@ -53,9 +53,9 @@ pub(super) struct Formula {
     pub events: &'static [u16],
     /// One for each event. The last one also stands for the events after it.
     pub weights: &'static [f64],
-    /// Where the kinds of core are apart, the only one that has this unit.
+    /// On chips with separate cube and vector cores, the only kind of core that has this unit.
     pub only_on: Option<CoreKind>,
-    /// Text files have it too, and not only the database.
+    /// Whether the metric is in the text files too. The database has every metric.
     pub is_listed: bool,
 }
 

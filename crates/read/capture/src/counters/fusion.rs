@@ -30,7 +30,7 @@ pub(super) fn read(reader: &Reader, site: &Site) -> Vec<FusedPart> {
     }
     let is_fusion = |log: &FusionLog| matches!(log.header.kind(), FusionLog::START | FusionLog::END);
     let mut logs = reader.records(site, SOURCE, |log: &FusionLog| is_fusion(log).then_some(*log));
-    logs.sort_by_key(|log| (log.ticks.get(), log.header.kind()));
+    logs.sort_by_key(|log| (log.ticks, log.header.kind()));
     let (mut open, mut parts) = (FxHashMap::default(), Vec::new());
     for log in &logs {
         // A task's parts overlap, so the engine tells whose end this is.
@@ -49,12 +49,12 @@ pub(super) fn read(reader: &Reader, site: &Site) -> Vec<FusedPart> {
 fn part(site: &Site, start: &FusionLog, end: &FusionLog) -> FusedPart {
     const ENGINES: [&str; 5] = ["CPU", "AICPU", "AICORE", "CCU", "CCU"];
     const FIRST_CCU: u32 = 3;
-    let (bits, began) = (start.engine.get(), site.clock.time(start.ticks.get()));
+    let (bits, began) = (start.engine.get(), site.clock.time(start.ticks));
     let engine = (bits & 0x1F).checked_ilog2();
     let die = engine.and_then(|engine| engine.checked_sub(FIRST_CCU));
     FusedPart {
         start: began,
-        end: site.clock.time(end.ticks.get()).max(began),
+        end: site.clock.time(end.ticks).max(began),
         task: start.task.get(),
         entry_type: start.header.entry_type(),
         accelerator: start.accelerator.get(),

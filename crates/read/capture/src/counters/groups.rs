@@ -174,7 +174,7 @@ const SAMPLED: &[Group] = &[
     ),
 ];
 
-/// The same metrics from other events.
+/// A second table for a group, for collectors that count the same metrics with other events.
 mod wide {
     use super::{Formula, Group, bandwidth, count, per, share, share_of};
 

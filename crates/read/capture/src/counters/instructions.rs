@@ -1,6 +1,7 @@
 //! What the pipes of single cores did, from `--instr-profiling`. Some chips trace them, and others count by period.
 
 use npuprof_base::Nanos;
+use npuprof_format::Ticks;
 use npuprof_format::counters::{CubePeriod, TraceWord, VectorPeriod, period_field};
 use zerocopy::IntoBytes;
 
@@ -23,7 +24,7 @@ pub struct Member<T> {
     pub activity: Vec<T>,
 }
 
-/// A pipe was busy, or passed a checkpoint if this takes no time.
+/// A time in which a pipe was busy. One of no length is a checkpoint that the pipe passed.
 #[derive(Clone, Copy, Debug)]
 pub struct PipeSpan {
     pub start: Nanos,
@@ -104,7 +105,7 @@ fn read_trace(reader: &Reader, site: &Site, source: &str, mhz: f64) -> Vec<PipeS
             continue;
         };
         cycles += u64::from(word.cycles.get());
-        let now = site.clock.time(ticks.wrapping_add((cycles as f64 * site.clock.mhz() / mhz) as u64));
+        let now = site.clock.time(Ticks::new(ticks.wrapping_add((cycles as f64 * site.clock.mhz() / mhz) as u64)));
         if word.kind() == TraceWord::STATE {
             for (bit, (since, pipe)) in busy_since.iter_mut().zip(TRACED_PIPES).enumerate() {
                 if word.bits.get() >> bit & 1 == 1 {

@@ -37,7 +37,7 @@ pub struct Memory {
     pub page_faults: Vec<Traffic>,
 }
 
-/// Two sums of events, each as a share of a third. A sum is the slots of its events, if all were counted.
+/// Two rates, each a sum of events divided by a third sum. A sum lists its events' slots, if all were counted.
 struct Rates {
     parts: [Option<Vec<usize>>; 2],
     whole: Option<Vec<usize>>,

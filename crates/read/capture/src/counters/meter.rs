@@ -40,9 +40,9 @@ pub struct Metric {
     /// For a pipe it lacks the ending, `_time` or `_ratio`.
     pub name: String,
     pub measure: Measure,
-    /// Where the kinds of core are apart, the only one that has this unit.
+    /// On chips with separate cube and vector cores, the only kind of core that has this unit.
     pub only_on: Option<CoreKind>,
-    /// Text files have it too, and not only the database.
+    /// Whether the metric is in the text files too. The database has every metric.
     pub is_listed: bool,
     /// If the chip does not support it, its value means nothing.
     pub is_supported: bool,
@@ -163,7 +163,7 @@ pub(super) fn share(part: f64, whole: f64) -> f64 {
 }
 
 impl<'a> Reading<'a> {
-    /// That of cores which took no part in a kernel.
+    /// The reading of cores that took no part in a kernel.
     pub fn idle(meter: &'a Meter) -> Self {
         Self { meter, micros: 0.0, cycles: 0.0, micros_per_cycle: 0.0, counts: [0.0; SLOTS + 1] }
     }

@@ -10,7 +10,7 @@ use super::meter::IMPOSSIBLE;
 use crate::{Reader, Site};
 
 const FREQUENCY_SOURCE: &str = "lpmFreqConv";
-/// Newer collectors write this instead. It also has voltages.
+/// The stream that newer collectors write in place of `lpmFreqConv`. It also has voltages.
 const INFO_SOURCE: &str = "lpmInfoConv";
 const DIE_SOURCE: &str = "stars_soc_profile";
 /// In MHz or mV.
@@ -66,7 +66,7 @@ fn read_changes(reader: &Reader, site: &Site, source: &str) -> [Vec<Level>; 3] {
             continue;
         };
         levels.extend(record.changes.iter().take(record.count.get() as usize).map(|change| Level {
-            time: site.clock.time(change.ticks.get()),
+            time: site.clock.time(change.ticks),
             value: change.value.get().into(),
             die: None,
         }));
@@ -77,7 +77,7 @@ fn read_changes(reader: &Reader, site: &Site, source: &str) -> [Vec<Level>; 3] {
 
 fn read_dies(reader: &Reader, site: &Site) -> Vec<Level> {
     let levels = reader.records(site, DIE_SOURCE, |sample: &DieSample| {
-        let (time, die) = (site.clock.time(sample.ticks.get()), Some(sample.header.entry_type()));
+        let (time, die) = (site.clock.time(sample.ticks), Some(sample.header.entry_type()));
         (sample.header.kind() == DieSample::KIND).then_some(Level { time, value: sample.mhz.get().into(), die })
     });
     possible(reader, site, DIE_SOURCE, levels)

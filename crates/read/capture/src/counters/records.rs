@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use npuprof_base::LargeVec;
+use npuprof_format::Ticks;
 use npuprof_format::chip::TaskLog;
 use npuprof_format::counters::{HwtsCounters, OVERFLOWED, StarsCounters, WideCounters};
 
@@ -36,7 +37,7 @@ struct Helpers {
     counts: Counts,
 }
 
-/// What a chunk of records gives beside tallies.
+/// What a chunk of records yields beside tallies: sums of helping blocks, block times and counts of skipped records.
 #[derive(Default)]
 struct Chunk {
     helpers: LargeVec<Helpers>,
@@ -115,7 +116,7 @@ impl Decoder<'_> {
             let (stream, task) = record.ids.unpack(self.device.has_wide_streams, 0);
             let context = if record.is_context() { record.context.get().into() } else { NO_ID };
             let key = TaskKey { stream: stream.into(), task: task.into(), context };
-            let place = chunk.task(finder.running(key, site.clock.time(record.ticks[1].get())))?;
+            let place = chunk.task(finder.running(key, site.clock.time(record.ticks[1])))?;
             let counts = Counts::new(record.cycles, &record.events);
             let kind = CoreKind::vector_if(site.chip.has_split_cores() && record.leads_on_vector() != is_helper);
             if is_helper {
@@ -132,14 +133,14 @@ impl Decoder<'_> {
         let (finder, clock) = (Finder::new(self.site, self.device, false, |_| true), self.site.clock);
         let hz = clock.mhz() * 1e6;
         self.reader.decode(self.site, SHARED_SOURCE, |chunk: &mut Chunk, _, record: &WideCounters| {
-            let [start, end] = record.ticks.map(|ticks| ticks.get());
+            let [start, end] = record.ticks;
             let kind = CoreKind::vector_if(record.on_vector & 1 == 1);
             let key = TaskKey { stream: 0, task: record.task.get(), context: NO_ID };
             match record.header.kind() {
                 WideCounters::KERNEL => {
                     let place = chunk.task(finder.running(key, clock.time(end)))?;
-                    // The start is possible only if it is the same task's.
-                    let ticks = end.checked_sub(start).filter(|_| self.began_with(place, start));
+                    // Trust the start only if it lies near the start of the task that the end belongs to.
+                    let ticks = end.get().checked_sub(start.get()).filter(|_| self.began_with(place, start));
                     let micros = ticks.map_or(f64::NAN, |ticks| ticks as f64 / hz * 1e6);
                     let counts = Counts::new(record.cycles, &record.events);
                     return Some(self.tally(place, kind, &counts, micros, record.flags & OVERFLOWED != 0));
@@ -156,7 +157,7 @@ impl Decoder<'_> {
         })
     }
 
-    fn began_with(&self, place: u32, ticks: u64) -> bool {
+    fn began_with(&self, place: u32, ticks: Ticks) -> bool {
         let task = &self.device.tasks[place as usize];
         self.site.clock.time(ticks) >= task.start - task.duration() - 20_000
     }

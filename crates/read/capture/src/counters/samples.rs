@@ -68,7 +68,7 @@ impl Sampled {
         kinds
     }
 
-    /// Each core's id, with the sum of its possible samples.
+    /// Each core's id, with the sum of those of its samples that can be true.
     pub fn totals(&self) -> impl Iterator<Item = (u8, Reading<'_>)> {
         self.cores.iter().map(|core| {
             let micros = core.total.cycles() / self.meter.mhz;
@@ -102,7 +102,7 @@ impl SampledCore {
 fn read_source(reader: &Reader, site: &Site, source: &str, raw: &mut Raw, is_vector: impl Fn(u8) -> bool) {
     let chunks = match super::slots(site) {
         8 => decode::<8>(reader, site, source, |nanos| site.time_of_uptime(nanos)),
-        _ => decode::<10>(reader, site, source, |ticks| site.clock.time(ticks)),
+        _ => decode::<10>(reader, site, source, |ticks| site.clock.time(ticks.into())),
     };
     let mut padding = 0;
     for sample in chunks.into_iter().flatten() {

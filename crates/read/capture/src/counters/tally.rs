@@ -34,7 +34,7 @@ impl Counts {
         self.0.iter_mut().zip(other.0).for_each(|(sum, count)| *sum = sum.saturating_add(count));
     }
 
-    /// Those that cannot be true if the cores had at most `most_cycles`.
+    /// Marks the counts that cannot be true if the cores ran for at most `most_cycles`.
     #[inline]
     pub fn doubts(&self, most_cycles: f64) -> Doubts {
         let (most_cycles, most_events) = (most_cycles as u64, (most_cycles * MOST_PER_CYCLE) as u64);

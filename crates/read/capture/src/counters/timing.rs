@@ -8,11 +8,11 @@ use super::power::{Level, Power};
 use super::tally::{Counts, Tally};
 use crate::{Device, Host, Site, Task};
 
-/// Counters run from a little before a sub-task's start.
+/// The counters start up to this long before a sub-task does.
 const LEAD_MICROS: f64 = 20.0;
-/// Covers a frequency above the nominal one.
+/// A factor on the most cycles, for cores that run above their nominal frequency.
 const HEADROOM: f64 = 2.0;
-/// Stand in for what a capture without its `info.json` does not say.
+/// Upper bounds of the cores and their frequency, for a capture that has lost its `info.json`.
 const MOST_CORES: u32 = 128;
 const MOST_MHZ: f64 = 2000.0;
 
@@ -70,7 +70,7 @@ impl<'a> Timing<'a> {
         }
     }
 
-    /// Gives a tally its task, its time and its doubts.
+    /// Sets a tally's task and time, and marks its impossible counts.
     #[inline]
     pub fn complete(&self, tally: &mut Tally, place: u32, counts: &Counts, micros: f64, has_wrapped: bool) {
         let meter = &self.meters[tally.kind() as usize];

@@ -36,7 +36,7 @@ impl Firmware {
     pub fn read(reader: &Reader, site: &Site, has_wide_streams: bool) -> Self {
         let (mut firmware, mut others) = (Self::default(), BTreeMap::<u8, u64>::new());
         for record in reader.records(site, SOURCE, |record: &FirmwareRecord| Some(*record)) {
-            let time = site.clock.time(record.ticks.get());
+            let time = site.clock.time(record.ticks);
             match record.kind {
                 FirmwareRecord::TRACE_POINT => {
                     let point: &TracePoint = record.body();

@@ -58,7 +58,7 @@ fn unsure_streams(host: &[Flip], device: &[Flip]) -> FxHashSet<u32> {
     surplus.into_iter().filter(|&(_, surplus)| surplus != 0).map(|(stream, _)| stream).collect()
 }
 
-/// What a run and its launch must have in common.
+/// The ids by which a run is matched to its launch: its key, and the wrap count where both sides agree on it.
 struct Naming {
     has_streams: bool,
     unsure: FxHashSet<u32>,
@@ -76,7 +76,7 @@ impl Naming {
 
 /// A task for each run, with `NONE` where no launch fits, and the number that began well before their launch.
 fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming) -> (LargeVec<Task>, usize) {
-    // For each name the launch that is current, and for each launch the next with its name.
+    // For each set of ids the current launch, and for each launch the next one with the same ids.
     let mut current = FxHashMap::with_capacity_and_hasher(launches.len(), Default::default());
     let mut next = LargeVec::filled(NONE, launches.len());
     for (index, launch) in launches.iter().enumerate().rev() {
@@ -86,7 +86,7 @@ fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming
     let mut find = |place: usize, run: &Run, round| {
         let index = current.get_mut(&naming.name(run.key, round))?;
         while let Some(later) = launches.get(next[*index as usize] as usize) {
-            // The slack must not pass over a launch that is still waiting for its run.
+            // Allow for clock drift only once the current launch has run, so that a waiting launch is not skipped.
             let slack = if has_run[*index as usize] { CLOCK_SLACK } else { 0 };
             if later.at > run.start + slack {
                 break;
@@ -109,7 +109,7 @@ fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming
         device_type: run.device_type,
     };
     let mut tasks: LargeVec<_> = runs.iter().zip(rounds).enumerate().map(task).collect();
-    // A run long before its launch is that launch's if no other is, or if it is one of a graph's many.
+    // A run stamped long before a launch still belongs to it if the launch has no other run, or is part of a graph.
     doubtful.retain(|&(_, index)| !has_run[index as usize] || launches[index as usize].model != NO_ID);
     doubtful.iter().for_each(|&(place, index)| tasks[place].launch = index);
     (tasks, doubtful.len())
@@ -118,7 +118,7 @@ fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming
 /// Makes up a launch for the runs that have none, and returns the places of the kernels among those.
 fn add_unreported(tasks: &mut [Task], runs: &[Run], rounds: &[u16], launches: &mut LargeVec<Launch>) -> Vec<u32> {
     let (mut made_up, mut kernels) = (FxHashMap::default(), Vec::new());
-    // The whole of a mixed kernel is logged too, although the host may have reported only its part.
+    // A mixed kernel is logged as a task and as a sub-task, although the host may have reported only the sub-task.
     let is_whole = |(task, run): (&Task, &Run)| {
         (task.launch != NONE && run.key.context != NO_ID).then_some((run.key.stream, run.key.task))
     };
@@ -139,7 +139,7 @@ fn add_unreported(tasks: &mut [Task], runs: &[Run], rounds: &[u16], launches: &m
     kernels
 }
 
-/// A stream runs one task at a time, so a sub-task's whole is the task with its id next to it on that stream.
+/// Marks the tasks that have sub-tasks. A stream runs one task at a time, so the two are neighbours in its log.
 fn mark_split(tasks: &[Task], launches: &mut [Launch]) {
     // For each stream, the launches of its latest whole task and its latest sub-task.
     let mut latest = FxHashMap::<u32, [u32; 2]>::default();
@@ -150,7 +150,7 @@ fn mark_split(tasks: &[Task], launches: &mut [Launch]) {
         if let [Some(whole), Some(part)] = pair.map(|index| launches.get(index as usize))
             && (whole.key.task, whole.round) == (part.key.task, part.round)
         {
-            // If the host's record of a mixed kernel's context is lost, the part still is that kernel.
+            // If the host's record of a mixed kernel's context is lost, sub-task 0 takes over the task's operator.
             if part.host_type.is_none() && part.key.context == 0 && whole.operator.is_some() {
                 launches[pair[1] as usize] = Launch { key: part.key, ..*whole };
                 launches[pair[0] as usize].operator = None;

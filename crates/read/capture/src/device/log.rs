@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use npuprof_base::intervals::Interval;
 use npuprof_base::{LATEST, LargeVec, Nanos};
+use npuprof_format::Ticks;
 use npuprof_format::chip::TaskLog;
 use npuprof_format::device::{HwtsLog, ShortStarsLog, StarsHeader, StarsLog};
 use npuprof_format::stream::Record;
@@ -74,7 +75,7 @@ impl DeviceLog {
 }
 
 fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool, gaps: &mut Vec<Interval>) -> LargeVec<Edge> {
-    let edge = |ticks: u64, (stream, task, context), device_type, is_end| {
+    let edge = |ticks: Ticks, (stream, task, context), device_type, is_end| {
         Ok(Edge { time: site.clock.time(ticks), key: TaskKey { stream, task, context }, device_type, is_end })
     };
     match site.chip.task_log {
@@ -87,22 +88,19 @@ fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool, gaps: &mut V
                 }
                 other => return Err(other),
             };
-            edge(log.ticks.get(), (stream.into(), task.into(), context), device_type, log.header.kind() & 1 == 1)
+            edge(log.ticks, (stream.into(), task.into(), context), device_type, log.header.kind() & 1 == 1)
         }),
         TaskLog::Stars32 => decode(reader, site, "stars_soc", gaps, |log: &ShortStarsLog| match log.header.kind() {
-            kind @ (StarsHeader::TASK_START | StarsHeader::TASK_END) => edge(
-                log.ticks.get(),
-                (0, log.task.get(), NO_ID),
-                DeviceType::ShortStars(log.header.entry_type()),
-                kind == 1,
-            ),
+            kind @ (StarsHeader::TASK_START | StarsHeader::TASK_END) => {
+                edge(log.ticks, (0, log.task.get(), NO_ID), DeviceType::ShortStars(log.header.entry_type()), kind == 1)
+            }
             other => Err(other),
         }),
         TaskLog::Hwts => {
             let convert = |log: &HwtsLog| match log.bits & 7 {
                 kind @ (0 | 1) => {
                     let key = (log.stream.get(), log.task.get().into(), NO_ID);
-                    edge(log.ticks.get(), key, DeviceType::Hwts(log.entry_type), kind == 1)
+                    edge(log.ticks, key, DeviceType::Hwts(log.entry_type), kind == 1)
                 }
                 other => Err(other),
             };
@@ -113,7 +111,7 @@ fn read_edges(reader: &Reader, site: &Site, has_wide_streams: bool, gaps: &mut V
     }
 }
 
-/// `convert` gives the type of a record that is no start or end.
+/// The edges in a source. For a record that is no start or end, `convert` returns its type as the error.
 fn decode<R: Record>(
     reader: &Reader,
     site: &Site,
@@ -146,7 +144,7 @@ fn report_orphans(reader: &Reader, site: &Site, runs: &[Run], orphans: &[Edge]) 
     }
     let is_lost = |edge: &&Edge| {
         let amid = spans.get(&edge.key.stream).is_some_and(|&(first, last)| first <= edge.time && edge.time < last);
-        // Without stream ids, a neighbour in time says little.
+        // Without stream ids, the tasks before and after it may be of other streams.
         amid && edge.device_type.is_kernel() && site.chip.task_ids_wrap()
     };
     let (lost, at_edge): (Vec<&Edge>, Vec<&Edge>) = orphans.iter().partition(is_lost);

@@ -50,7 +50,7 @@ pub struct Launch {
     pub kernel: Sym,
     /// How often the stream's task ids had wrapped. The outputs call it the batch id.
     pub round: u16,
-    /// Sub-tasks ran under this task, and stand for it.
+    /// Sub-tasks ran under this task. The tables and the timeline show them in its place.
     pub is_split: bool,
 }
 
@@ -96,7 +96,7 @@ impl Ran {
 #[derive(Default)]
 pub struct Device {
     pub id: u16,
-    /// Also those that never ran.
+    /// Every task that the host submitted, also those that never ran.
     pub launches: LargeVec<Launch>,
     /// In order of start.
     pub tasks: LargeVec<Task>,

@@ -1,11 +1,12 @@
 //! Where a device's time went: computing, communicating, or neither.
 
 use npuprof_base::intervals::{Interval, Intervals};
+use npuprof_model::Activity;
 
 use super::{Device, Task};
 use crate::Profile;
 
-/// These do not count as the device's first or last activity. A kernel counts if it is computing.
+/// Tasks of these types do not move the device's first or last activity. Kernels do so through their computing time.
 const NOT_ACTIVITY: [&str; 7] = [
     "KERNEL_AICORE",
     "KERNEL_AIVEC",
@@ -18,21 +19,19 @@ const NOT_ACTIVITY: [&str; 7] = [
 
 #[derive(Default)]
 pub struct Overlap {
-    pub computing: Intervals,
-    pub communicating: Intervals,
-    /// Communication that no computing hides.
-    pub exposed: Intervals,
+    pub activity: Activity,
     /// Between the first and the last activity.
     pub free: Intervals,
 }
 
 impl Overlap {
+    /// Computing, communicating, exposed communication and free time, in the order of the vendor's numbers.
+    pub fn sets(&self) -> [&Intervals; 4] {
+        [&self.activity.computing, &self.activity.communicating, &self.activity.exposed, &self.free]
+    }
+
     pub(crate) fn of(profile: &Profile, device: &Device) -> Self {
-        let computes = |task: &&Task| {
-            let operator = profile.operator(device.launch(task));
-            operator.is_some_and(|operator| !operator.communicates)
-                && !device.comm.owns_stream(device.launch(task).key.stream)
-        };
+        let computes = |task: &&Task| profile.computes(device, device.launch(task));
         let computing: Intervals = device.tasks.iter().filter(computes).map(Task::span).collect();
         let communicating: Intervals = device.comm.busy().collect();
         let busy = computing.union(&communicating);
@@ -42,6 +41,6 @@ impl Overlap {
         let activities = device.tasks.iter().filter(is_activity).map(Task::span).chain(busy.iter().copied());
         let whole = activities.reduce(Interval::hull);
         let free = whole.into_iter().collect::<Intervals>().without(&busy);
-        Self { exposed: communicating.without(&computing), computing, communicating, free }
+        Self { activity: Activity::new(computing, communicating), free }
     }
 }

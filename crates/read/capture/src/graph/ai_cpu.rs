@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use npuprof_base::intervals::Interval;
+use npuprof_format::Ticks;
 use npuprof_format::device::PackedIds;
 use npuprof_format::graph::{self, AiCpuTimes, ModelPoint, OldAiCpuKernel, OldModelPoint, OldQueueEvent, ai_cpu};
 use npuprof_format::host::Additional;
@@ -25,11 +26,11 @@ pub struct AiCpuKernel {
     pub computing: Nanos,
     pub copying: Nanos,
     pub dispatching: Nanos,
-    /// From its submission to the AI CPU until that was done with it.
+    /// From the kernel's submission until the AI CPU had finished with it.
     pub total: Nanos,
 }
 
-/// Something happened to a queue of input data.
+/// An action on a queue of input data, such as a dequeue, with the queue's length afterwards.
 #[derive(Clone, Copy, Debug)]
 pub struct QueueEvent {
     pub time: Nanos,
@@ -119,7 +120,7 @@ impl AiCpu {
 
 impl Decoder<'_> {
     fn add(&self, chunk: &mut Chunk, record: &Additional) {
-        let ticks = record.header.ticks.get();
+        let ticks = record.header.ticks;
         match record.header.kind.get() {
             ai_cpu::KERNEL => {
                 let graph::AiCpuKernel { ids, times, .. } = record.body();
@@ -128,7 +129,7 @@ impl Decoder<'_> {
                     None => chunk.untimed += 1,
                 }
             }
-            ai_cpu::QUEUE_EVENT => chunk.records.queue_events.push(self.queue_event(ticks, record.body())),
+            ai_cpu::QUEUE_EVENT => chunk.records.queue_events.push(self.queue_event(ticks.get(), record.body())),
             ai_cpu::MODEL_POINT => chunk.points.push(self.point(ticks, record.body())),
             ai_cpu::DEQUEUE => {
                 let wait: &graph::Dequeue = record.body();
@@ -149,8 +150,7 @@ impl Decoder<'_> {
         let mut older = reader.records(site, &kernels, |old: &OldAiCpuKernel| self.kernel(&old.ids, &old.times));
         reader.drop_early(site, &kernels, &mut older, |kernel| kernel.span.start);
         records.kernels.append(&mut older);
-        points
-            .extend(reader.records(site, &model, |old: &OldModelPoint| Some(self.point(old.ticks.get(), &old.point))));
+        points.extend(reader.records(site, &model, |old: &OldModelPoint| Some(self.point(old.ticks, &old.point))));
         if site.folder.source(&queues).any(|stream| stream.first::<OldQueueEvent>().is_some()) {
             let event = |old: &OldQueueEvent| Some(self.queue_event(old.monotonic_nanos.get(), &old.event));
             records.queue_events.extend(reader.records(site, &queues, event));
@@ -163,7 +163,7 @@ impl Decoder<'_> {
     fn kernel(&self, ids: &PackedIds, times: &AiCpuTimes) -> Option<AiCpuKernel> {
         let clock = &self.site.clock;
         let [start, end] =
-            [times.start_ticks, times.end_ticks].map(|ticks| (ticks.get() != 0).then(|| clock.time(ticks.get())));
+            [times.start_ticks, times.end_ticks].map(|ticks| (ticks != Ticks::UNSET).then(|| clock.time(ticks)));
         let micros = |from: u64, to: u64| (to.saturating_sub(from).min(u32::MAX.into()) * 1000) as Nanos;
         let (stream, task) = ids.unpack(self.has_wide_streams, ENTRY_TYPE);
         Some(AiCpuKernel {
@@ -174,7 +174,7 @@ impl Decoder<'_> {
             computing: micros(times.compute_start_micros.get(), times.copy_start_micros.get()),
             copying: micros(times.copy_start_micros.get(), times.copy_end_micros.get()),
             dispatching: micros(0, times.dispatch_micros.get().into()),
-            total: (clock.time(times.after_run_ticks.get()) - clock.time(times.submitted_ticks.get())).max(0),
+            total: (clock.time(times.after_run_ticks) - clock.time(times.submitted_ticks)).max(0),
         })
     }
 
@@ -184,7 +184,7 @@ impl Decoder<'_> {
         QueueEvent { time, action: text(&event.action), source: text(&event.source), queued: event.queued.get() }
     }
 
-    fn point(&self, ticks: u64, point: &ModelPoint) -> Point {
+    fn point(&self, ticks: Ticks, point: &ModelPoint) -> Point {
         let (index, model) = (point.index.get(), point.model.get().into());
         Point { time: self.site.clock.time(ticks), index, model, stream: 0, task: 0, tag: point.tag.get() }
     }

@@ -32,7 +32,7 @@ pub struct Iteration {
     pub span: Interval,
     pub forward_start: Option<Nanos>,
     pub backward_end: Option<Nanos>,
-    /// From the latest end of any iteration before its forward pass to the start of that.
+    /// The time from the end of the previous iteration, of any model, to the start of this one's forward pass.
     pub data_gap: Option<Nanos>,
     /// In order of start.
     pub collectives: Vec<Stretch>,
@@ -100,12 +100,12 @@ impl Iterations {
         &self.0
     }
 
-    /// Those that a [`Selection`](super::Selection) has not left out.
+    /// The iterations that a [`Selection`](super::Selection) has not left out.
     pub fn shown(&self) -> impl Iterator<Item = &Iteration> {
         self.0.iter().filter(|iteration| !iteration.is_hidden)
     }
 
-    /// The first of those that had not ended at `time`.
+    /// The first shown iteration that had not ended at `time`.
     pub fn shown_at(&self, time: Nanos) -> Option<&Iteration> {
         self.0[self.0.partition_point(|iteration| iteration.span.end < time)..]
             .iter()

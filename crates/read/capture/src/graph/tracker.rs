@@ -1,4 +1,4 @@
-//! Makes one model's iterations of its trace points.
+//! Groups one model's trace points into iterations. The numbers below are the points' tags.
 //!
 //! ```text
 //! one call, one iteration    0  2  3  1
@@ -106,7 +106,7 @@ impl Tracker {
         *if is_forward { forward_start } else { backward_end } = Some(point.time);
     }
 
-    /// A collective serves the oldest iteration, and data is fetched for the newest.
+    /// A collective's span belongs to the oldest open iteration, and a span of GetNext to the newest.
     fn stretch(&mut self, point: &Point) {
         let (is_collective, key) = (tag::COLLECTIVE.contains(&point.tag), (point.stream, point.tag / 2));
         if point.tag.is_multiple_of(2) {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::num::NonZeroU32;
 
 use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
+use npuprof_format::Ticks;
 use npuprof_format::host::{ApiCall, level};
 use rustc_hash::FxHashMap;
 
@@ -42,15 +43,16 @@ impl Default for CallId {
     }
 }
 
+/// While records are matched to the calls around them, `Time` is still [`Ticks`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Call {
-    pub start: Nanos,
-    pub end: Nanos,
+pub struct Call<Time = Nanos> {
+    pub start: Time,
+    pub end: Time,
     pub thread: u32,
     pub(super) kind: u32,
 }
 
-/// What calls of one function on one item share.
+/// The fields that all calls of one function on one operator or model have in common.
 #[derive(Debug)]
 pub struct CallKind {
     pub level: u16,
@@ -70,7 +72,7 @@ type KindKey = (u16, u32, u64, u32);
 /// One edge of a call that was reported in two records.
 struct Edge {
     key: (KindKey, u32),
-    ticks: Nanos,
+    ticks: Ticks,
     kind: u32,
 }
 
@@ -82,21 +84,17 @@ struct Chunk {
     reversed: u64,
 }
 
-pub(super) fn ticks(raw: u64) -> Nanos {
-    raw.min(Nanos::MAX as u64) as Nanos
-}
-
-/// The calls in order of start, outer ones first, with times still in ticks; and their kinds.
-pub(super) fn read(reader: &Reader, site: &Site) -> (LargeVec<Call>, Vec<CallKind>) {
+/// The calls in order of start, outer ones first, and their kinds.
+pub(super) fn read(reader: &Reader, site: &Site) -> (LargeVec<Call<Ticks>>, Vec<CallKind>) {
     let kinds = Interner::<KindKey, CallKind>::default();
     let (mut calls, chunks) = reader.decode(site, SOURCE, |chunk: &mut Chunk, _, record: &ApiCall| {
         let header = &record.header;
-        let (start, thread) = (ticks(header.ticks.get()), header.thread.get());
-        if start == 0 {
+        let (start, thread) = (header.ticks, header.thread.get());
+        if start == Ticks::UNSET {
             chunk.untimed += 1;
             return None;
         }
-        let (level, is_edge) = (header.level.get(), record.end_ticks.get() == ApiCall::EVENT);
+        let (level, is_edge) = (header.level.get(), record.end_ticks == ApiCall::EVENT);
         let request = if level == level::MODEL || is_edge { header.length.get() } else { 0 };
         let key = (level, header.kind.get(), record.item.get(), request);
         let kind = *chunk.kinds.entry(key).or_insert_with(|| kinds.intern(&key, || (key, describe(reader, key))));
@@ -104,7 +102,7 @@ pub(super) fn read(reader: &Reader, site: &Site) -> (LargeVec<Call>, Vec<CallKin
             chunk.edges.push(Edge { key: (key, thread), ticks: start, kind });
             return None;
         }
-        let end = ticks(record.end_ticks.get());
+        let end = record.end_ticks;
         chunk.reversed += u64::from(end < start);
         Some(Call { start, end: end.max(start), thread, kind })
     });
@@ -121,12 +119,12 @@ pub(super) fn read(reader: &Reader, site: &Site) -> (LargeVec<Call>, Vec<CallKin
     (calls, kinds.into_values())
 }
 
-fn outer_first(call: &Call) -> (Nanos, Reverse<Nanos>) {
+fn outer_first(call: &Call<Ticks>) -> (Ticks, Reverse<Ticks>) {
     (call.start, Reverse(call.end))
 }
 
 /// The calls that the edges make, and the number of edges left over.
-fn pair(mut edges: Vec<Edge>) -> (Vec<Call>, u64) {
+fn pair(mut edges: Vec<Edge>) -> (Vec<Call<Ticks>>, u64) {
     edges.sort_by_key(|edge| edge.ticks);
     let (mut open, mut calls) = (FxHashMap::default(), Vec::new());
     for Edge { key, ticks, kind } in edges {
@@ -139,7 +137,7 @@ fn pair(mut edges: Vec<Edge>) -> (Vec<Call>, u64) {
 }
 
 /// Merges a few sorted calls into many, in place.
-fn merge(calls: &mut LargeVec<Call>, few: &[Call]) {
+fn merge(calls: &mut LargeVec<Call<Ticks>>, few: &[Call<Ticks>]) {
     let mut unmoved = calls.len();
     calls.reserve_exact(few.len());
     calls.extend_from_slice(few);

@@ -1,6 +1,7 @@
 //! Graphs that the runtime captured from a stream, to replay them with no further report from the host.
 
 use npuprof_base::Sym;
+use npuprof_format::Ticks;
 use npuprof_format::host::{self, Additional, CapturedOperator, CapturedStream, Compact, Tensor};
 use rustc_hash::FxHashMap;
 use zerocopy::FromBytes;
@@ -12,13 +13,13 @@ use crate::{NO_ID, Reader, Site};
 const OPERATORS: &str = "capture_op_info";
 
 /// The ticks of a report, and its model and operator.
-type Report = (u64, (u32, Operator));
+type Report = (Ticks, (u32, Operator));
 
 /// Each list is in order of the ticks at which its entries were reported.
 #[derive(Default)]
 pub struct CapturedGraphs {
     /// By device and stream: the model that the stream then joined, or `NO_ID` if it left one.
-    models: FxHashMap<(u16, u32), Vec<(u64, u32)>>,
+    models: FxHashMap<(u16, u32), Vec<(Ticks, u32)>>,
     /// By device, stream and task.
     operators: FxHashMap<(u16, u32, u32), Vec<Report>>,
 }
@@ -30,7 +31,7 @@ impl CapturedGraphs {
             let info: &CapturedStream = record.body();
             let model = if info.status.get() == 0 { info.model.get().into() } else { NO_ID };
             let changes = graphs.models.entry((info.device.get(), info.stream.get().into())).or_default();
-            changes.push((record.header.ticks.get(), model));
+            changes.push((record.header.ticks, model));
         }
         let (mut records, mut implausible) = (0, 0);
         for stream in site.folder.source(OPERATORS) {
@@ -41,7 +42,7 @@ impl CapturedGraphs {
                 records += bodies.len() as u64;
                 for (header, body) in bodies {
                     match CapturedOperator::ref_from_prefix(body).ok().filter(|(info, _)| info.is_plausible()) {
-                        Some(parts) => graphs.add_operator(reader, site, header.ticks.get(), parts, stream.unaging),
+                        Some(parts) => graphs.add_operator(reader, site, header.ticks, parts, stream.unaging),
                         None => implausible += 1,
                     }
                 }
@@ -58,7 +59,7 @@ impl CapturedGraphs {
         &mut self,
         reader: &Reader,
         site: &Site,
-        ticks: u64,
+        ticks: Ticks,
         (info, rest): (&CapturedOperator, &[u8]),
         is_static: bool,
     ) {
@@ -82,17 +83,17 @@ impl CapturedGraphs {
     }
 
     /// The graph that a stream belonged to at a time.
-    pub fn model(&self, device: u16, stream: u32, ticks: u64) -> u32 {
+    pub fn model(&self, device: u16, stream: u32, ticks: Ticks) -> u32 {
         let changes = self.models.get(&(device, stream)).map_or(&[][..], Vec::as_slice);
         changes[..changes.partition_point(|change| change.0 <= ticks)].last().map_or(NO_ID, |change| change.1)
     }
 
     /// The model and operator of a task. If graphs reused the stream, it is the one reported nearest in time.
-    pub fn operator(&self, device: u16, stream: u32, task: u32, ticks: u64) -> Option<&(u32, Operator)> {
+    pub fn operator(&self, device: u16, stream: u32, task: u32, ticks: Ticks) -> Option<&(u32, Operator)> {
         let reports = self.operators.get(&(device, stream, task))?;
         let after = reports.partition_point(|report| report.0 <= ticks);
         let neighbours = &reports[after.saturating_sub(1)..reports.len().min(after + 1)];
-        neighbours.iter().min_by_key(|report| report.0.abs_diff(ticks)).map(|report| &report.1)
+        neighbours.iter().min_by_key(|report| report.0.get().abs_diff(ticks.get())).map(|report| &report.1)
     }
 }
 

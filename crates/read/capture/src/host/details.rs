@@ -69,13 +69,13 @@ struct Chunk<S> {
     state: S,
 }
 
-struct Source<'a> {
+struct DetailReader<'a> {
     reader: &'a Reader,
     site: &'a Site,
     tree: &'a CallTree<'a>,
 }
 
-impl Source<'_> {
+impl DetailReader<'_> {
     /// Reads records that each belong to a call of their own level. Returns each chunk's state too.
     fn read<R: Record, T: Copy + Default + Send + Sync, S: Surplus<T> + Default + Send>(
         &self,
@@ -96,7 +96,7 @@ impl Source<'_> {
     }
 }
 
-/// A chunk's state, which may hold details of records that give more than one.
+/// A chunk's state. Where one record gives several details, the state collects them.
 trait Surplus<T>: Sized {
     fn surplus(self) -> Vec<Detail<T>> {
         Vec::new()
@@ -113,7 +113,7 @@ impl<T> Surplus<T> for Vec<Detail<T>> {
 
 impl Details {
     pub fn read(reader: &Reader, site: &Site, tree: &CallTree) -> Self {
-        let source = Source { reader, site, tree };
+        let source = DetailReader { reader, site, tree };
         let (all_basics, all_tensors) = (Interner::default(), Interner::default());
         let detail = |call, name: u64, value| Some(Detail { call, name: reader.name(name), value });
         let basics = |seen: &mut FxHashMap<Basics, u32>, stream: &Stream, record: &Compact, call| {

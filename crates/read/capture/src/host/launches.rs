@@ -1,6 +1,7 @@
 //! Turns the runtime's task track into launches: each task with its call, model and operator.
 
 use npuprof_base::{LargeVec, Nanos, Sym};
+use npuprof_format::Ticks;
 use npuprof_format::host::{Compact, TaskTrack};
 use rustc_hash::FxHashMap;
 
@@ -35,12 +36,12 @@ pub(super) struct Linker<'a> {
     pub comm: &'a HostRecords,
 }
 
-/// One chunk's launches, and what makes the next lookup quick.
+/// One chunk's launches, with the cursors and caches that speed up its lookups.
 #[derive(Default)]
 struct Chunk {
     devices: Vec<(u16, Submitted)>,
     /// The device, thread and ticks of each copy, and its place among the chunk's launches for that device.
-    copies: Vec<(u16, u32, u64, usize)>,
+    copies: Vec<(u16, u32, Ticks, usize)>,
     housekeeping: u64,
     cursor: Cursor,
     hints: [usize; 4],
@@ -60,7 +61,7 @@ impl Chunk {
     }
 }
 
-/// One record of the track, with its surroundings.
+/// One record of `task_track`, with its task's type and the calls that enclose it.
 struct Track<'a> {
     record: &'a Compact,
     key: TaskKey,
@@ -94,7 +95,7 @@ impl Linker<'_> {
 
     fn add(&self, chunk: &mut Chunk, record: &Compact) {
         let body: &TaskTrack = record.body();
-        let (device, ticks) = (body.device.get(), record.header.ticks.get());
+        let (device, ticks) = (body.device.get(), record.header.ticks);
         let task = if self.site.chip.task_ids_wrap() { body.task.get() & 0xFFFF } else { body.task.get() };
         let (stream, at): (u32, Nanos) = (body.stream.get().into(), self.site.clock.time(ticks));
         match body.kind.get() {
@@ -216,8 +217,7 @@ impl Linker<'_> {
     /// A task outside any launch. Returns its model if a captured graph describes it.
     fn add_bare_task(&self, Chunk { known, parts, .. }: &mut Chunk, track: &Track) -> Option<u32> {
         let device = track.record.body::<TaskTrack>().device.get();
-        let captured =
-            self.captured.operator(device, track.key.stream, track.key.task, track.record.header.ticks.get());
+        let captured = self.captured.operator(device, track.key.stream, track.key.task, track.record.header.ticks);
         let description = match captured {
             Some(&(_, operator)) => Description::Captured(self.operators.add(operator)),
             None => Description::Kernel(track.kernel),

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use npuprof_format::Ticks;
 use npuprof_format::host::{Compact, MemcpyInfo};
 use rustc_hash::FxHashMap;
 
@@ -45,7 +46,7 @@ impl Memcpy {
 #[derive(Default)]
 pub struct Copies {
     /// By thread and ticks: what is left of each call's copy, and the most that one task takes.
-    calls: FxHashMap<(u32, u64), (Memcpy, u64)>,
+    calls: FxHashMap<(u32, Ticks), (Memcpy, u64)>,
     tasks: Vec<Memcpy>,
 }
 
@@ -55,13 +56,13 @@ impl Copies {
             let info: &MemcpyInfo = record.body();
             let direction = Some(info.direction.get()).filter(|&number| usize::from(number) < DIRECTIONS.len());
             let whole = Memcpy { bytes: info.bytes.get(), direction: direction.unwrap_or(Memcpy::OTHER) };
-            Some(((record.header.thread.get(), record.header.ticks.get()), (whole, info.most_per_task.get())))
+            Some(((record.header.thread.get(), record.header.ticks), (whole, info.most_per_task.get())))
         });
         Self { calls: calls.into_iter().collect(), tasks: Vec::new() }
     }
 
-    /// The share of the next task that bears this stamp. `None` if sizes were not collected at all.
-    pub(super) fn next(&mut self, thread: u32, ticks: u64) -> Option<CopyId> {
+    /// The part of a copy that the next task with this stamp moves. `None` if sizes were not collected at all.
+    pub(super) fn next(&mut self, thread: u32, ticks: Ticks) -> Option<CopyId> {
         if self.calls.is_empty() {
             return None;
         }

@@ -13,7 +13,6 @@ mod tree;
 
 use npuprof_base::{LargeVec, Nanos};
 use npuprof_format::host::{Additional, Compact, LogicalStream, level};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use self::calls::{Call, CallId, CallKind, LEVELS};
@@ -51,7 +50,7 @@ pub fn has_wide_streams(reader: &Reader) -> bool {
 impl Host {
     /// The host, and what it gave to each device.
     pub(crate) fn read(reader: &Reader, site: &Site) -> (Self, FxHashMap<u16, Submitted>) {
-        let ((mut calls, kinds), captured) =
+        let ((calls, kinds), captured) =
             rayon::join(|| calls::read(reader, site), || CapturedGraphs::read(reader, site));
         let tree = CallTree::new(&calls, &kinds);
         let (details, (comm, graph)) = rayon::join(
@@ -70,9 +69,9 @@ impl Host {
         };
         let submitted = linker.read(&mut copies);
         let operators = operators.into_all();
-        calls.par_iter_mut().with_min_len(4096).for_each(|call| {
-            (call.start, call.end) = (site.clock.time(call.start as u64), site.clock.time(call.end as u64));
-            call.end = call.end.max(call.start);
+        let calls = calls.map_in_place(|Call { start, end, thread, kind }| {
+            let start = site.clock.time(start);
+            Call { start, end: site.clock.time(end).max(start), thread, kind }
         });
         let hidden = vec![false; calls.len()];
         let logical_streams = logical_streams(reader, site);

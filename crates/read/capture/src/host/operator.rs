@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use npuprof_base::{Strings, Sym};
+use npuprof_model::Op;
 
 use super::Tensors;
 
@@ -103,6 +104,6 @@ impl Operator {
             _ => false,
         };
         let core_name = self.core.map_or(Sym::NA, |core| core.name(strings));
-        Self { core_name, is_auxiliary, communicates: on_vector_core || name.ends_with("AicpuKernel"), ..self }
+        Self { core_name, is_auxiliary, communicates: Op::name_communicates(name), ..self }
     }
 }

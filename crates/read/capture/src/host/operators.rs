@@ -23,7 +23,7 @@ pub enum Description {
 pub struct Recipe {
     pub description: Description,
     pub task_type: TaskType,
-    /// What the runtime says of blocks, which is more exact than what the framework says.
+    /// The launch dimensions from the runtime's task record. They override the framework's number of blocks.
     pub geometry: Option<[u16; 6]>,
     /// The name of the HCCL call that launched it.
     pub transfer: Option<Sym>,
@@ -37,7 +37,7 @@ pub struct Operators<'a> {
     by_recipe: Interner<Recipe, Option<OperatorId>>,
 }
 
-/// What one thread has already looked up.
+/// One thread's cache of the operators that it has built.
 pub type Known = FxHashMap<Recipe, Option<OperatorId>>;
 
 impl<'a> Operators<'a> {

@@ -9,11 +9,12 @@
 //! A call holds the stamps after its start, up to and including its end. Everything here is in the host's ticks,
 //! because a record may be stamped one tick after its call began, and that can be less than a nanosecond.
 
-use npuprof_base::{LargeVec, Nanos, order};
+use npuprof_base::{LargeVec, order};
+use npuprof_format::Ticks;
 use npuprof_format::host::{Header, level};
 use rustc_hash::FxHashMap;
 
-use super::calls::{self, Call, CallId, CallKind};
+use super::calls::{Call, CallId, CallKind};
 
 const ROOT: u32 = u32::MAX;
 /// Real calls nest a few deep. The limit keeps a lookup short whatever the input.
@@ -27,7 +28,7 @@ struct Node {
 }
 
 pub struct CallTree<'a> {
-    calls: &'a [Call],
+    calls: &'a [Call<Ticks>],
     kinds: &'a [CallKind],
     slots: FxHashMap<u32, usize>,
     /// For each thread, in order of start.
@@ -51,10 +52,10 @@ pub struct Cursor {
 }
 
 impl<'a> CallTree<'a> {
-    pub(super) fn new(calls: &'a [Call], kinds: &'a [CallKind]) -> Self {
+    pub(super) fn new(calls: &'a [Call<Ticks>], kinds: &'a [CallKind]) -> Self {
         let (mut slots, mut threads) = (FxHashMap::default(), Vec::<LargeVec<Node>>::new());
         // For each thread, the place and the end of each call under way.
-        let mut stacks = Vec::<Vec<(u32, Nanos)>>::new();
+        let mut stacks = Vec::<Vec<(u32, Ticks)>>::new();
         for (call, index) in calls.iter().zip(0..) {
             let level = kinds[call.kind as usize].level;
             if call.start == call.end || !matches!(level, level::ACL | level::MODEL | level::NODE | level::HCCL) {
@@ -67,7 +68,7 @@ impl<'a> CallTree<'a> {
             });
             let (nodes, stack) = (&mut threads[slot], &mut stacks[slot]);
             while stack.pop_if(|&mut (_, end)| end < call.end).is_some() {}
-            // Only launches nest in their own kind. Any other inner call is a detail of the outer one.
+            // Only node-level calls nest in their own level. At other levels the outermost call is kept.
             let level_of = |place: u32| kinds[calls[nodes[place as usize].call as usize].kind as usize].level;
             if stack.len() < MAX_DEPTH
                 && (level == level::NODE || stack.iter().all(|&(place, _)| level_of(place) != level))
@@ -86,7 +87,7 @@ impl<'a> CallTree<'a> {
 
     /// The calls around a record, innermost first.
     pub fn around(&self, cursor: &mut Cursor, record: &Header) -> impl Iterator<Item = CallId> + use<'_, 'a> {
-        let (thread, stamp) = (record.thread.get(), calls::ticks(record.ticks.get()));
+        let (thread, stamp) = (record.thread.get(), record.ticks);
         if cursor.thread.is_none_or(|(last, _)| last != thread) {
             cursor.thread = self.slots.get(&thread).map(|&slot| (thread, slot));
         }
@@ -127,7 +128,7 @@ mod tests {
     fn a_stamp_belongs_to_the_calls_of_its_thread_that_began_before_it() {
         let kind = |level| CallKind { level, name: Sym::NA, mode: Sym::NA, item: Sym::NA, item_number: 0, request: 0 };
         let kinds = [kind(level::ACL), kind(level::NODE)];
-        let call = |start, end, thread, kind| Call { start, end, thread, kind };
+        let call = |start, end, thread, kind| Call { start: Ticks::new(start), end: Ticks::new(end), thread, kind };
         let calls =
             [call(10, 90, 1, 0), call(15, 95, 2, 1), call(20, 30, 1, 1), call(30, 40, 1, 1), call(50, 60, 1, 0)];
         let (tree, mut cursor) = (CallTree::new(&calls, &kinds), Cursor::default());

@@ -102,13 +102,13 @@ impl Markers {
         self.origins.iter().map(|origin| origin.thread).collect()
     }
 
-    /// Only an mstx marker has one.
+    /// `None` for a marker of msproftx, because only mstx has this field.
     #[inline]
     pub fn id(&self, marker: &Marker) -> Option<u64> {
         matches!(self.origin(marker).family, Family::Mstx { .. }).then_some(marker.value)
     }
 
-    /// What the outputs link a marker to its runs on a stream by.
+    /// The connection id, by which the outputs link a marker to its runs on a stream.
     #[inline]
     pub fn connection_id(&self, marker: &Marker) -> u64 {
         self.id(marker).map_or(FIRST_CONNECTION, connection_id)

@@ -12,7 +12,7 @@ use super::{Family, Marker, MarkerEvent, MarkerOrigin};
 use crate::{Code, Reader, Site, Sym};
 
 const SOURCE: &str = "msproftx";
-/// A first part this long may go on in another record: writers fill 155 bytes, less an unfinished character.
+/// A message this long may continue in another record: writers fill 155 bytes, less an unfinished character.
 const MAY_GO_ON: usize = 152;
 
 const MESSAGE_CUT: Code = Code::loss(
@@ -38,14 +38,14 @@ pub fn read(reader: &Reader, site: &Site) -> (LargeVec<Marker>, Vec<MarkerOrigin
             *chunk.unknown.entry(stamp.family.get()).or_default() += 1;
             return None;
         };
-        let start = site.clock.time(stamp.start_ticks.get());
+        let start = site.clock.time(stamp.start_ticks);
         if start < site.start {
             chunk.early += 1;
             return None;
         }
         let message = chunk.message(reader, stamp, (value, start))?;
         let origin = *chunk.origins.entry(origin).or_insert_with(|| origins.intern(&origin, || (origin, origin)));
-        Some(Marker { start, end: site.clock.time(stamp.end_ticks.get()).max(start), value, message, origin })
+        Some(Marker { start, end: site.clock.time(stamp.end_ticks).max(start), value, message, origin })
     });
     reader.skip_early(site, SOURCE, chunks.iter().map(|chunk| chunk.early).sum());
     reader.unknown_records(site, SOURCE, chunks.iter().flat_map(|chunk| chunk.unknown.clone()));
@@ -73,7 +73,7 @@ fn origin(reader: &Reader, stamp: &Stamp) -> Option<(MarkerOrigin, u64)> {
 }
 
 impl Chunk {
-    /// The message as far as it is known yet. A record that only continues one gives nothing.
+    /// A record's message, or an empty one if it is joined later. `None` if the record only continues a message.
     #[inline]
     fn message(&mut self, reader: &Reader, stamp: &Stamp, key: messages::Key) -> Option<Sym> {
         let (bytes, part) = (until_zero(&stamp.message), stamp.part.get());

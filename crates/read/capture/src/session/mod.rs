@@ -1,4 +1,4 @@
-//! Who collected what, on which chip and by which clock.
+//! A capture's metadata: its folders, their settings, their chip and their clocks.
 
 mod clock;
 mod recovery;

@@ -1,11 +1,12 @@
-//! Makes each folder's metadata whole, from the other folders or else from the data.
+//! Fills in each folder's missing metadata from the other folders, or else estimates it from the data.
 
 use npuprof_base::Nanos;
+use npuprof_format::Ticks;
 use npuprof_format::chip::{Chip, TaskLog};
 use npuprof_format::device::{ShortStarsLog, StarsLog};
 use npuprof_format::host::ApiCall;
 use npuprof_format::layout::{Capture, Folder};
-use npuprof_format::metadata::{ClockReading, Document, Metadata, Moment, Unusable};
+use npuprof_format::metadata::{ClockReading, Document, Metadata, Unusable, WallClockReading};
 
 use super::{Clock, Site};
 use crate::{Code, Health};
@@ -54,15 +55,16 @@ impl<'a> Recovery<'a> {
     fn estimate_host_mhz(&self, host: &Folder) -> Option<f64> {
         let mut readings = self.all.iter().filter_map(|metadata| metadata.host_clock.as_ref().ok());
         let (first, last) = (readings.next()?, readings.next_back());
-        let stamp = first_stamp(host)?;
-        if stamp.abs_diff(first.monotonic_nanos) <= stamp.abs_diff(first.ticks) {
+        let stamp = first_stamp(host)?.get();
+        if stamp.abs_diff(first.monotonic_nanos) <= stamp.abs_diff(first.ticks.get()) {
             return None;
         }
-        let apart =
-            last.map(|last| (last.ticks.abs_diff(first.ticks), last.monotonic_nanos.abs_diff(first.monotonic_nanos)));
-        // Both count from about the time of booting, which is the next best thing to two readings.
+        let apart = last.map(|last| {
+            (last.ticks.get().abs_diff(first.ticks.get()), last.monotonic_nanos.abs_diff(first.monotonic_nanos))
+        });
+        // With one reading only, assume that the ticks and the monotonic clock both began at boot.
         let (ticks, nanos) =
-            apart.filter(|&(_, nanos)| nanos >= 100_000).unwrap_or((first.ticks, first.monotonic_nanos));
+            apart.filter(|&(_, nanos)| nanos >= 100_000).unwrap_or((first.ticks.get(), first.monotonic_nanos));
         let mhz = Some(ticks as f64 * 1000.0 / nanos as f64).filter(|mhz| PLAUSIBLE_MHZ.contains(mhz))?;
         let cause = format!("it gives no CPU frequency; the clock readings suggest {mhz:.3} MHz");
         self.health.find(&RATE_ESTIMATED, &host.path.join("info.json"), cause);
@@ -104,10 +106,10 @@ impl<'a> Recovery<'a> {
         let sample = self.take(index, &NO_METADATA, |metadata| &metadata.sample).unwrap_or_default();
         let end = self.take(index, &UNFINISHED, |metadata| &metadata.end);
         let host_reading = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.host_clock);
-        // The end tells as well as the start how the two clocks stand.
+        // `end_info` gives the offset between the wall clock and the monotonic clock just as `start_info` does.
         let start = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.start);
         let clock = Clock::monotonic(
-            start.as_ref().or(end.as_ref()).unwrap_or(&Moment { epoch_micros: 0, monotonic_nanos: 0 }),
+            start.as_ref().or(end.as_ref()).unwrap_or(&WallClockReading { epoch_micros: 0, monotonic_nanos: 0 }),
         );
         let platform = info.number("platform_version");
         let known = platform.and_then(Chip::by_platform);
@@ -115,7 +117,7 @@ impl<'a> Recovery<'a> {
             let id = platform.map_or("is not stated".into(), |id: u32| format!("has the unknown id {id}"));
             self.health.find(&UNKNOWN_CHIP, &folder.path, format!("its chip {id}"));
         }
-        let epoch = |moment: Moment| (moment.epoch_micros * 1000) as Nanos;
+        let epoch = |moment: WallClockReading| (moment.epoch_micros * 1000) as Nanos;
         let mut site = Site {
             chip: known.unwrap_or_else(|| Chip::like(task_log_in(&folder))),
             chip_is_known: known.is_some(),
@@ -137,7 +139,7 @@ impl<'a> Recovery<'a> {
         site
     }
 
-    /// When the reading's counterpart on the device was taken, on the host's monotonic clock.
+    /// The host's monotonic time at which the device's clock was read, which is `lag_ticks` after the host's.
     fn instant(&self, reading: &ClockReading) -> Nanos {
         let lag = reading.lag_ticks as f64 * self.host_mhz.map_or(1.0, |mhz| 1000.0 / mhz);
         (reading.monotonic_nanos as Nanos).saturating_add(lag as Nanos)
@@ -157,7 +159,7 @@ impl<'a> Recovery<'a> {
         let own = &self.all[index];
         match (&own.device_clock, &own.host_clock) {
             (Ok(device), Ok(host)) => site.clock.counting(device.ticks, self.instant(host), mhz),
-            // Another folder's reading was taken at another instant, so this folder's start is nearer the truth.
+            // Another folder's `host_start.log` is of another instant, so anchor the ticks at this folder's start.
             (Ok(device), Err(unusable)) => {
                 self.report(&CLOCK_GUESSED, unusable);
                 starting_with(site, Some(device.ticks), mhz)
@@ -167,21 +169,21 @@ impl<'a> Recovery<'a> {
                 // Every task log has its ticks in the same place.
                 let mut logs = site.folder.source("stars_soc").chain(site.folder.source("hwts"));
                 let first = logs.find_map(|stream| stream.first::<StarsLog>());
-                starting_with(site, first.map(|log| log.ticks.get()), mhz)
+                starting_with(site, first.map(|log| log.ticks), mhz)
             }
         }
     }
 }
 
 /// A stamp from the start of the host's data. A call that began before the collection has only its end.
-fn first_stamp(host: &Folder) -> Option<u64> {
+fn first_stamp(host: &Folder) -> Option<Ticks> {
     let call = host.source("api_event").filter_map(|stream| stream.first::<ApiCall>()).last()?;
-    [call.header.ticks.get(), call.end_ticks.get()].into_iter().find(|&stamp| stamp != 0 && stamp != ApiCall::EVENT)
+    [call.header.ticks, call.end_ticks].into_iter().find(|&stamp| stamp != Ticks::UNSET && stamp != ApiCall::EVENT)
 }
 
 /// A clock by which the collection began at `ticks`.
-fn starting_with(site: &Site, ticks: Option<u64>, mhz: f64) -> Clock {
-    site.clock.counting(ticks.unwrap_or(0), site.clock.monotonic_at(site.start), mhz)
+fn starting_with(site: &Site, ticks: Option<Ticks>, mhz: f64) -> Clock {
+    site.clock.counting(ticks.unwrap_or_default(), site.clock.monotonic_at(site.start), mhz)
 }
 
 fn task_log_in(folder: &Folder) -> TaskLog {

@@ -2,7 +2,7 @@
 
 use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
-use npuprof_format::{U32, U64, layouts};
+use npuprof_format::{Ticks, U32, U64, layouts};
 
 use crate::site_reader::SiteReader;
 use crate::source::{OrAbsent, Source, Streams, Switches};
@@ -31,7 +31,7 @@ layouts! {
         module: U32,
         reserved: U32,
         /// The host's, although the file is the device's.
-        ticks: U64,
+        ticks: Ticks,
         bytes: U64,
     }
 }
@@ -60,7 +60,7 @@ pub fn module_names() -> impl Iterator<Item = (u16, &'static str)> {
 fn read(input: SiteReader) -> OrAbsent<Timed<ModuleMemory>> {
     let clock = input.host_clock();
     let mut samples = input.reader.records(input.site, STREAM, |raw: &Raw| {
-        Some(ModuleMemory { time: clock.time(raw.ticks.get()), module: raw.module.get(), bytes: raw.bytes.get() })
+        Some(ModuleMemory { time: clock.time(raw.ticks), module: raw.module.get(), bytes: raw.bytes.get() })
     });
     input.reject(STREAM, &mut samples, "have a negative size", |sample| i64::try_from(sample.bytes).is_err());
     samples.sort_by_key(|sample| (sample.module, sample.time));

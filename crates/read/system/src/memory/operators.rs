@@ -58,7 +58,7 @@ fn read(input: SiteReader) -> OrAbsent<Timed<MemoryEvent>> {
         let raw: &Raw = record.body();
         let hash = raw.operator.get();
         Some(MemoryEvent {
-            time: site.clock.time(record.header.ticks.get()),
+            time: site.clock.time(record.header.ticks),
             thread: record.header.thread.get(),
             device: raw.device.get(),
             operator: reader.known_name(hash).unwrap_or_else(|| reader.number(hash)),

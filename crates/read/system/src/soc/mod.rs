@@ -10,7 +10,7 @@ use npuprof_capture::{Nanos, Reader, Site};
 use npuprof_format::chip::TaskLog;
 use npuprof_format::counters::DieSample;
 use npuprof_format::device::StarsHeader;
-use npuprof_format::{U32, U64, layouts};
+use npuprof_format::{Ticks, U32, layouts};
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
 use crate::site_reader::SiteReader;
@@ -25,7 +25,7 @@ layouts! {
     struct Raw {
         header: StarsHeader,
         reserved: U32,
-        ticks: U64,
+        ticks: Ticks,
         body: [u8; 48],
     }
 }
@@ -55,7 +55,7 @@ pub fn is_per_die(site: &Site) -> bool {
 /// What `decode` makes of each record of one type and its time, in order of time.
 fn records<T: Send>(input: SiteReader, kind: u8, decode: impl Fn(Nanos, &Raw) -> T + Sync) -> OrAbsent<Vec<T>> {
     let mut samples = input.reader.records(input.site, STREAM, |raw: &Raw| {
-        let time = (raw.header.kind() == kind).then(|| input.site.clock.time(raw.ticks.get()))?;
+        let time = (raw.header.kind() == kind).then(|| input.site.clock.time(raw.ticks))?;
         Some((time, decode(time, raw)))
     });
     samples.sort_by_key(|(time, _)| *time);

@@ -2,7 +2,7 @@
 
 use npuprof_capture::Nanos;
 use npuprof_format::stream::Record;
-use npuprof_format::{U32, U64, layouts};
+use npuprof_format::{Ticks, U32, U64, layouts};
 
 use crate::site_reader::SiteReader;
 use crate::source::{OrAbsent, Source, Streams, Switches};
@@ -21,7 +21,7 @@ layouts! {
     /// A record of `qos`.
     struct Raw {
         head: [U64; 2],
-        ticks: U64,
+        ticks: Ticks,
         rates: [U32; 10],
     }
 
@@ -56,7 +56,7 @@ impl QosSample {
 fn read(input: SiteReader) -> OrAbsent<Qos> {
     let SiteReader { reader, site } = input;
     let (stream, samples) = if site.folder.has(OWN_STREAM) {
-        let sample = |raw: &Raw| Some(QosSample::new(site.clock.time(raw.ticks.get()), None, &raw.rates));
+        let sample = |raw: &Raw| Some(QosSample::new(site.clock.time(raw.ticks), None, &raw.rates));
         (OWN_STREAM, reader.records(site, OWN_STREAM, sample))
     } else {
         let sample = |time, raw: &super::Raw| QosSample::new(time, Some(raw.part()), &raw.body::<DieBody>().rates);

@@ -4,12 +4,12 @@ use npuprof_base::{LargeVec, Nanos, Strings, Sym, order};
 use npuprof_format::torch::{Block, MemoryUsage};
 use rustc_hash::FxHashMap;
 
-use super::{Ops, Queue, Source};
+use super::{FrameworkFiles, Ops, Queue};
 
-/// They allocate for the operator around them.
+/// Operators that only allocate. Their memory is charged to the operator around them.
 const ALLOCATING_OPS: [&str; 2] = ["empty_tensor", "malloc_workspace"];
 
-/// Bytes, after an action.
+/// An allocator's totals in bytes, after an allocation or a release.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
     pub allocated: i64,
@@ -44,13 +44,13 @@ pub struct Allocation {
 
 #[derive(Default)]
 pub struct Memory {
-    /// Those on NPUs, in order of time.
+    /// The events on NPUs, in order of time.
     pub events: LargeVec<MemoryEvent>,
     pub allocations: LargeVec<Allocation>,
 }
 
 impl Memory {
-    pub(super) fn read(source: &Source, ops: &Ops, queue: &Queue) -> Self {
+    pub(super) fn read(source: &FrameworkFiles, ops: &Ops, queue: &Queue) -> Self {
         // torch_npu counts the devices that the process sees, and the capture those of the machine.
         let only_device = if let [device] = &source.profile.devices[..] { Some(device.id as i16) } else { None };
         let mut events = source.decode(|block: &Block<MemoryUsage>, events| {
@@ -104,7 +104,7 @@ fn follow(events: &[MemoryEvent], owner: impl Fn(&MemoryEvent) -> Option<Sym>) -
     allocations
 }
 
-/// The operator that needed the memory. A queued task allocates its workspace long after that one has returned.
+/// The operator that needed the memory. A queued task allocates its workspace long after its operator has returned.
 fn owner(event: &MemoryEvent, ops: &Ops, queue: &Queue, strings: &Strings) -> Option<Sym> {
     let names = |thread, time| ops.lineage(ops.innermost(thread, time)).map(|id| ops.kind(ops.op(id)).name);
     match queue.dequeue_at(event.thread, event.time) {

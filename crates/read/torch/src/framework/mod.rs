@@ -15,7 +15,7 @@ pub use self::memory::{Allocation, Memory, MemoryEvent, Totals};
 pub use self::ops::{Op, OpId, OpKind, Ops, SEPARATOR};
 pub use self::python::PythonCall;
 pub use self::queue::{Handover, Queue};
-pub(crate) use self::source::Source;
+pub(crate) use self::source::FrameworkFiles;
 use crate::{Detail, folder};
 
 const UNKNOWN_FILE: Code =
@@ -52,7 +52,7 @@ pub(crate) struct PythonRequest {
 }
 
 impl Framework {
-    pub(crate) fn read(source: &Source, detail: Detail) -> Self {
+    pub(crate) fn read(source: &FrameworkFiles, detail: Detail) -> Self {
         let only_steps = detail == Detail::Steps;
         let read_python = || if only_steps { LargeVec::new() } else { python::read(source) };
         let (ops, (queue, python)) =
@@ -99,7 +99,7 @@ impl Framework {
     }
 }
 
-fn process(source: &Source) -> Option<u32> {
+fn process(source: &FrameworkFiles) -> Option<u32> {
     let id = (source.first::<OpRange>().map(|head| head.process))
         .or_else(|| Some(source.first::<QueueMark>()?.process))
         .or_else(|| Some(source.first::<PythonEvent>()?.process))

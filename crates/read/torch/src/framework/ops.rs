@@ -7,15 +7,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Fields, OpRange, field};
+use npuprof_model::Step;
 use rustc_hash::FxHashMap;
 
-use super::Source;
+use super::FrameworkFiles;
 
 const REVERSED: Code = Code::note("negative-operator-duration", "they are given a duration of 0; a clock stepped back");
 
 /// An operator this long can explain a gap on a device, so it is kept with the steps.
 const LONG: Nanos = 500_000;
-const STEP: &str = "ProfilerStep#";
 /// What stands between the items of a list in every output.
 pub const SEPARATOR: &str = ";\r\n";
 
@@ -39,12 +39,12 @@ pub struct Op {
     pub end: Nanos,
     /// Autograd's number, or -1.
     pub sequence: i64,
-    /// The operator around it. For the outermost of a thread, that is one which waits on another thread.
+    /// The operator around it. A thread's outermost operator has the one that waits for it on another thread.
     pub parent: Option<OpId>,
     pub kind: u32,
 }
 
-/// What runs of one operator from one place share. A field that was not recorded is `None`.
+/// The fields that all runs of one operator from one call site have in common. A field that was not recorded is `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct OpKind {
     pub name: Sym,
@@ -90,10 +90,10 @@ impl<'a> RawKind<'a> {
     }
 
     fn step(&self) -> Option<u64> {
-        str::from_utf8(self.name.strip_prefix(STEP.as_bytes())?).ok()?.parse().ok()
+        Step::number_in(str::from_utf8(self.name).ok()?)
     }
 
-    fn describe(&self, source: &Source) -> OpKind {
+    fn describe(&self, source: &FrameworkFiles) -> OpKind {
         let list = |text| source.profile.strings.intern(&String::from_utf8_lossy(text).replace(';', SEPARATOR));
         OpKind {
             name: source.text(self.name),
@@ -113,14 +113,14 @@ impl<'a> RawKind<'a> {
 pub struct Ops {
     /// In order of start, so a parent comes before its children.
     pub all: LargeVec<Op>,
-    /// Their order differs from run to run.
+    /// The distinct kinds. Their order differs from run to run.
     pub kinds: Vec<OpKind>,
     /// The operators of each thread, in order.
     pub threads: FxHashMap<u32, Vec<OpId>>,
 }
 
 impl Ops {
-    pub(super) fn read(source: &Source, only_steps: bool) -> Self {
+    pub(super) fn read(source: &FrameworkFiles, only_steps: bool) -> Self {
         let (kinds, reversed) = (Interner::<OpKind, OpKind>::default(), AtomicUsize::new(0));
         let mut all = source.decode(|block: &Block<OpRange>, ops| {
             let mut known = FxHashMap::default();

@@ -5,7 +5,7 @@ use npuprof_capture::Code;
 use npuprof_format::torch::{Block, PythonEvent, PythonName, field};
 use rustc_hash::FxHashMap;
 
-use super::Source;
+use super::FrameworkFiles;
 
 const UNNAMED: Code = Code::loss(
     "unnamed-python-functions",
@@ -26,7 +26,7 @@ const RETURN: u32 = u32::MAX;
 struct Function {
     /// A function's name, or a module's class.
     name: Sym,
-    /// What tells a module from the others of its class.
+    /// A module's address, which tells it from the other modules of its class.
     address: Option<Sym>,
 }
 
@@ -44,7 +44,7 @@ pub struct PythonCall {
 }
 
 /// The calls by thread, then in order of start.
-pub(super) fn read(source: &Source) -> LargeVec<PythonCall> {
+pub(super) fn read(source: &FrameworkFiles) -> LargeVec<PythonCall> {
     let (strings, functions) = (&source.profile.strings, Interner::<u64, Function>::default());
     let names = source.decode(|block: &Block<PythonName>, names| {
         let label = |fields: npuprof_format::torch::Fields| source.text(fields.get(field::LABEL).unwrap_or_default());

@@ -4,7 +4,7 @@ use npuprof_base::{LargeVec, Nanos, Sym, order};
 use npuprof_format::torch::{Block, QueueMark, field};
 use rustc_hash::FxHashMap;
 
-use super::Source;
+use super::FrameworkFiles;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -37,7 +37,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub(super) fn read(source: &Source) -> Self {
+    pub(super) fn read(source: &FrameworkFiles) -> Self {
         let mut marks = source.decode(|block: &Block<QueueMark>, marks| {
             let mut names = FxHashMap::default();
             marks.extend(block.records().map(|(head, fields)| {
@@ -47,7 +47,7 @@ impl Queue {
                 Mark { time, correlation: head.correlation.get(), thread, name, edge: head.edge.get() }
             }));
         });
-        // Each side is nearly in order, however far one lags behind the other.
+        // Enqueues and dequeues are each nearly sorted already, so sort them apart.
         let mut taken = marks.take_where(|mark| mark.edge >= QueueMark::DEQUEUE_START);
         let (mut enqueues, mut dequeues) = rayon::join(|| pair(&mut marks), || pair(&mut taken));
         let unpaired = marks.len() + taken.len() - 2 * (enqueues.len() + dequeues.len());
@@ -60,7 +60,7 @@ impl Queue {
         queue
     }
 
-    fn name(&mut self, source: &Source) {
+    fn name(&mut self, source: &FrameworkFiles) {
         let (strings, mut names, mut next) = (&source.profile.strings, FxHashMap::default(), 0);
         let bare = strings.intern("Enqueue");
         self.enqueues.iter_mut().for_each(|enqueue| enqueue.name = bare);

@@ -1,10 +1,10 @@
-//! The one way to the files in `FRAMEWORK/`, so that every flaw and count ends in the profile's health.
+//! Reads the files in `FRAMEWORK/`. All reading goes through here, so that every flaw reaches the profile's health.
 
 use std::path::PathBuf;
 
 use npuprof_base::{LargeVec, Nanos, Sym};
 use npuprof_capture::{Clock, Code, Profile};
-use npuprof_format::U64;
+use npuprof_format::Ticks;
 use npuprof_format::torch::{Block, Blocks, Head};
 use rayon::prelude::*;
 
@@ -13,13 +13,13 @@ const UNKNOWN_LAYOUT: Code = Code::loss(
     "the other files were used; npuprof reads torch_npu 2.1.0.post8 (release 6.0.RC3) and later",
 );
 
-pub(crate) struct Source<'a> {
+pub(crate) struct FrameworkFiles<'a> {
     pub folder: PathBuf,
     pub profile: &'a Profile,
     pub clock: Clock,
 }
 
-impl Source<'_> {
+impl FrameworkFiles<'_> {
     pub fn path<H: Head>(&self) -> PathBuf {
         self.folder.join(H::FILE)
     }
@@ -37,7 +37,7 @@ impl Source<'_> {
             values.shrink_to_fit();
             (place, block.count as u64, values)
         };
-        let wanted = blocks.by_ref().take_while(|_| !self.profile.progress.is_cancelled());
+        let wanted = blocks.by_ref().take_while(|_| !self.profile.reader.progress.is_cancelled());
         let mut parts: Vec<_> = wanted.enumerate().par_bridge().map(decode).collect();
         parts.sort_unstable_by_key(|part| part.0);
         let records = parts.iter().map(|part| part.1).sum();
@@ -64,8 +64,8 @@ impl Source<'_> {
     }
 
     #[inline]
-    pub fn time(&self, ticks: U64) -> Nanos {
-        self.clock.time(ticks.get())
+    pub fn time(&self, ticks: Ticks) -> Nanos {
+        self.clock.time(ticks)
     }
 
     pub fn text(&self, bytes: &[u8]) -> Sym {

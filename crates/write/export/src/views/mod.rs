@@ -44,6 +44,6 @@ pub fn views(profile: &Profile, wanted: Wanted) -> Views<'_> {
     SystemSamples::of(profile).decode_all();
     let all = Views::gather(wanted, SOURCES, |add, views| add(profile, views));
     absence::explain(profile);
-    profile.report_unread();
+    profile.reader.report_unread();
     all
 }

@@ -1,6 +1,6 @@
 //! `OVERLAP_ANALYSIS` and its lane.
 
-use npuprof_base::intervals::{Interval, Intervals};
+use npuprof_base::intervals::Interval;
 use npuprof_capture::Profile;
 use npuprof_sink::{Event, Lane, Process, Table, Value, Views, columns};
 
@@ -23,8 +23,7 @@ pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     }
     let mut next_id = 0;
     for (device, site) in profile.devices_with_sites() {
-        let overlap = profile.overlap(device);
-        let sets: [&Intervals; 4] = [&overlap.computing, &overlap.communicating, &overlap.exposed, &overlap.free];
+        let sets = profile.overlap(device).sets();
         views.lane(|| {
             let lane = Lane::new("overlap_analyse", Process::new(site.pid, Some(device.id), "Overlap Analysis", 31));
             let lane = lane.threads((0..).zip(KINDS.map(|kind| kind.0.into())));

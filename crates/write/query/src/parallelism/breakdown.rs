@@ -69,7 +69,7 @@ pub fn of<'a>(
     device: &Device,
     iterations: impl Iterator<Item = &'a Iteration>,
 ) -> Vec<(u32, IterationTimes)> {
-    let (computing, receives) = (&profile.overlap(device).computing, receiving_tasks(profile, device));
+    let (computing, receives) = (&profile.overlap(device).activity.computing, receiving_tasks(profile, device));
     let measure = |iteration: &Iteration| {
         let collectives = collectives(profile, device, iteration, &receives);
         let all: Intervals = collectives.iter().map(|&(span, _)| span).collect();

@@ -4,12 +4,13 @@ use npuprof_base::intervals::Interval;
 use npuprof_base::{Nanos, Sym, order};
 use npuprof_capture::global_thread;
 use npuprof_format::host::level;
+use npuprof_model::Step;
 use npuprof_sink::{Table, Views, columns};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use npuprof_torch::TorchProfile;
 use npuprof_torch::framework::{Handover, OpId, PythonCall, SEPARATOR};
-use npuprof_torch::{Step, TorchProfile};
 
 const OP: u16 = 50_001;
 const QUEUE: u16 = 50_002;
@@ -131,8 +132,8 @@ pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
     views.table(|| {
         let columns = columns! { |step: &Step|
             "id": Integer = step.id => "The number of the step",
-            "startNs": Integer = step.host.start => "When the host began it",
-            "endNs": Integer = step.host.end => "When the host ended it",
+            "startNs": Integer = step.host.map(|host| host.start) => "When the host began it",
+            "endNs": Integer = step.host.map(|host| host.end) => "When the host ended it",
         };
         Table::of("STEP_TIME", &torch.steps, columns)
     });

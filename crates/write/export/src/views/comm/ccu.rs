@@ -15,9 +15,9 @@ const MIB: f64 = (1 << 20) as f64;
 const PACKET_BYTES: f64 = 4096.0;
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
-    let programs = Arc::new(Programs::read(profile));
+    let programs = Arc::new(Programs::read(&profile.reader));
     for (device, site) in profile.devices_with_sites() {
-        let Some(ccu) = Ccu::read(profile, site, device) else { continue };
+        let Some(ccu) = Ccu::read(&profile.reader, site, device) else { continue };
         let unit = DeviceCcu { ccu: Arc::new(ccu), programs: programs.clone(), site };
         views.summary(|| missions(device, unit.ccu.clone()));
         views.summary(|| channels(device, site, unit.ccu.clone()));

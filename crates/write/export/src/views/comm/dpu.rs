@@ -14,7 +14,7 @@ const FIRST_GLOBAL_ID: u64 = 1 << 60;
 
 pub fn add<'a>(profile: &'a Profile, views: &mut Views<'a>) {
     let Some(site) = &profile.session.host else { return };
-    let tasks = dpu::tasks(profile);
+    let tasks = dpu::tasks(&profile.reader);
     views.table(|| table(profile, &tasks));
     let mut devices = BTreeMap::<u16, Vec<_>>::new();
     tasks.into_iter().for_each(|task| devices.entry(task.device).or_default().push(task));
