@@ -86,9 +86,10 @@ impl<'a> Attribution<'a> {
         self.lines[line.index()]
     }
 
-    /// As `model.py(12): forward`.
+    /// As `model.py(12): forward`. A file of an installed package is named from the package on.
     pub fn line_text(&self, line: LineId) -> String {
-        self.frame(line).text(self.strings)
+        let text = self.frame(line).text(self.strings);
+        text.rsplit_once("-packages/").map_or(&*text, |(_, in_package)| in_package).into()
     }
 
     /// The innermost operator or `record_function` range at or around a span.

@@ -45,7 +45,7 @@ const KERNELS: [(&str, Option<Count>, Option<Count>); 10] = [
 ];
 
 /// A type that has no row and holds one of these words also touches an unknown part of its tensors.
-const PARTIAL_WORDS: [&str; 7] = ["attention", "cache", "scatter", "gather", "index", "grouped", "embedding"];
+const PARTIAL_WORDS: [&str; 7] = ["attention", "cache", "scatter", "gather", "index", "grouped", "embeddingdense"];
 
 /// Its work, and whether its type has a formula for operations.
 pub(crate) fn of_kernel(op: &Op, strings: &Strings) -> (Work, bool) {
@@ -63,7 +63,8 @@ pub(crate) fn of_kernel(op: &Op, strings: &Strings) -> (Work, bool) {
     let call = Operands { inputs: list(&op.inputs, strings), outputs: list(&op.outputs, strings), is_causal: None };
     let count = |formula: Option<Count>| formula?(&call).filter(|&count| count > 0);
     let peak_factor = call.inputs.first().and_then(|first| data_types::peak_factor(first.data_type));
-    (Work { flops: count(flops), bytes: count(bytes), peak_factor }, flops.is_some())
+    let is_on_ai_cpu = op.core.is_some_and(|core| &strings[core] == "AI_CPU");
+    (Work { flops: count(flops), bytes: count(bytes), peak_factor, is_on_ai_cpu }, flops.is_some())
 }
 
 fn all_tensors(call: &Operands) -> Option<u64> {
@@ -176,7 +177,7 @@ pub(crate) fn of_operator(kind: &SpanKind, strings: &Strings) -> Option<Work> {
     let first = call.inputs.first();
     let bytes = counted.and_then(|(_, result)| total_bytes(&call.inputs)?.checked_add(first?.bytes_of(result)?));
     let peak_factor = first.and_then(|first| data_types::peak_factor(first.data_type));
-    Some(Work { flops: Some(counted.map(|(flops, _)| flops).or(stated)?), bytes, peak_factor })
+    Some(Work { flops: Some(counted.map(|(flops, _)| flops).or(stated)?), bytes, peak_factor, is_on_ai_cpu: false })
 }
 
 /// `additions` more operations are done on each element of the result, as for a bias.
@@ -249,7 +250,12 @@ mod tests {
         let quantised = kernel("QuantBatchMatmulV3", "64,32/INT8;32,48/INT8;48/FLOAT", "64,48");
         assert_eq!(
             quantised,
-            Work { flops: Some(196_608), bytes: Some(2048 + 1536 + 192 + 6144), peak_factor: Some(2) }
+            Work {
+                flops: Some(196_608),
+                bytes: Some(2048 + 1536 + 192 + 6144),
+                peak_factor: Some(2),
+                is_on_ai_cpu: false
+            }
         );
     }
 

@@ -23,6 +23,8 @@ pub struct Work {
     pub bytes: Option<u64>,
     /// The cube's peak for its data type, as a multiple of that for FP16.
     peak_factor: Option<u8>,
+    /// The peaks are those of the cores, and say nothing of the AI CPU.
+    is_on_ai_cpu: bool,
 }
 
 impl Work {
@@ -33,6 +35,9 @@ impl Work {
 
     /// The least nanoseconds that the roofline allows: those of computing or of moving, whichever are more.
     pub fn least_time(&self, hardware: &Hardware) -> Option<f64> {
+        if self.is_on_ai_cpu {
+            return None;
+        }
         let moving = self.bytes.zip(hardware.peak_bandwidth).map(|(bytes, peak)| bytes as f64 / peak * 1e9);
         let Some(flops) = self.flops else { return moving };
         Some((flops as f64 / self.peak_flops(hardware)? * 1e9).max(moving.unwrap_or(0.0)))
@@ -207,7 +212,7 @@ mod tests {
     fn the_roofline_is_the_slower_of_computing_and_moving_and_needs_its_peak() {
         let hardware = Hardware { peak_flops: Some(1e12), peak_bandwidth: Some(1e9), ..Hardware::default() };
         let work = |flops, bytes, peak_factor| {
-            Work { flops, bytes: Some(bytes), peak_factor }.least_time(&hardware).map(f64::round)
+            Work { flops, bytes: Some(bytes), peak_factor, is_on_ai_cpu: false }.least_time(&hardware).map(f64::round)
         };
         assert_eq!([work(Some(8000), 2, Some(2)), work(Some(8000), 9, Some(1))], [Some(4.0), Some(9.0)]);
         assert_eq!([work(None, 3, None), work(Some(8000), 3, None)], [Some(3.0), None]);

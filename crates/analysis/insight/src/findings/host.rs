@@ -28,7 +28,9 @@ pub(super) fn all(top: &Top, summary: &Summary) -> Vec<Finding> {
     let loading = data_loading(top, &loading);
     let mut findings = Vec::<Finding>::new();
     for (device, gap) in stalls(top).filter(|(_, gap)| gap.kind != IdleKind::DataLoader || loading.is_none()) {
-        if let Some(row) = rest.iter_mut().find(|row| (row.cause, &row.behind) == (gap.cause, &gap.behind)) {
+        if let Some(row) =
+            rest.iter_mut().find(|row| row.kind == gap.kind && (gap.behind.is_none() || row.behind == gap.behind))
+        {
             row.total_ns -= if gap.behind.is_some() { gap.behind_ns } else { gap.duration_ns }.min(row.total_ns);
         }
         if findings.len() < MAX_OF_A_KIND && findings.iter().all(|found| found.subject.as_ref() != Some(&device.label))
@@ -45,11 +47,10 @@ fn stalls(top: &Top) -> impl Iterator<Item = (&DeviceTime, &Gap)> {
     let usual_step = median(top.steps.iter().map(|step| step.time.duration_ns));
     // One that no work follows is only the end of the program.
     let delays_work = |gap: &&Gap| gap.next_kernel.is_some() || gap.step.is_some();
-    let gaps = top
-        .gaps
-        .iter()
-        .filter(delays_work)
-        .filter(|gap| gap.kind.is_host() && !gap.recurs && gap.duration_ns >= LEAST_STALL);
+    // A gap with many small causes is the host being slow, and not one event.
+    let has_one_cause = |gap: &Gap| gap.behind.is_none() || 2 * gap.behind_ns >= gap.duration_ns;
+    let is_stall = move |gap: &&Gap| gap.kind.is_host() && has_one_cause(gap) && !gap.setup && !gap.recurs;
+    let gaps = top.gaps.iter().filter(delays_work).filter(is_stall).filter(|gap| gap.duration_ns >= LEAST_STALL);
     let is_long = move |(device, gap): &(&DeviceTime, &Gap)| {
         share(gap.duration_ns, device.time.duration_ns) >= STALL || share(gap.duration_ns, usual_step) >= 0.5
     };
@@ -94,7 +95,12 @@ fn stall(top: &Top, device: &DeviceTime, gap: &Gap) -> Finding {
 }
 
 fn how_to_see(top: &Top) -> String {
-    format!("With {} the profile names the function.", top.has.how_to_record(Fact::Python))
+    let activity = if top.has.contains(Fact::Framework) && !top.has.contains(Fact::Operators) {
+        "ProfilerActivity.CPU and "
+    } else {
+        ""
+    };
+    format!("Naming the function needs {activity}{}.", top.has.how_to_record(Fact::Python))
 }
 
 fn advice(top: &Top, kind: IdleKind) -> String {
@@ -119,7 +125,7 @@ fn each_step(top: &Top, time: Nanos) -> String {
 }
 
 fn located(row: &Idle) -> String {
-    let name = row.behind.as_deref().unwrap_or("the program's own code");
+    let name = row.label();
     row.line.as_ref().map_or_else(|| name.into(), |line| format!("{name}, from {line}"))
 }
 

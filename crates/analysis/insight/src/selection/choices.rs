@@ -64,7 +64,7 @@ impl Choices {
     /// The error for a selection that left nothing of the ranks under `root`.
     pub fn refuse(&self, root: &Path) -> Error {
         if self.streams.is_empty() {
-            let remedy = "`npuprof check` says why; `npuprof sql` still has its host calls, operators and markers";
+            let remedy = "`npuprof check` says why; `sql` still has its calls, operators and markers, and `top --by module` its modules";
             return Error::input(root, "it has no kernels or collectives", remedy);
         }
         let numbers = |ids: &BTreeSet<u32>| ranges(ids.iter().copied());

@@ -54,7 +54,7 @@ impl Selection {
         devices.map(|device| self.scope(trace, device)).collect()
     }
 
-    fn scope<'a>(&'a self, trace: &'a Trace, device: &'a Device) -> Scope<'a> {
+    pub(crate) fn scope<'a>(&'a self, trace: &'a Trace, device: &'a Device) -> Scope<'a> {
         let is_wanted =
             |step: &&Step| allows(&self.steps, step.id) && self.phase.is_none_or(|phase| phase == step.phase);
         let steps: Vec<_> = device.steps.iter().filter(is_wanted).copied().collect();
@@ -64,7 +64,7 @@ impl Selection {
         let windows = in_steps.into_iter().chain(marked).reduce(|first, second| first.intersection(&second));
         let mut scope = Scope { trace, device, steps, windows, selection: self, is_picked: None };
         if self.from.is_some() || self.to.is_some() {
-            let extent = device.extent().unwrap_or_default();
+            let extent = extent(device).or_else(|| trace.extent()).unwrap_or_default();
             let start = self.from.map_or(0, |from| from.time(trace.start)).max(extent.start);
             scope.narrow(Interval {
                 start,
@@ -105,6 +105,12 @@ impl Selection {
     fn fits_kernel(&self, name: &str, op_type: &str) -> bool {
         self.kernel.as_ref().is_none_or(|pattern| glob_matches(pattern, name) || glob_matches(pattern, op_type))
     }
+}
+
+/// The wait for a step's first kernel is part of the step, so it is part of the whole too.
+fn extent(device: &Device) -> Option<Interval> {
+    let edges = device.steps.first().into_iter().chain(device.steps.last());
+    edges.map(|step| step.window).chain(device.extent()).reduce(Interval::hull)
 }
 
 impl<'a> Scope<'a> {
@@ -150,9 +156,18 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// The selected windows, or else from the device's first activity to its last.
+    /// The selected windows, or else from the device's first activity or step to its last.
     pub fn whole(&self) -> Intervals {
-        self.windows.clone().unwrap_or_else(|| self.device.extent().into_iter().collect())
+        self.windows.clone().unwrap_or_else(|| extent(self.device).into_iter().collect())
+    }
+
+    /// The windows for what happens on the host. It runs ahead of the device, so a step has its own time there.
+    pub fn host_windows(&self) -> Option<Intervals> {
+        let windows = self.windows.as_ref()?;
+        let whole_steps =
+            || self.steps.iter().filter(|step| windows.time_within(step.window) == step.window.duration());
+        let on_host = whole_steps().map(|step| step.host.unwrap_or(step.window)).collect();
+        Some(windows.without(&whole_steps().map(|step| step.window).collect()).union(&on_host))
     }
 
     /// The time before the device's first step and after its last, and the one-off gaps of a benchmark.

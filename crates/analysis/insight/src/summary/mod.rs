@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use npuprof_attribution::{Attribution, Occupations};
 use npuprof_base::Error;
-use npuprof_model::{Breakdown, Has, Interval, Nanos, Source, Trace};
+use npuprof_model::{Breakdown, Device, Fact, Has, Interval, Nanos, Source, Step, Trace, TraceId};
 use npuprof_utilisation::Utilisation;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ pub struct Summary {
     /// In order of key. They are finer than the question asks: see [`regroup`].
     pub kernels: Vec<Group>,
     pub collectives: Vec<Group>,
-    /// The longest first. None is set-up, and none has lost records in it.
+    /// The longest first. Those of set-up are counted apart. None has lost records in it.
     pub gaps: Vec<Gap>,
     /// All idle time, in order of kind, name and line.
     pub idle: Vec<Idle>,
@@ -115,10 +115,25 @@ impl Summary {
             }
             summary.merge(Self::of_device(&scope, &derived, question));
         }
+        let has_only_host = !trace.has.contains(Fact::Kernels) && trace.has.contains(Fact::Modules);
+        if summary.workers.is_empty() && has_only_host && question.by == Some(By::Module) {
+            return Self::of_host(trace, &derived.attribution, &question.selection);
+        }
         if summary.workers.is_empty() {
             summary.choices = Choices::of(trace);
         }
         summary
+    }
+
+    /// The modules of a profile of the CPU alone, with their time on the host.
+    fn of_host(trace: &Trace, attribution: &Attribution, selection: &Selection) -> Self {
+        let no_device = Device { steps: trace.host_steps(), ..Device::default() };
+        let scope = selection.scope(trace, &no_device);
+        let step = |step: &Step| StepTime { step: step.id, ..StepTime::default() };
+        let TraceId { capture, rank, repeat, ref path, .. } = trace.id;
+        let (path, has, steps) = (path.clone(), trace.has, scope.steps.iter().map(step).collect());
+        let workers = vec![Worker { capture, rank, repeat, path, has, start: trace.start, steps, ..Worker::default() }];
+        Self { workers, modules: modules::times(&scope, attribution, &Default::default()), ..Self::default() }
     }
 
     fn of_device(scope: &Scope, derived: &Derived, question: &Question) -> Self {
@@ -185,7 +200,11 @@ impl Summary {
         self.gaps.extend(other.gaps);
         self.gaps.sort_by_key(|gap| (Reverse(gap.duration_ns), gap.rank, gap.capture, gap.device, gap.start_ns));
         self.most_gaps = self.most_gaps.max(other.most_gaps);
-        self.gaps.truncate(self.most_gaps);
+        let mut kept = [0, 0];
+        self.gaps.retain(|gap| {
+            kept[usize::from(gap.setup)] += 1;
+            kept[usize::from(gap.setup)] <= self.most_gaps
+        });
         self.choices.merge(other.choices);
     }
 

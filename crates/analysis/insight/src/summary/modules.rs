@@ -1,7 +1,7 @@
 //! The time of each `nn.Module`.
 
 use npuprof_attribution::{Attribution, ModuleId};
-use npuprof_model::{Category, Intervals, Launched, Nanos, SpanId};
+use npuprof_model::{Category, Launched, Nanos, SpanId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -74,16 +74,9 @@ pub(super) fn times(scope: &Scope, attribution: &Attribution, idle: &FxHashMap<M
     named.filter(|time| time.calls + time.kernels > 0 || time.communication_ns > 0).collect()
 }
 
-/// The host runs ahead of the device, so a selected step counts with its time on the host.
 fn add_calls(scope: &Scope, attribution: &Attribution, times: &mut [ModuleTime]) {
     let host = &scope.trace.host;
-    let windows = scope.windows.as_ref().map(|windows| {
-        let whole_steps = scope.steps.iter().filter(|step| windows.time_within(step.window) == step.window.duration());
-        let [on_device, on_host]: [Intervals; 2] = [false, true].map(|on_host| {
-            whole_steps.clone().map(|step| step.host.filter(|_| on_host).unwrap_or(step.window)).collect()
-        });
-        windows.without(&on_device).union(&on_host)
-    });
+    let windows = scope.host_windows();
     let is_module: Vec<_> = host.kinds().iter().map(|kind| kind.category == Category::Module).collect();
     for (index, span) in host.spans().iter().enumerate().filter(|(_, span)| is_module[span.kind.index()]) {
         let module = attribution.module(SpanId::new(index));

@@ -62,7 +62,6 @@ impl SelectedTime {
         Breakdown::sum(windows.map(|window| self.activity.within(window)).collect::<Vec<_>>().into_iter())
     }
 
-    /// A step is whole even where it reaches beyond the device's activity, unless the selection cuts it.
     pub fn steps(&self, scope: &Scope, utilisation: &Utilisation) -> Vec<StepTime> {
         let (kernels, mut first) = (&scope.device.kernels, 0);
         let measure = |step @ &Step { id, window, inferred, phase, tokens, layers, .. }: &Step| {

@@ -7,6 +7,7 @@ mod demo;
 mod diff;
 mod export;
 mod install;
+mod memory;
 mod options;
 mod query;
 mod ranks;
@@ -22,6 +23,7 @@ pub enum Command {
     Export(export::Args),
     Torch(torch::Args),
     Top(top::Args),
+    Memory(memory::Args),
     Diff(diff::Args),
     Sql(sql::Args),
     Report(report::Args),
@@ -42,6 +44,7 @@ impl Command {
             Self::Export(args) => export::run(args),
             Self::Torch(args) => torch::run(args),
             Self::Top(args) => top::run(args),
+            Self::Memory(args) => memory::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Sql(args) => sql::run(args),
             Self::Report(args) => report::run(args),

@@ -17,14 +17,11 @@ Examples:
 
 /// Query kernels, operators, modules, steps and more with SQLite's SQL, across ranks
 #[derive(clap::Args)]
-#[command(after_help = help())]
+#[command(after_help = help(), override_usage = "npuprof sql [OPTIONS] <PATH>... <QUERY>")]
 pub struct Args {
-    /// Profiles, exported files, archives, or any folders above some
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
-    /// One SELECT statement
-    #[arg(value_name = "QUERY")]
-    query: String,
+    /// Profiles, exported files, archives or folders above some, and last one SELECT statement
+    #[arg(value_name = "PATH|QUERY", required = true)]
+    words: Vec<PathBuf>,
     /// Read only these ranks, such as 3 or 0,4-7
     #[arg(long, value_name = "LIST")]
     rank: Option<Ids>,
@@ -42,9 +39,13 @@ fn help() -> String {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let database = Database::new(&args.query)
+    let [ref paths @ .., ref query] = args.words[..] else { unreachable!("clap requires a value") };
+    if paths.is_empty() {
+        return Err(exit::usage("give a profile or a folder, and then the query in quotes"));
+    }
+    let database = Database::new(&query.to_string_lossy())
         .map_err(|error| if matches!(error, SqlError::Query { .. }) { exit::usage(error) } else { error.into() })?;
-    let inputs = ranks::find(&args.paths, args.rank.as_ref(), true)?;
+    let inputs = ranks::find(paths, args.rank.as_ref(), true)?;
     let code = args.load.each(&inputs, database.needs(), &args.preparation.into(), |trace| Ok(database.add(trace)?))?;
     let mut answered = Ok(());
     args.output.print_rows(|records| match database.answer(records) {

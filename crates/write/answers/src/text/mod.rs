@@ -2,6 +2,7 @@
 
 pub mod diff;
 mod grid;
+pub mod memory;
 mod records;
 pub mod top;
 

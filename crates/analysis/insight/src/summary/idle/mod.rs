@@ -61,7 +61,7 @@ struct Explainer<'a> {
     around: &'a Surroundings<'a>,
 }
 
-/// It keeps the `count` longest gaps.
+/// It keeps the `count` longest gaps, and as many of set-up.
 pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, count: usize) -> Idleness {
     let explainer = Explainer { scope, derived, around: &Surroundings::of(scope, derived) };
     let holes: Intervals = scope.device.holes.iter().copied().collect();
@@ -77,13 +77,9 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, cou
     for (kind, stretches) in [(IdleKind::Setup, &setup), (IdleKind::Lost, &lost)] {
         stretches.iter().for_each(|&gap| tally.sums.add((kind, Behind::Nothing, None), gap.duration(), gap));
     }
-    let mut longest = gaps.to_vec();
-    if count < longest.len() {
-        longest.select_nth_unstable_by_key(count, |gap| (Reverse(gap.duration()), gap.start));
-        longest.truncate(count);
-    }
+    let longest = [&gaps, &setup].map(|gaps| longest(gaps, &scope.device.steps, count)).concat();
     let sums = explainer.rows(tally.sums);
-    let longest = longest.par_iter().map(|&gap| explainer.describe(gap, &sums)).collect();
+    let longest = longest.par_iter().map(|&gap| explainer.describe(gap, &sums, &time.setup)).collect();
     Idleness {
         sums,
         after_synchronising: explainer.rows(tally.after_synchronising),
@@ -91,6 +87,19 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, cou
         starved,
         of_modules: tally.of_modules,
     }
+}
+
+/// A gap that reaches from one step into the next is cut there, so that each step has only its own idle time.
+fn longest(gaps: &Intervals, steps: &[Step], count: usize) -> Vec<Interval> {
+    let windows: Intervals = steps.iter().map(|step| step.window).collect();
+    let mut parts: Vec<_> =
+        steps.iter().flat_map(|step| gaps.within(step.window)).filter(|part| part.duration() > 0).collect();
+    parts.extend(gaps.without(&windows).iter());
+    if count < parts.len() {
+        parts.select_nth_unstable_by_key(count, |gap| (Reverse(gap.duration()), gap.start));
+        parts.truncate(count);
+    }
+    parts
 }
 
 impl Explainer<'_> {
@@ -142,6 +151,7 @@ impl Explainer<'_> {
                 (Behind::Span(kind), _) => Some(&trace.strings[trace.host.kinds()[kind.index()].name]),
                 (Behind::Task(name), _) => Some(&trace.strings[name]),
                 (_, IdleKind::Unrecorded) if trace.has.contains(Fact::Operators) => Some("Python between operators"),
+                (_, IdleKind::Unrecorded) => Some("host code between calls"),
                 (_, IdleKind::Setup | IdleKind::Lost) => Some(kind.name()),
                 _ => None,
             };
@@ -160,7 +170,7 @@ impl Explainer<'_> {
     }
 
     /// `all` has the sums of all the device's gaps.
-    fn describe(&self, gap: Interval, all: &[Idle]) -> Gap {
+    fn describe(&self, gap: Interval, all: &[Idle], setup: &Intervals) -> Gap {
         let Scope { trace, device, ref steps, .. } = *self.scope;
         let (host, mut cutter, mut sums) = (&trace.host, Cutter::new(self.around), Sums::default());
         cutter.cut(gap);
@@ -172,6 +182,7 @@ impl Explainer<'_> {
         let in_all = total(
             all.iter().filter(|row| (row.cause, &row.behind) == (main.cause, &main.behind)).map(|row| row.total_ns),
         );
+        let is_named = main.behind.is_some() && main.kind != IdleKind::Unrecorded;
         let times = in_all as f64 / main.total_ns as f64;
         let calls =
             cutter.awaited(gap).0.and_then(|launched| launched.cause).into_iter().flat_map(|cause| host.lineage(cause));
@@ -183,12 +194,12 @@ impl Explainer<'_> {
             rank: trace.id.rank,
             device: device.id,
             // A gap between two steps delays the second.
-            step: Step::at(steps, gap.end - 1).or_else(|| Step::at(steps, gap.end)).map(|step| step.id),
+            step: Step::at(steps, gap.start).or_else(|| Step::at(steps, gap.end)).map(|step| step.id),
             start_ns: gap.start,
             duration_ns: gap.duration(),
             cause: if main.cause == Cause::Launch { Cause::Device } else { main.cause },
-            behind: main.behind.clone(),
-            behind_ns: if main.behind.is_some() { main.total_ns } else { 0 },
+            behind: main.behind.clone().filter(|_| is_named),
+            behind_ns: if is_named { main.total_ns } else { 0 },
             next_call: next_call.map(|call| trace.strings[host.kind(call).name].into()),
             next_kernel: next
                 .into_iter()
@@ -198,6 +209,7 @@ impl Explainer<'_> {
             capture: trace.id.capture,
             kind: main.kind,
             line: main.line.clone(),
+            setup: setup.place_of(gap.start).is_some(),
             recurs: times >= 4.0 || steps.len() > 1 && times >= 0.75 * (steps.len() - 1).max(2) as f64,
         }
     }

@@ -159,6 +159,7 @@ pub struct Gap {
     pub capture: u32,
     pub kind: IdleKind,
     pub line: Option<String>,
+    pub setup: bool,
     /// The same cause takes several times as much of this device's time, or about as much in every step.
     pub recurs: bool,
 }

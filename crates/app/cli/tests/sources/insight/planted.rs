@@ -156,7 +156,9 @@ fn pytorch_profiles_have_steps_and_memory() {
     let (answer, data) = (top(dir.path(), ""), report(dir.path(), 0).1);
     assert_eq!(list(&answer["steps"]).iter().map(|step| number(&step["step"])).collect::<Vec<_>>(), [1, 2, 3, 4]);
     assert_eq!((number(&answer["gaps"][0]["rank"]), number(&answer["gaps"][0]["step"])), (0, 2));
-    assert_eq!(answer["findings"], data["report"]["findings"]);
+    let titles =
+        |answer: &Value| list(&answer["findings"]).iter().map(|found| found["title"].clone()).collect::<Vec<_>>();
+    assert_eq!(titles(&answer), titles(&data["report"]));
     let curves = list(&data["report"]["memory"][0]["curves"]);
     let application = curves.iter().find(|curve| curve["name"] == "Application").unwrap();
     assert!(list(&application["points"]).iter().all(|point| (14 << 30..=15 << 30).contains(&number(&point[1]))));

@@ -125,12 +125,17 @@ fn totals_agree_with_the_expected_tables_of_the_real_captures() {
                 continue;
             }
             let answer = top(&case.join("capture"), "--by name --allow-partial");
-            assert_eq!(list(&answer["kernels"]).len(), expected.len(), "{case:?}");
+            // One name has a row for each kind of core that it ran on.
+            let mut found = BTreeMap::<&str, (i64, i64)>::new();
             for group in list(&answer["kernels"]) {
-                let (count, total) = expected[group["name"].as_str().unwrap()];
-                assert_eq!(number(&group["count"]), count, "{case:?}");
+                let (count, total) = found.entry(group["name"].as_str().unwrap()).or_default();
+                (*count, *total) = (*count + number(&group["count"]), *total + number(&group["total_ns"]));
+            }
+            assert_eq!(found.len(), expected.len(), "{case:?}");
+            for (name, (count, total)) in found {
+                assert_eq!(count, expected[name].0, "{case:?}");
                 // Each start and end is rounded to a nanosecond.
-                assert!((number(&group["total_ns"]) - total).abs() <= count, "{case:?}: {total} in {group}");
+                assert!((total - expected[name].1).abs() <= count, "{case:?}: {total} for {name}");
             }
             compared += 1;
         }

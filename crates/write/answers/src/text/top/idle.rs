@@ -36,7 +36,8 @@ pub(super) fn causes(top: &Top, text: &mut String, rows: usize) {
 }
 
 pub(super) fn gaps(top: &Top, text: &mut String, rows: usize) {
-    if top.gaps.is_empty() {
+    let gaps: Vec<_> = top.gaps.iter().filter(|gap| !gap.setup).take(rows).collect();
+    if gaps.is_empty() {
         return;
     }
     heading(text, "Longest idle gaps", "");
@@ -51,5 +52,5 @@ pub(super) fn gaps(top: &Top, text: &mut String, rows: usize) {
             Cell::short_name(gap.next_kernel.as_deref().unwrap_or_default()),
         ]
     };
-    Grid::append(text, "Idle,Rank,Step,At,The host was,Next kernel", top.gaps.iter().take(rows).map(row).collect());
+    Grid::append(text, "Idle,Rank,Step,At,The host was,Next kernel", gaps.into_iter().map(row).collect());
 }

@@ -29,6 +29,14 @@ pub fn text(top: &Top, title: &str, limit: Option<usize>) -> String {
         kernels::variants(top, &mut text, limit.unwrap_or(usize::MAX));
         return text;
     }
+    if top.time.duration_ns == 0 && !top.modules.is_empty() {
+        modules::tree(top, &mut text, limit.unwrap_or(2 * PLACES));
+        remark(
+            &mut text,
+            &format!("It has no kernels. They need {}.", top.has.how_to_record(npuprof_model::Fact::Kernels)),
+        );
+        return text;
+    }
     time::breakdown(top, &mut text);
     time::phases(top, &mut text);
     let shown = limit.unwrap_or(FINDINGS).max(FINDINGS).min(top.findings.len());

@@ -24,7 +24,8 @@ pub(super) fn tree(top: &Top, text: &mut String, rows: usize) {
     let (roots, mut lines) = (FoldedModule::tree(&top.modules), Vec::new());
     flatten(&roots, 0, &mut lines);
     let mut places: Vec<_> = (0..lines.len()).collect();
-    places.sort_by_key(|&place| (Reverse(lines[place].1.time.device_ns), lines[place].0));
+    places
+        .sort_by_key(|&place| (Reverse((lines[place].1.time.device_ns, lines[place].1.time.host_ns)), lines[place].0));
     places.truncate(rows);
     places.sort_unstable();
     let per = if top.steps.is_empty() { "in the whole run" } else { "per step" };
@@ -36,13 +37,13 @@ pub(super) fn tree(top: &Top, text: &mut String, rows: usize) {
         vec![
             Cell::text(format!("{}{}{times}", "  ".repeat(depth), crate::text::shortened(name, 48))),
             each_step(time.device_ns),
-            Cell::number(percent(share(time.device_ns, all))),
+            Cell::number(if all > 0 { percent(share(time.device_ns, all)) } else { String::new() }),
             Cell::bar(share(time.device_ns, all), 8).styled(Style::new().blue()),
             each_step(time.backward_ns),
             each_step(time.communication_ns),
             each_step(time.host_ns),
             each_step(time.idle_ns),
-            Cell::number(count(top.per_step(time.kernels as i64) as u64)),
+            Cell::number(if all > 0 { count(top.per_step(time.kernels as i64) as u64) } else { String::new() }),
         ]
     };
     let header = "Module,Device,Share,,Backward,Collectives,Host,Idle,Kernels";
