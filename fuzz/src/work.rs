@@ -6,20 +6,22 @@ use std::path::Path;
 
 use npuprof_answers::Database;
 use npuprof_answers::text::{self, Format, Records};
+use npuprof_answers::views::VIEWS;
 use npuprof_base::Progress;
 use npuprof_capture::{LoadOptions, Profile};
 use npuprof_comm_analysis::{analyse, write_communication, write_matrix};
-use npuprof_export::Export;
 use npuprof_export::batch::{ExportJob, Work};
+use npuprof_export::{Export, Parsed};
 use npuprof_format::layout::find_captures;
-use npuprof_handover::{Cut, Parquet, Perfetto};
 use npuprof_input::Budget;
 use npuprof_input::Input;
 use npuprof_input::InputKind;
 use npuprof_insight::{self as insight, By, Diff, Selection, Summary, Top};
 use npuprof_model::Needs;
+use npuprof_perfetto::TraceFile;
 use npuprof_query::{DataType, Listing, Question, Which};
 use npuprof_report::Report;
+use npuprof_sink::Wanted;
 use npuprof_torch_export::Analysis;
 use serde_json::value::RawValue;
 
@@ -47,7 +49,7 @@ pub fn export(input: &Path, out: &Path) {
 }
 
 pub fn torch(input: &Path, out: &Path) {
-    run(&Analysis { database_only: Some(false), compat: None }, input, out);
+    run(&Analysis { database_only: Some(false), compat: None, ..Analysis::default() }, input, out);
 }
 
 /// An export, and the analysis of communication.
@@ -76,11 +78,30 @@ pub fn query(input: &Path, out: &Path) {
     }
 }
 
+/// Parquet, Perfetto and folded stacks, from the trace and from the vendor's views.
+fn other_formats(input: &Input, out: &Path) {
+    let (progress, file) = (Progress::default(), || fs::File::create(out.join("file")).unwrap());
+    let parsed = Parsed::of_input(input, Needs::ALL, &progress);
+    let (Ok(trace), Ok(raw)) = (parsed.trace(), parsed.raw()) else { return };
+    let (mut lanes, mut tables) =
+        (npuprof_perfetto::lanes(trace), Vec::from_iter(VIEWS.iter().map(|view| view.table(trace))));
+    if let Some(raw) = raw {
+        let views = match raw.torch() {
+            Some(torch) => npuprof_torch_export::views(torch, Wanted::ALL),
+            None => npuprof_export::views(raw.profile(), Wanted::ALL),
+        };
+        lanes.extend(views.lanes);
+        tables.extend(views.summaries);
+    }
+    TraceFile::new(file()).add("", &lanes, &trace.strings, &progress).unwrap();
+    tables.iter().for_each(|table| npuprof_columnar::parquet::write(table, &trace.strings, &progress, file()).unwrap());
+    npuprof_folded::write(trace, None, |_, _| true, &mut Vec::new()).unwrap();
+}
+
 /// Everything that is made from loaded ranks.
 pub fn answers(input: &Path, out: &Path) {
-    run(&Parquet::under(input, None), input, out);
-    run(&Perfetto { cut: Cut::default(), lanes: None }, input, out);
     let (inputs, by) = (Input::find(input).unwrap_or_default(), By::Shape);
+    inputs.iter().for_each(|input| other_formats(input, out));
     let question = insight::Question { by: Some(by), ..insight::Question::default() };
     let database = Database::new("SELECT count(*) FROM kernels, steps UNION SELECT count(*) FROM markers, collectives");
     let (database, mut summary, mut report) = (database.unwrap(), Summary::default(), Report::default());

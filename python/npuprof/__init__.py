@@ -10,6 +10,7 @@
 
 from npuprof import ray as ray
 from npuprof._analyse import analyse
+from npuprof._handler import trace_handler
 from npuprof._job import Job, Table
 from npuprof._job import open as open
 from npuprof._native import VERSION as _VERSION
@@ -17,5 +18,5 @@ from npuprof._native import AnalyseError
 from npuprof._result import Finding, Health, Result
 
 # `open` and `ray` are left out, so that a star import hides neither the built-in nor Ray.
-__all__ = ["AnalyseError", "Finding", "Health", "Job", "Result", "Table", "analyse"]
+__all__ = ["AnalyseError", "Finding", "Health", "Job", "Result", "Table", "analyse", "trace_handler"]
 __version__ = _VERSION

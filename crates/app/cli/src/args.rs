@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use npuprof_base::{Ids, Moment};
 use npuprof_export::compat::Compat;
-use npuprof_handover::Cut;
+use npuprof_export::{Cut, LaneSwitches};
 use npuprof_input::Budget;
 use npuprof_memory as memory;
 
@@ -57,6 +57,12 @@ pub struct ViewArgs {
     /// Use the column names of an earlier release: cann8 [default: $NPUPROF_COMPAT]
     #[arg(long, value_name = "RELEASE")]
     compat: Option<Compat>,
+    /// A JSON file that selects the timeline's lanes
+    #[arg(long, value_name = "FILE")]
+    pub reports: Option<PathBuf>,
+    /// Split a timeline that is larger than this, such as 500M, into files in order of time
+    #[arg(long, value_name = "SIZE", value_parser = slice_size)]
+    pub slice_size: Option<u64>,
     /// Keep only these steps of the timeline, such as 3 or 2-5
     #[arg(long, value_name = "LIST")]
     steps: Option<Ids>,
@@ -68,7 +74,16 @@ pub struct ViewArgs {
     to: Option<Moment>,
 }
 
+/// Each slice repeats the names of all lanes, so tiny ones would hold little else.
+fn slice_size(text: &str) -> Result<u64, String> {
+    memory::parse_size(text).and_then(|bytes| if bytes >= 1 << 20 { Ok(bytes) } else { Err("give at least 1M".into()) })
+}
+
 impl ViewArgs {
+    pub fn lanes(&self) -> anyhow::Result<Option<LaneSwitches>> {
+        self.reports.as_deref().map(LaneSwitches::read).transpose().map_err(exit::usage)
+    }
+
     pub fn compat(&self) -> anyhow::Result<Option<Compat>> {
         if self.compat.is_some() { Ok(self.compat) } else { compat_of_environment() }
     }

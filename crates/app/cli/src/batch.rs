@@ -43,7 +43,14 @@ impl BatchArgs {
     pub fn run<W: Work>(&self, work: &W, root: &Path) -> anyhow::Result<u8> {
         let progress = terminal::interruptible();
         if self.watch {
-            return self.watch(work, root, &progress);
+            return self.watch::<W::Input>(root, &progress, |folders| {
+                self.run_jobs(
+                    work,
+                    &Vec::from_iter(folders.iter().map(|path| self.job(root, path.clone()))),
+                    &progress,
+                );
+                Ok(())
+            });
         }
         let jobs: Vec<_> = W::Input::find(root)?.into_iter().map(|input| self.job(root, input)).collect();
         Ok(self.run_jobs(work, &jobs, &progress))
@@ -60,45 +67,56 @@ impl BatchArgs {
     }
 
     /// Runs the jobs, tells what became of each, and returns the exit code.
-    pub fn run_jobs<W: Work>(&self, work: &W, jobs: &[ExportJob], progress: &Progress) -> u8 {
+    fn run_jobs<W: Work>(&self, work: &W, jobs: &[ExportJob], progress: &Progress) -> u8 {
         let outcomes = terminal::with_bar(jobs.len(), progress, |bar| {
             work.run_all(&self.budget.budget(), jobs, progress, |job, outcome| {
-                if outcome.is_ok() || !progress.is_cancelled() {
-                    bar.suspend(|| announce(job, outcome, jobs.len() == 1));
-                }
+                bar.suspend(|| announce(job, outcome, jobs.len() == 1, progress));
                 bar.inc(1);
             })
         });
-        if progress.is_cancelled() && outcomes.iter().any(Result::is_err) {
+        self.conclude(&[outcomes], W::Input::NOUN, progress)
+    }
+
+    /// Sums up the outcomes of each format, and returns the exit code.
+    pub fn conclude(&self, by_format: &[Vec<Result<ExportOutcome, Error>>], noun: &str, progress: &Progress) -> u8 {
+        let mut errors = by_format.iter().flatten().filter_map(|outcome| outcome.as_ref().err());
+        if progress.is_cancelled() && errors.next().is_some() {
             terminal::warn("interrupted; nothing half written was left");
             return exit::INTERRUPTED;
         }
         let status = |outcome: &Result<ExportOutcome, Error>| {
             outcome.as_ref().map_or(Status::Unusable, |outcome| outcome.health.status)
         };
-        let statuses: Vec<_> = outcomes.iter().map(status).collect();
-        if jobs.len() > 1 {
-            let skipped = outcomes.iter().flatten().filter(|outcome| outcome.unchanged).count();
-            terminal::print(format_args!("{} {}s: {}", jobs.len(), W::Input::NOUN, tally(&statuses, skipped))).ok();
+        let mut codes = Vec::new();
+        for outcomes in by_format {
+            let statuses: Vec<_> = outcomes.iter().map(status).collect();
+            if outcomes.len() > 1 {
+                let skipped = outcomes.iter().flatten().filter(|outcome| outcome.unchanged).count();
+                terminal::print(format_args!("{} {noun}s: {}", outcomes.len(), tally(&statuses, skipped))).ok();
+            }
+            codes.push(exit::of_statuses(&statuses, self.allow_partial));
         }
-        if outcomes.iter().any(|outcome| matches!(outcome, Err(Error::Kept { .. }))) {
-            return exit::FAILED;
-        }
-        exit::of_statuses(&statuses, self.allow_partial)
+        if errors.any(|error| matches!(error, Error::Kept { .. })) { exit::FAILED } else { exit::of_parts(&codes) }
     }
 
-    fn watch<W: Work>(&self, work: &W, root: &Path, progress: &Progress) -> anyhow::Result<u8> {
-        terminal::warn(format_args!("watching {} for {}s; Ctrl-C stops", root.display(), W::Input::NOUN));
+    /// Until Ctrl-C, hands `take` the folders that have become complete or have changed since.
+    pub fn watch<K: InputKind>(
+        &self,
+        root: &Path,
+        progress: &Progress,
+        take: impl Fn(&[PathBuf]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<u8> {
+        terminal::warn(format_args!("watching {} for {}s; Ctrl-C stops", root.display(), K::NOUN));
         // Both hold the state of each folder's raw files: when it was taken, and at the last look.
         let (mut taken, mut settling) = (HashMap::<PathBuf, String>::new(), HashMap::new());
         while !progress.is_cancelled() {
             let began = Instant::now();
-            let found = find_folders(root, &|path| taken.contains_key(path) || W::Input::is_one(path))?;
+            let found = find_folders(root, &|path| taken.contains_key(path) || K::is_one(path))?;
             taken.retain(|path, _| found.binary_search(path).is_ok());
             // A folder that is being copied may get its last file first, so it must hold still too. If that was only
             // a pause, it changes again and is taken again.
-            let states = found.into_iter().map(|path| (fingerprint(W::Input::raw_data(&path), &()), path));
-            let changed = states.filter(|(state, path)| taken.get(path) != Some(state) && W::Input::is_finished(path));
+            let states = found.into_iter().map(|path| (fingerprint(K::raw_data(&path), &()), path));
+            let changed = states.filter(|(state, path)| taken.get(path) != Some(state) && K::is_finished(path));
             let changed: HashMap<_, _> = changed.map(|(state, path)| (path, state)).collect();
             let mut still: Vec<_> = changed.iter().filter(|&(path, state)| settling.get(path) == Some(state)).collect();
             still.sort();
@@ -106,8 +124,7 @@ impl BatchArgs {
             if still.is_empty() {
                 pause_unless_cancelled(pause, progress);
             } else {
-                let jobs: Vec<_> = still.iter().map(|&(path, _)| self.job(root, path.clone())).collect();
-                self.run_jobs(work, &jobs, progress);
+                take(&Vec::from_iter(still.iter().map(|&(path, _)| path.clone())))?;
                 taken.extend(still.into_iter().map(|(path, state)| (path.clone(), state.clone())));
             }
             settling = changed;

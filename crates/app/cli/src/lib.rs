@@ -70,7 +70,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
     let run = || {
         spelling::recognize(args, is_command).and_then(|spelling| match spelling {
             Spelling::Collect(args) => commands::collect::run(args),
-            Spelling::Command(line) => run_command(spelling::with_clear_joined(line)),
+            Spelling::Command(line) => run_command(line),
         })
     };
     let outcome = npuprof_memory::catch_exhaustion(run).unwrap_or_else(|refusal| Err(refusal.into()));

@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use indicatif::HumanBytes;
-use npuprof_base::Error;
 use npuprof_base::health::{Report, Status};
+use npuprof_base::{Error, Progress};
 use npuprof_export::ExportOutcome;
 use npuprof_export::batch::ExportJob;
 
@@ -32,9 +32,10 @@ fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn announce(job: &ExportJob, outcome: &Result<ExportOutcome, Error>, in_full: bool) {
+pub fn announce(job: &ExportJob, outcome: &Result<ExportOutcome, Error>, in_full: bool, progress: &Progress) {
     let outcome = match outcome {
         Ok(outcome) => outcome,
+        Err(_) if progress.is_cancelled() => return,
         Err(error) => return terminal::warn(format_args!("error: {error}")),
     };
     let ExportOutcome { root, outputs, kept, health, health_file, unchanged } = outcome;

@@ -32,7 +32,7 @@ fn renamed(arg: &OsStr, names: &[(&str, &str)]) -> OsString {
 }
 
 /// `--clear` may stand alone, so the parser of options would take an `on` or `off` after it for a folder.
-pub fn with_clear_joined(mut line: Vec<OsString>) -> Vec<OsString> {
+fn with_clear_joined(mut line: Vec<OsString>) -> Vec<OsString> {
     line.dedup_by(|value, option| {
         let belongs = option == "--clear" && (value == "on" || value == "off");
         if belongs {
@@ -47,8 +47,10 @@ pub fn with_clear_joined(mut line: Vec<OsString>) -> Vec<OsString> {
 pub fn recognize(args: Vec<OsString>, is_command: impl Fn(&str) -> bool) -> anyhow::Result<Spelling> {
     let first = args.first().map_or(Some("--help"), |word| word.to_str()).unwrap_or_default();
     if matches!(first, "-h" | "--help" | "-V" | "--version") || !first.starts_with('-') && is_command(first) {
-        let line = args.iter().map(|arg| renamed(arg, &[("-dir", "--collection-dir"), ("-reports", "--reports")]));
-        return Ok(Spelling::Command(line.collect()));
+        // What follows `--` is a program's own.
+        let (own, rest) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
+        let own = own.iter().map(|arg| renamed(arg, &[("-dir", "--collection-dir"), ("-reports", "--reports")]));
+        return Ok(Spelling::Command([with_clear_joined(own.collect()), rest.into()].concat()));
     }
     let (mut jobs, mut rest, mut words) = (Vec::new(), Vec::new(), args.iter());
     while let Some(arg) = words.next() {
@@ -71,6 +73,7 @@ pub fn recognize(args: Vec<OsString>, is_command: impl Fn(&str) -> bool) -> anyh
             }
         }
     }
+    let rest = with_clear_joined(rest);
     let line = |job: &str| [job.into()].into_iter().chain(rest.iter().cloned()).collect();
     // Every job parses. Parsing alone ends with the query's table, as it does in `msprof`.
     let others: Vec<_> = jobs.iter().filter(|&&job| job != "import").collect();

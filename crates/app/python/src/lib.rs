@@ -116,7 +116,8 @@ fn analyse(py: Python, request: Request) -> PyResult<Vec<Folder>> {
     let memory = request.memory_limit.as_deref().map(memory::parse_size).transpose();
     let memory = memory.map_err(|remedy| invalid("memory_limit", &remedy))?;
     let compat = Compat::from_environment().map_err(PyValueError::new_err)?;
-    let (work, root) = (Analysis { database_only: request.database_only, compat }, &request.root);
+    let (work, root) =
+        (Analysis { database_only: request.database_only, compat, ..Analysis::default() }, &request.root);
     let budget = Budget { threads: Some(request.threads), at_once: Some(request.at_once), memory };
     let folders = interruptibly(py, |progress| {
         let job = |input| ExportJob::new(root, input, request.out.as_deref(), request.force);

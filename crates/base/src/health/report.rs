@@ -106,6 +106,17 @@ impl Report {
         Self::judged(sources, findings, absent)
     }
 
+    /// The part that is about one folder, with paths from there.
+    pub fn below(self, folder: &Path) -> Self {
+        let within = |name: &str| Some(Path::new(name).strip_prefix(folder).ok()?.to_string_lossy().into_owned());
+        let sources = self.sources.into_iter().filter_map(|(source, count)| Some((within(&source)?, count)));
+        let findings = self.findings.into_iter().filter_map(|finding| {
+            let file = within(&finding.file)?;
+            Some(Finding { file: if file.is_empty() { ".".into() } else { file }, ..finding })
+        });
+        Self::judged(sources.collect(), findings.collect(), self.absent)
+    }
+
     fn judged(sources: BTreeMap<String, SourceCount>, mut findings: Vec<Finding>, absent: Vec<Absence>) -> Self {
         findings.sort();
         let explains_others = |source: &str| source.ends_with("_dic") || source.ends_with("expand_stream_spec");

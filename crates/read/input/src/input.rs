@@ -7,6 +7,7 @@ use std::sync::Arc;
 use npuprof_base::health::{Report, Status};
 use npuprof_base::{Error, Ids, Progress, ranges};
 use npuprof_model::{Needs, Trace, TraceId};
+use npuprof_raw::Raw;
 use serde::{Deserialize, Serialize};
 
 use crate::discovery::{Discovery, Role};
@@ -115,9 +116,14 @@ impl Input {
 
     /// A finished trace.
     pub fn load(&self, needs: Needs, progress: &Progress) -> Result<Trace, Error> {
+        self.load_with(None, needs, progress)
+    }
+
+    /// The same for a caller that may have read [its raw data](Self::raw_folder) already.
+    pub fn load_with(&self, raw: Option<&Raw>, needs: Needs, progress: &Progress) -> Result<Trace, Error> {
         let run = self.run()?;
         let folder = if run.path.is_dir() { &run.path } else { run.path.parent().unwrap_or(&run.path) };
-        let loader = Loader { folder, id: self.id(), needs, progress };
+        let loader = Loader { folder, id: self.id(), raw, needs, progress };
         let loaded = match &run.holdings {
             Holdings::Raw => loader.load_raw(),
             Holdings::Exports(files) => loader.load_exports(files),
@@ -137,8 +143,9 @@ impl Input {
         let Some(files) = (raw.status == Status::Unusable).then(|| exports_with_kernels(folder)).flatten() else {
             return Ok(raw);
         };
-        let mut report =
-            exports::report_of(&Loader { folder, id: self.id(), needs: Needs::ALL, progress }.load_exports(&files)?);
+        let mut report = exports::report_of(
+            &Loader { folder, id: self.id(), raw: None, needs: Needs::ALL, progress }.load_exports(&files)?,
+        );
         report.status = report.status.max(Status::Partial);
         report.findings.extend(raw.findings);
         report.findings.sort();

@@ -7,6 +7,7 @@ use npuprof_base::{Code, Error, Progress};
 use npuprof_format::metadata::Document;
 use npuprof_format::torch;
 use npuprof_model::{Fact, Needs, Source, Trace, TraceId};
+use npuprof_raw::Raw;
 use npuprof_torch::folder;
 
 use crate::discovery::{ExportedFile, Role, exports_in};
@@ -17,6 +18,8 @@ pub const REPLACED: Code = Code::note("source-not-whole", "the answers come from
 pub struct Loader<'a> {
     pub folder: &'a Path,
     pub id: TraceId,
+    /// The folder's raw data, if it has been read already.
+    pub raw: Option<&'a Raw>,
     pub needs: Needs,
     pub progress: &'a Progress,
 }
@@ -105,7 +108,10 @@ impl Loader<'_> {
 
     fn load_only_raw(&self) -> Result<Trace, Error> {
         let id = TraceId { path: self.folder.into(), source: Source::Raw, ..self.id.clone() };
-        let mut trace = npuprof_raw::load(id, self.needs, self.progress)?;
+        let mut trace = match self.raw {
+            Some(raw) => raw.trace(id, self.needs),
+            None => npuprof_raw::load(id, self.needs, self.progress)?,
+        };
         trace.id.path.clone_from(&self.id.path);
         crate::compare_with_earlier(self.folder, &trace.health);
         let metadata = self.folder.join(folder::METADATA);

@@ -12,13 +12,16 @@ use npuprof_base::intervals::Interval;
 use npuprof_capture::{LoadOptions, Profile, graph};
 use npuprof_format::layout::Capture;
 use npuprof_input::{Captures, compare_with_earlier};
+use npuprof_raw::Raw;
 use npuprof_sink::trace::Timeline;
 use npuprof_sink::{Lane, Views, Wanted};
 use rayon::prelude::*;
 
 use crate::batch::{ExportJob, Work};
 use crate::compat::Compat;
-use crate::{Delivery, DeliveryPlan, ExportOutcome, ForeignFiles, LaneSwitches, fingerprint, readme, views};
+use crate::{
+    Cut, Delivery, DeliveryPlan, ExportOutcome, ForeignFiles, LaneSwitches, Parsed, fingerprint, readme, views,
+};
 
 const FOLDER: &str = "mindstudio_profiler_output";
 const HEALTH_IN_FOLDER: &str = "mindstudio_profiler_output/capture_health.json";
@@ -35,6 +38,7 @@ pub struct Export {
     pub lanes: Option<LaneSwitches>,
     /// A timeline that is larger becomes several files.
     pub slice_bytes: Option<u64>,
+    pub cut: Cut,
     pub iterations: Option<graph::Selection>,
     pub compat: Option<Compat>,
     /// Remove the `sqlite` folders that the vendor's parser left.
@@ -45,21 +49,9 @@ impl Work for Export {
     type Input = Captures;
 
     fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
-        let capture = Capture::open(&job.input)?;
-        let folders = capture.folder_paths();
-        let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
-        health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
-        let plan = DeliveryPlan {
-            health_files: &health_files,
-            raw_data: &folders,
-            fingerprint: self.iterations.is_none().then(|| fingerprint(&folders, self)),
-            foreign_files: ForeignFiles::Unknown,
-        };
-        let outcome = plan.deliver(job, progress, |delivery| self.write(capture, job.window, delivery))?;
-        if self.clear {
-            clear(&folders, &outcome.health)?;
-        }
-        Ok(outcome)
+        // A capture inside a PyTorch profile has that profile's steps.
+        let around = Parsed::profile_around(&job.input).filter(|_| !self.cut.keeps_all());
+        self.run_on(job, &Parsed::of_folder(around.as_ref().unwrap_or(&job.input), progress), progress)
     }
 }
 
@@ -69,14 +61,50 @@ impl Export {
         Self { csv: !database_only, timeline: !database_only, database: true, compat, ..Self::default() }
     }
 
-    fn write(&self, capture: Capture, window: Option<Interval>, delivery: &Delivery) -> Result<Report, Error> {
-        let options = LoadOptions { iterations: self.iterations, root: None, progress: delivery.progress.clone() };
-        let profile = Profile::read(capture, &options)?;
+    /// Exports the capture of `job`, which is `parsed` or lies in it.
+    pub fn run_on(&self, job: &ExportJob, parsed: &Parsed, progress: &Progress) -> Result<ExportOutcome, Error> {
+        let folders = Capture::open(&job.input)?.folder_paths();
+        let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
+        health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
+        let plan = DeliveryPlan {
+            health_files: &health_files,
+            raw_data: &folders,
+            fingerprint: (self.iterations.is_none() && self.cut.keeps_all()).then(|| fingerprint(&folders, self)),
+            foreign_files: ForeignFiles::Unknown,
+        };
+        let outcome = plan.deliver(job, progress, |delivery| self.read_and_write(&job.input, parsed, delivery))?;
+        if self.clear {
+            clear(&folders, &outcome.health)?;
+        }
+        Ok(outcome)
+    }
+
+    fn read_and_write(&self, capture: &Path, parsed: &Parsed, delivery: &Delivery) -> Result<Report, Error> {
+        let window = parsed.window(&self.cut)?;
+        let is_it = |raw: &&Raw| raw.profile().path.canonicalize().ok() == capture.canonicalize().ok();
+        let shared = if self.iterations.is_none() { parsed.raw()?.filter(is_it) } else { None };
+        let Some(raw) = shared else {
+            let options = LoadOptions { iterations: self.iterations, root: None, progress: delivery.progress.clone() };
+            return self.write(&Profile::load(capture, &options)?, None, window, delivery);
+        };
+        // A PyTorch profile's health covers more than its capture.
+        let part = raw.torch().and_then(|torch| torch.profile.path.strip_prefix(&torch.path).ok());
+        self.write(raw.profile(), part, window, delivery)
+    }
+
+    /// `part` is the capture's path below the folder that its health is about, if that is another.
+    fn write(
+        &self,
+        profile: &Profile,
+        part: Option<&Path>,
+        window: Option<Interval>,
+        delivery: &Delivery,
+    ) -> Result<Report, Error> {
         let wanted = Wanted { summaries: self.csv || self.json, timeline: self.timeline, database: self.database };
-        let mut views = views(&profile, wanted);
+        let mut views = views(profile, wanted);
         match self.compat {
-            Some(compat) => compat.apply(&profile, &mut views),
-            None if profile.session.is_from_cann_8() => Compat::suggest_cann_8(&profile, &views),
+            Some(compat) => compat.apply(profile, &mut views),
+            None if profile.session.is_from_cann_8() => Compat::suggest_cann_8(profile, &views),
             None => {}
         }
         self.lanes.as_ref().inspect(|switches| switches.apply(&mut views));
@@ -84,13 +112,15 @@ impl Export {
         if self.timeline && self.lanes.is_some() && views.lanes.is_empty() {
             profile.health.absent("timeline", "--reports switches off every lane that has data");
         }
-        if profile.health.has_data() {
-            self.write_files(&profile, &views, delivery)?;
+        let report = profile.health.report();
+        let report = if let Some(part) = part { report.below(part) } else { report };
+        if report.status != Status::Unusable {
+            self.write_files(profile, &views, &report, delivery)?;
         }
-        Ok(profile.health.report())
+        Ok(report)
     }
 
-    fn write_files(&self, profile: &Profile, views: &Views, delivery: &Delivery) -> Result<(), Error> {
+    fn write_files(&self, profile: &Profile, views: &Views, health: &Report, delivery: &Delivery) -> Result<(), Error> {
         type Write<'a> = Box<dyn FnOnce() -> Result<(), Error> + Send + 'a>;
         let (time, strings) = (&export_time(delivery.staging.root()), &profile.strings);
         let mut writes = Vec::<Write>::new();
@@ -122,7 +152,7 @@ impl Export {
         let mut listed = staged.iter().filter_map(|file| file.name.strip_prefix(FOLDER)?.strip_prefix('/')).peekable();
         let name = format!("{FOLDER}/README.txt");
         // A list of the files is not worth stopping the export for.
-        if listed.peek().is_none() || !delivery.may_replace(&name, &profile.health.report()) {
+        if listed.peek().is_none() || !delivery.may_replace(&name, health) {
             return Ok(());
         }
         delivery.staging.write(&name, |mut file| file.write_all(readme::text(listed, &views.summaries).as_bytes()))

@@ -51,14 +51,14 @@ impl DeliveryPlan<'_> {
         if let Some(earlier) = self.unchanged(job) {
             return Ok(earlier);
         }
-        let delivery = self.begin(job, progress)?;
+        let delivery = self.begin_in("", job, progress)?;
         let health = write(&delivery)?;
         delivery.finish(health)
     }
 
     /// The outcome of an earlier export, if it may stand, was complete, had this fingerprint and is all still there.
     pub fn unchanged(&self, job: &ExportJob) -> Option<ExportOutcome> {
-        let fingerprint = self.fingerprint.as_ref().filter(|_| job.may_skip && job.window.is_none())?;
+        let fingerprint = self.fingerprint.as_ref().filter(|_| job.may_skip)?;
         let (root, health_file) = (job.output.clone(), self.health_files[0].into());
         let HealthFile { health, outputs, fingerprint: then, raw, .. } = HealthFile::read(&root.join(&health_file))?;
         let is_there =
@@ -68,8 +68,9 @@ impl DeliveryPlan<'_> {
         stands.then(|| ExportOutcome { root, outputs, kept: Vec::new(), health, health_file, unchanged: true })
     }
 
-    pub fn begin(self, job: &ExportJob, progress: &Progress) -> Result<Delivery, Error> {
-        let staging = Staging::begin(&job.output, progress)?;
+    /// For outputs that all lie in one `folder` below the job's. Other deliveries may go on outside it meanwhile.
+    pub fn begin_in(self, folder: &str, job: &ExportJob, progress: &Progress) -> Result<Delivery, Error> {
+        let staging = Staging::begin_in(&job.output, folder, progress)?;
         let read = |place: &str| HealthFile::read(&job.output.join(place));
         let (&own_place, other_places) = self.health_files.split_first().expect("a delivery has a health file");
         let others: Vec<_> = other_places.iter().filter_map(|&place| Some((place, read(place)?))).collect();
@@ -84,7 +85,7 @@ impl DeliveryPlan<'_> {
             raw: RawFiles::list(&job.input, self.raw_data),
             is_in_place: job.input.canonicalize().ok() == job.output.canonicalize().ok(),
             input: job.input.clone(),
-            fingerprint: self.fingerprint.filter(|_| job.window.is_none()),
+            fingerprint: self.fingerprint,
             foreign_files: self.foreign_files,
             staging,
         })

@@ -129,7 +129,13 @@ impl<'a> Rule<'a> {
 fn by_files(recorded: &[RawFile], raw: &RawFiles, then: &Report, now: &Report, is_in_place: bool) -> Lineage {
     let fates: Vec<_> = recorded.iter().map(|file| (file, raw.fate(file))).collect();
     if fates.iter().all(|&(_, fate)| fate == Fate::Untouched) {
-        return Lineage::Whole;
+        // Exports may have stood in for damaged raw data, and may be gone now.
+        let is_gone = |source: &&String| now.status != Status::Complete && !now.sources.contains_key(*source);
+        return then
+            .sources
+            .keys()
+            .find(is_gone)
+            .map_or(Lineage::Whole, |gone| Lineage::Poorer(format!("{gone} is gone")));
     }
     let mut altered =
         fates.iter().filter(|(file, fate)| file.has_records() && matches!(fate, Fate::Changed | Fate::Shrunk));

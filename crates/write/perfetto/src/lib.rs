@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod flows;
+mod lanes;
 mod layout;
 mod packets;
 mod wire;
@@ -16,13 +17,14 @@ use std::io;
 use npuprof_base::{Progress, Strings};
 use npuprof_sink::{Lane, write_in_order};
 
+pub use crate::lanes::lanes;
 use crate::layout::Layout;
 
 /// Perfetto wants a compressed packet to stay under 512 KB.
 const EVENTS_PER_PACKET: usize = 4096;
 
 /// A trace of one rank or many. Times are nanoseconds since the epoch, so ranks share one time line.
-pub struct Trace {
+pub struct TraceFile {
     file: File,
     bytes: u64,
     /// The ids that processes and arrows have taken so far.
@@ -30,7 +32,7 @@ pub struct Trace {
     arrows: u64,
 }
 
-impl Trace {
+impl TraceFile {
     pub fn new(file: File) -> Self {
         Self { file, bytes: 0, processes: 0, arrows: 0 }
     }

@@ -14,13 +14,15 @@ const HIDDEN: &str = ".npuprof-partial";
 /// The right to write into a folder, and the files written so far. Dropping it removes those not committed.
 pub struct Staging {
     root: PathBuf,
+    /// A folder that was made in order to be locked. It goes again if nothing is put into it.
+    made: Option<PathBuf>,
     state: Mutex<State>,
 }
 
 struct State {
     /// In order of creation.
     files: Vec<StagedFile>,
-    /// The root, then the folders below it that get files.
+    /// The one that was waited for, then any others that get files.
     folders: Vec<LockedFolder>,
 }
 
@@ -67,18 +69,20 @@ impl Drop for LockedFolder {
 }
 
 impl Staging {
-    /// Waits for any other export into `root` to end.
-    pub fn begin(root: &Path, progress: &Progress) -> Result<Self, Error> {
+    /// Waits for any other export into a `folder` below `root` to end. That is `""` for the root itself.
+    pub fn begin_in(root: &Path, folder: &str, progress: &Progress) -> Result<Self, Error> {
+        let (path, is_below) = (root.join(folder), !folder.is_empty());
+        let made = (is_below && !path.exists()).then(|| path.clone());
         let wait = || loop {
-            fs::create_dir_all(root)?;
-            match LockedFolder::take(root.canonicalize()?) {
+            fs::create_dir_all(&path)?;
+            match LockedFolder::take(path.canonicalize()?) {
                 Err(taken) if taken.kind() == io::ErrorKind::WouldBlock => progress.check()?,
                 other => return other,
             }
             std::thread::sleep(Duration::from_millis(20));
         };
         let folder = wait().map_err(|cause| Error::Write { path: root.into(), cause })?;
-        Ok(Self { root: root.into(), state: Mutex::new(State { files: Vec::new(), folders: vec![folder] }) })
+        Ok(Self { root: root.into(), made, state: Mutex::new(State { files: Vec::new(), folders: vec![folder] }) })
     }
 
     pub fn root(&self) -> &Path {
@@ -146,6 +150,13 @@ impl Staging {
     }
 }
 
+impl Drop for Staging {
+    fn drop(&mut self) {
+        self.state().folders.clear();
+        self.made.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
+}
+
 enum Move {
     Added,
     Exchanged,
@@ -190,7 +201,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join("old"), "before").unwrap();
         fs::create_dir(root.path().join("blocked")).unwrap();
-        let staging = Staging::begin(root.path(), &Progress::default()).unwrap();
+        let staging = Staging::begin_in(root.path(), "", &Progress::default()).unwrap();
         for name in ["old", "new", "blocked"] {
             staging.write(name, |mut file| file.write_all(b"after")).unwrap();
         }

@@ -8,14 +8,14 @@ use npuprof_base::health::Report;
 use npuprof_base::intervals::Interval;
 use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
-use npuprof_export::{Delivery, DeliveryPlan, ExportOutcome, ForeignFiles, fingerprint};
+use npuprof_export::{Cut, Delivery, DeliveryPlan, ExportOutcome, ForeignFiles, LaneSwitches, Parsed, fingerprint};
 use npuprof_input::{InputKind, Profiles, compare_with_earlier};
 use npuprof_sink::trace::Timeline;
 use npuprof_sink::{Views, Wanted};
 use npuprof_torch::{Detail, TorchProfile, folder};
 use rayon::prelude::*;
 
-use crate::views::{Collectives, step_times_table, views};
+use crate::views::{Collectives, drop_python_calls, step_times_table, views};
 
 const FOLDER: &str = "ASCEND_PROFILER_OUTPUT";
 const HEALTH: &str = "ASCEND_PROFILER_OUTPUT/capture_health.json";
@@ -26,6 +26,13 @@ pub struct Analysis {
     /// Whether to leave out the text files. By default, what the profiler was told.
     pub database_only: Option<bool>,
     pub compat: Option<Compat>,
+    pub cut: Cut,
+    pub lanes: Option<LaneSwitches>,
+    /// A timeline that is larger becomes several files.
+    pub slice_bytes: Option<u64>,
+    /// Leave Python's function calls out of the timeline.
+    pub without_python: bool,
+    pub gzip: bool,
 }
 
 impl Work for Analysis {
@@ -40,7 +47,9 @@ impl Work for Analysis {
             foreign_files: foreign_files(&job.input),
         };
         plan.deliver(job, progress, |delivery| {
-            self.write(&TorchProfile::load(&job.input, Detail::All, progress)?, job.window, delivery)
+            let parsed = Parsed::of_profile(&job.input, progress)?;
+            let torch = parsed.raw()?.and_then(|raw| raw.torch()).expect("it was read as a profile");
+            self.write(torch, parsed.window(&self.cut)?, delivery)
         })
     }
 }
@@ -65,14 +74,22 @@ impl Analysis {
         let is_text = !self.database_only.unwrap_or(torch.settings.database_only);
         let wanted = Wanted { summaries: is_text, timeline: is_text, database: true };
         let (mut views, collectives) = rayon::join(|| views(torch, wanted), || Collectives::new(torch));
-        window.inspect(|&window| views.cut(window));
+        if self.without_python {
+            views.lanes.iter_mut().for_each(drop_python_calls);
+        }
+        if let Some(switches) = &self.lanes {
+            switches.apply(&mut views);
+        }
+        if let Some(window) = window {
+            views.cut(window);
+        }
         match self.compat {
             Some(compat) => compat.apply(&torch.profile, &mut views),
             None if torch.is_from_cann_8() => Compat::suggest_cann_8(&torch.profile, &views),
             None => {}
         }
         if torch.profile.health.has_data() {
-            write_files(torch, &views, &collectives, delivery)?;
+            write_files(self, torch, &views, &collectives, delivery)?;
             delivery.staging.write(&format!("{FOLDER}/analyse.done"), |_| Ok(()))?;
         }
         Ok(torch.profile.health.report())
@@ -80,6 +97,7 @@ impl Analysis {
 }
 
 fn write_files(
+    options: &Analysis,
     torch: &TorchProfile,
     views: &Views,
     collectives: &Collectives,
@@ -91,7 +109,11 @@ fn write_files(
     let (strings, mut writes) = (&torch.profile.strings, Vec::<(String, Write)>::new());
     if !lanes.is_empty() {
         let timeline = Timeline::new(&lanes, strings);
-        writes.push(("trace_view".into(), Box::new(|stem| delivery.timeline(stem, ".json", timeline, None))));
+        let ending = if options.gzip { ".json.gz" } else { ".json" };
+        writes.push((
+            "trace_view".into(),
+            Box::new(move |stem| delivery.timeline(stem, ending, timeline, options.slice_bytes)),
+        ));
     }
     let rank = torch.settings.rank.map(|rank| format!("_{rank}")).unwrap_or_default();
     writes.push((

@@ -60,7 +60,11 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
          are made up.\n"
     ))?;
     let code = if torch {
-        BatchArgs::default().run_in_place(&Analysis { database_only: None, compat }, &folders, &progress)
+        BatchArgs::default().run_in_place(
+            &Analysis { database_only: None, compat, ..Analysis::default() },
+            &folders,
+            &progress,
+        )
     } else {
         BatchArgs::default().run_in_place(&Export::usual(false, compat), &folders, &progress)
     };

@@ -8,6 +8,7 @@ mod diff;
 mod export;
 mod install;
 mod memory;
+mod op;
 mod options;
 mod query;
 mod ranks;
@@ -36,6 +37,8 @@ pub enum Command {
     Demo(demo::Args),
     Shim(shim::Args),
     Install(install::Args),
+    #[command(hide = true)]
+    Op(op::Args),
 }
 
 impl Command {
@@ -57,6 +60,7 @@ impl Command {
             Self::Demo(args) => demo::run(args),
             Self::Shim(args) => shim::run(args),
             Self::Install(args) => install::run(args),
+            Self::Op(args) => op::run(args),
         }
     }
 }

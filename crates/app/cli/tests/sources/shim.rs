@@ -6,7 +6,7 @@ use std::process::Command;
 
 use npuprof_sim::Job;
 
-use crate::support::{Exported, finish, npuprof};
+use crate::support::{Exported, finish, npuprof, read_json};
 
 /// `msprof` as it is found in `PATH`, and a capture.
 fn shim_and_capture(root: &Path) -> (PathBuf, PathBuf) {
@@ -61,4 +61,32 @@ fn a_prefix_that_torch_npu_would_misread_is_refused() {
     let root = tempfile::tempdir().unwrap();
     assert!(npuprof("shim DIR/my-tools/shim", root.path()).exits(2).stderr.contains("\"tools\""));
     assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn mindspore_gets_the_host_s_frequency_and_the_driver_s_version() {
+    let root = tempfile::tempdir().unwrap();
+    let (msprof, capture) = shim_and_capture(root.path());
+    let script = msprof.with_file_name("../tools/profiler/profiler_tool/analysis/interface/get_msprof_info.py");
+    let ask = |folder| finish(Command::new("python3").arg(&script).arg("-dir").arg(capture.join(folder))).json();
+    let (answer, info) = (ask("host"), read_json(&capture.join("host/info.json")));
+    assert!(answer["status"] == 0 && info["drvVersion"].is_u64() && info["CPU"][0]["Frequency"].is_string());
+    assert_eq!(answer["data"]["host_info"]["cpu_info"][0]["Frequency"], info["CPU"][0]["Frequency"]);
+    assert_eq!(answer["data"]["version_info"]["drv_version"], info["drvVersion"]);
+    assert_eq!(ask("absent")["status"], 1);
+}
+
+#[test]
+fn msprof_op_goes_to_the_next_msprof_that_is_no_shim() {
+    let root = tempfile::tempdir().unwrap();
+    let (msprof, _) = shim_and_capture(root.path());
+    let theirs = root.path().join("msprof");
+    std::os::unix::fs::symlink("/bin/echo", &theirs).unwrap();
+    let run = |folders: &[&Path]| {
+        let search = std::env::join_paths([folders, &["/usr/bin".as_ref(), "/bin".as_ref()]].concat()).unwrap();
+        finish(Command::new(&msprof).args(["op", "--application=a b"]).env("PATH", search))
+    };
+    let bin = msprof.parent().unwrap();
+    assert_eq!(run(&[bin, bin, root.path()]).exits(0).stdout, "op --application=a b\n");
+    assert!(run(&[bin]).exits(2).stderr.contains("npuprof top"));
 }

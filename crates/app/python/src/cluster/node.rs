@@ -72,7 +72,7 @@ pub fn parse(
 fn export(order: &Order, compat: Option<Compat>, path: &Path, budget: &Budget, progress: &Progress) -> Folder {
     let job = ExportJob::new(&order.root, path.into(), order.out.as_deref(), order.force);
     let mut outcomes = if is_profile(path) {
-        let work = Analysis { database_only: order.database_only, compat };
+        let work = Analysis { database_only: order.database_only, compat, ..Analysis::default() };
         work.run_all(budget, slice::from_ref(&job), progress, |_, _| {})
     } else {
         let work = Export::usual(order.database_only == Some(true), compat);

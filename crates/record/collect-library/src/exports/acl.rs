@@ -169,23 +169,24 @@ const fn capability(name: &str, version: &str) -> Capability {
     Capability { table: 0, name: padded(name), inner_table: 0, facts, message: padded("needs a newer client") }
 }
 
-/// The last one depends on the chip.
+/// The last one depends on the chip. Only clients of the second version get any but the first.
 static CAPABILITIES: [Capability; 3] =
     [capability("ATTR", "2"), capability("AICORE_SHAPE", "1"), capability("MemoryAccess", "2")];
 
-fn list_capabilities(count: Option<&mut usize>, list: Option<&mut *const c_void>, with_last: bool) -> i32 {
+fn list_capabilities(count: Option<&mut usize>, list: Option<&mut *const c_void>, known: usize) -> i32 {
     let Some((count, list)) = count.zip(list) else { return Reason::BadArgument.acl_code() };
-    (*count, *list) = (CAPABILITIES.len() - usize::from(!with_last), CAPABILITIES.as_ptr().cast());
+    (*count, *list) = (known, CAPABILITIES.as_ptr().cast());
     0
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn aclprofGetSupportedFeatures(count: Option<&mut usize>, list: Option<&mut *const c_void>) -> i32 {
-    list_capabilities(count, list, false)
+    // torch_npu 2.1.0.post8 never gets past a name that it does not know: it prints a warning for ever.
+    list_capabilities(count, list, 1)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn aclprofGetSupportedFeaturesV2(count: Option<&mut usize>, list: Option<&mut *const c_void>) -> i32 {
     let has_group = || Driver::load().is_ok_and(|driver| driver.chip().metric_events("MemoryAccess").is_some());
-    list_capabilities(count, list, shield(false, has_group))
+    list_capabilities(count, list, CAPABILITIES.len() - usize::from(!shield(false, has_group)))
 }

@@ -15,6 +15,7 @@ use npuprof_sink::{Table, Views, Wanted};
 use npuprof_system::SystemSamples;
 
 pub(crate) use self::collectives::Collectives;
+pub(crate) use self::timeline::drop_python_calls;
 use npuprof_torch::{Level, TorchProfile};
 
 /// The capture's summaries that are passed on: their names there and here, and the least level for each.

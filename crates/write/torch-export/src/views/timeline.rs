@@ -13,6 +13,7 @@ use npuprof_torch::framework::{Framework, Handover, Op, OpId, Ops, PythonCall};
 use npuprof_torch::{LinkedWork, TorchProfile};
 
 const SWITCH: &str = "framework";
+const PROCESS: &str = "Python";
 
 /// A kind of arrow.
 #[derive(Clone, Copy)]
@@ -69,7 +70,7 @@ fn threads(framework: &Framework) -> Vec<Thread> {
 
 fn python(torch: &TorchProfile) -> Lane<'_> {
     let Framework { process, ops, queue, python, .. } = &torch.framework;
-    let process = Process { id: (*process).into(), name: "Python".into(), label: "CPU".into(), sort_index: 0 };
+    let process = Process { id: (*process).into(), name: PROCESS.into(), label: "CPU".into(), sort_index: 0 };
     let place = move |id: OpId| (ops.kind(ops.op(id)).thread, ops.op(id).start);
     let mut pairs = ops.autograd_pairs(|op| op.start);
     pairs.retain(|&[forward, backward]| place(forward).0 != place(backward).0);
@@ -92,17 +93,24 @@ fn python(torch: &TorchProfile) -> Lane<'_> {
             events.add(&TO_BACKWARD.start(id, from.0, from.1));
             events.add(&TO_BACKWARD.end(id, to.0, to.1));
         })
+        .each(&torch.links, move |link: &LinkedWork, events| {
+            if let Some((thread, time)) = link.op.map(place) {
+                events.add(&TO_DEVICE.start(link.span(&torch.profile).start, thread, time));
+            }
+        })
         .each(python, |call: &PythonCall, events| {
             let args =
                 args!["Python id" => call.id, "Python parent id" => call.parent, "Python module id" => call.module];
             let span = Event::span(call.name, call.thread, call.start, call.end).category("python_function");
             events.add(&span.args(&args[..2 + usize::from(call.module.is_some())]));
         })
-        .each(&torch.links, move |link: &LinkedWork, events| {
-            if let Some((thread, time)) = link.op.map(place) {
-                events.add(&TO_DEVICE.start(link.span(&torch.profile).start, thread, time));
-            }
-        })
+}
+
+/// Takes Python's function calls, which are its last part, out of the framework's lane. Other lanes stay as they are.
+pub fn drop_python_calls(lane: &mut Lane) {
+    if lane.process.name == PROCESS {
+        lane.parts.pop();
+    }
 }
 
 fn operator(ops: &Ops, op: &Op, events: &mut dyn Events) {

@@ -3,7 +3,9 @@
 mod capture;
 mod folders;
 mod framework;
+mod options;
 mod steps;
+mod wrapped;
 
 use std::path::{Path, PathBuf};
 

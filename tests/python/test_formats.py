@@ -120,3 +120,16 @@ def test_parquet_has_the_rows_of_the_csv_with_types(cluster):
     assert table["Task ID"].to_pylist() == [None if row["Task ID"] == "N/A" else int(row["Task ID"]) for row in rows]
     assert table["Task Duration(us)"].to_pylist() == [float(row["Task Duration(us)"]) for row in rows]
     assert set(pq.read_table(capture / "parquet/kernels.parquet")["rank"].to_pylist()) == {1}
+
+
+def test_a_lone_timeline_becomes_a_perfetto_trace_with_its_kernels_and_arrows(query, simulated, tmp_path):
+    output = simulated / "ASCEND_PROFILER_OUTPUT"
+    npuprof("export", output / "trace_view.json", "--format=perfetto", "-o", tmp_path)
+    trace = tmp_path / "perfetto/timeline.pftrace"
+    assert_nothing_dropped(query, trace)
+    with (output / "kernel_details.csv").open() as file:
+        kernels = Counter(
+            (r["Name"], nanos(r["Start Time(us)"]), nanos(r["Duration(us)"])) for r in csv.DictReader(file)
+        )
+    launched = "SELECT name, ts, dur FROM flow JOIN slice ON slice.id = slice_in WHERE category = 'kernel'"
+    assert Counter((name, int(ts), int(dur)) for name, ts, dur in query(trace, launched)) == kernels

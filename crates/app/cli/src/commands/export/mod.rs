@@ -1,22 +1,26 @@
 //! `npuprof export`, also spelled `--export=on`.
 
+mod formats;
+mod joint;
+mod parquet;
+
 use std::path::PathBuf;
 
 use clap::ValueEnum;
 use npuprof_capture::graph::Selection;
-use npuprof_export::{Export, LaneSwitches};
-use npuprof_handover::{Cutting, Parquet, Perfetto};
-use npuprof_memory as memory;
+use npuprof_export::Export;
 
+use self::formats::Formats;
 use crate::args::{ClearArgs, ViewArgs};
 use crate::batch::BatchArgs;
-use crate::{exit, terminal};
+use crate::exit;
 
 const EXAMPLES: &str = "\
 Examples:
   npuprof export ./PROF_0001                    Tables, timeline and database
   npuprof export ./run -o ./out --format csv    Only the tables of every capture under ./run
   npuprof export ./run --format perfetto --steps 3-4
+  npuprof export ./trace_view.json --format folded,parquet
   npuprof export timeline -dir ./PROF_0001 --model-id 1 --iteration-id 2
   npuprof --export=on --output=./PROF_0001 --type=db";
 
@@ -39,12 +43,6 @@ pub struct Args {
     /// The format of the tables [default: csv]
     #[arg(long, value_name = "FORMAT", value_parser = ["csv", "json"])]
     summary_format: Option<String>,
-    /// A JSON file that selects the timeline's lanes
-    #[arg(long, value_name = "FILE")]
-    reports: Option<PathBuf>,
-    /// Split a timeline that is larger than this, such as 500M, into files in order of time
-    #[arg(long, value_name = "SIZE", value_parser = slice_size)]
-    slice_size: Option<u64>,
     /// Export iterations of this graph; `npuprof query` lists them
     #[arg(long, value_name = "ID")]
     model_id: Option<u32>,
@@ -76,11 +74,8 @@ enum Format {
     Perfetto,
     /// The tables and the views of `npuprof sql`, in parquet/
     Parquet,
-}
-
-/// Each slice takes a pass over all events, so tiny ones would take for ever.
-fn slice_size(text: &str) -> Result<u64, String> {
-    memory::parse_size(text).and_then(|bytes| if bytes >= 1 << 20 { Ok(bytes) } else { Err("give at least 1M".into()) })
+    /// Stacks of device time for flame graph tools, in folded/
+    Folded,
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
@@ -110,32 +105,22 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         json,
         timeline,
         database,
-        lanes: args.reports.as_deref().map(LaneSwitches::read).transpose().map_err(exit::usage)?,
-        slice_bytes: args.slice_size,
+        lanes: args.view.lanes()?,
+        slice_bytes: args.view.slice_size,
+        cut: args.view.cut(),
         iterations: selects.then_some(selection),
         compat: args.view.compat()?,
         clear: args.clear.is_on(),
     };
-    let (batch, cut, mut codes) = (&args.batch, args.view.cut(), Vec::new());
-    let works = [csv || json || timeline || database, has(Format::Parquet), has(Format::Perfetto)];
-    if batch.watch && (has(Format::Perfetto) || works[0] && works[1]) {
-        return Err(exit::usage("--watch takes either parquet or the vendor's formats, and not perfetto"));
+    let formats =
+        Formats { export, parquet: has(Format::Parquet), perfetto: has(Format::Perfetto), folded: has(Format::Folded) };
+    if args.batch.watch && (formats.perfetto || formats.folded) {
+        return Err(exit::usage("--watch cannot write perfetto or folded, which are one file for all ranks"));
     }
-    if selects && (works[1] || works[2]) {
+    if selects && (formats.parquet || formats.perfetto || formats.folded) {
         return Err(exit::usage(
             "--model-id and --iteration-id are for the vendor's formats; cut a trace with --steps",
         ));
     }
-    let goes_on = |codes: &[u8]| !codes.contains(&exit::INTERRUPTED);
-    if works[0] {
-        codes.push(batch.run(&Cutting(&export, &cut), root)?);
-    }
-    if works[1] && goes_on(&codes) {
-        codes.push(batch.run(&Parquet::under(root, export.compat), root)?);
-    }
-    if works[2] && goes_on(&codes) {
-        let (work, job) = (Perfetto { cut, lanes: export.lanes }, batch.job(root, root.clone()));
-        codes.push(batch.run_jobs(&work, &[job], &terminal::interruptible()));
-    }
-    Ok(exit::of_parts(&codes))
+    formats.run(&args.batch, root)
 }

@@ -14,8 +14,22 @@ use crate::{exit, terminal};
 const LINK: &str = "bin/msprof";
 const LAUNCHER: &str = "tools/profiler/bin/msprof";
 const SCRIPT: &str = "tools/profiler/profiler_tool/analysis/msprof/msprof.py";
+const INFO_SCRIPT: &str = "tools/profiler/profiler_tool/analysis/interface/get_msprof_info.py";
 /// A file with this line may be replaced.
 const SIGNATURE: &str = "# Written by `npuprof shim`.";
+
+/// `msprof op` is another profiler. The next `msprof` in the path that is no shim gets it.
+const PASS_ON: &str = r#"if [ "$1" = op ]; then
+    IFS=:
+    set -f
+    for folder in $PATH; do
+        next=${folder:-.}/msprof
+        if [ -f "$next" ] && [ -x "$next" ] && ! grep -qsF 'Written by `npuprof shim`' "$next"; then
+            exec "$next" "$@"
+        fi
+    done
+fi
+"#;
 
 const LAUNCHER_BODY: &str = r#"# torch_npu gives up on any exit code but 0.
 export NPUPROF_ALLOW_PARTIAL=1
@@ -51,15 +65,18 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
             return Err(exit::usage(format!("{}: {cause}\n  help: choose another folder", prefix.display())));
         }
     }
-    for path in [LAUNCHER, SCRIPT, LINK].map(|name| prefix.join(name)) {
+    for path in [LAUNCHER, SCRIPT, INFO_SCRIPT, LINK].map(|name| prefix.join(name)) {
         let is_ours =
             || fs::read(&path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).lines().nth(1) == Some(SIGNATURE));
         let help = "give a new folder, not CANN's own";
         ensure!(!path.exists() || is_ours(), "{}: it exists and is no shim\n  help: {help}", path.display());
     }
-    let (launcher, script) = (launcher()?, format!("#!/usr/bin/env python3\n{SIGNATURE}\n{SCRIPT_BODY}"));
+    let launcher = launcher()?;
     put(&prefix.join(LAUNCHER), |path| executable(path, &launcher))?;
-    put(&prefix.join(SCRIPT), |path| executable(path, script.as_bytes()))?;
+    for (name, body) in [(SCRIPT, SCRIPT_BODY), (INFO_SCRIPT, include_str!("get_msprof_info.py"))] {
+        let script = format!("#!/usr/bin/env python3\n{SIGNATURE}\n{body}");
+        put(&prefix.join(name), |path| executable(path, script.as_bytes()))?;
+    }
     put(&prefix.join(LINK), |path| symlink(Path::new("..").join(LAUNCHER), path))?;
     let bin = String::from_utf8_lossy(&quoted(prefix.join("bin").as_os_str())?).into_owned();
     terminal::print(format_args!("# After sourcing CANN's set_env.sh:\nexport PATH={bin}:\"$PATH\""))?;
@@ -81,7 +98,7 @@ fn quoted(word: &std::ffi::OsStr) -> anyhow::Result<Vec<u8>> {
 
 fn launcher() -> anyhow::Result<Vec<u8>> {
     let words = crate::own_command()?.iter().map(|word| quoted(word)).collect::<anyhow::Result<Vec<_>>>()?;
-    let head = format!("#!/bin/sh\n{SIGNATURE}\nfirst=$1\nset -- ");
+    let head = format!("#!/bin/sh\n{SIGNATURE}\n{PASS_ON}first=$1\nset -- ");
     Ok([head.as_bytes(), &words.join(&b' '), b" \"$@\"\n", LAUNCHER_BODY.as_bytes()].concat())
 }
 
