@@ -61,16 +61,27 @@ impl Counters {
         self.all.iter().find(|counter| &strings[counter.name] == name).map(|counter| &counter.values[..])
     }
 
-    /// Whether a counter is one of those that every command needs: the pipes' ratios, and the cores' times and cycles.
+    /// How long the cube cores and the vector cores worked.
+    pub const CORE_TIMES: [&str; 2] = ["aicore_time(us)", "aiv_time(us)"];
+
+    /// Whether every command reads a counter. A pipe's busy time only repeats its ratio.
     pub fn is_basic(name: &str) -> bool {
-        pipe_in(name).is_some() || CORE_TIMES.contains(&name) || name.ends_with("total_cycles")
+        Self::CORE_TIMES.contains(&name) || !name.ends_with("_time(us)")
+    }
+
+    /// Whether a counter is a pipe's ratio, or a time or count of cycles, which every group has.
+    pub fn is_of_pipes(name: &str) -> bool {
+        let is_derived = ["total_cycles", "icache_miss_rate", "cube_utilization(%)", "memory_bound"]
+            .iter()
+            .any(|end| name.ends_with(end));
+        pipe_in(name).is_some() || name.ends_with("_time(us)") || is_derived
     }
 
     pub fn pipes(&self, strings: &Strings) -> Pipes<'_> {
         let mut ratios = Vec::new();
         for counter in &self.all {
             let name = &strings[counter.name];
-            let core_time = self.named(strings, CORE_TIMES[usize::from(name.starts_with("aiv_"))]);
+            let core_time = self.named(strings, Self::CORE_TIMES[usize::from(name.starts_with("aiv_"))]);
             ratios.extend(pipe_in(name).map(|pipe| PipeRatios { pipe, ratios: &counter.values, core_time }));
         }
         Pipes(ratios)
@@ -86,9 +97,6 @@ impl Counters {
         self.blocks.iter_mut().for_each(|block| block.kernel = new_places[block.kernel as usize]);
     }
 }
-
-/// How long the cube cores and the vector cores worked.
-const CORE_TIMES: [&str; 2] = ["aicore_time(us)", "aiv_time(us)"];
 
 /// The pipe whose share of the cycles a counter is.
 fn pipe_in(name: &str) -> Option<Pipe> {

@@ -93,7 +93,7 @@ impl Has {
 pub struct Needs {
     /// Allocations, and the series of memory in use.
     pub memory: bool,
-    /// Every counter of each kernel, and not only the pipes, times and cycles.
+    /// Also the counters that are not [basic](crate::Counters::is_basic).
     pub all_counters: bool,
     /// Samples of the host and the devices. The cores' frequency is always read.
     pub series: bool,

@@ -142,7 +142,11 @@ pub(super) fn heaviest(top: &Top, types: &[Heavy]) -> Option<Finding> {
 
 fn advice_for_heaviest(top: &Top, kernel: &Heavy) -> String {
     let is_on_gpu = top.devices.iter().any(|device| device.is_gpu);
+    let slowest_cores = kernel.blocks.iter().max_by_key(|blocks| blocks.max_ns);
     let advice = match kernel.bound_with_ratio() {
+        _ if slowest_cores.is_some_and(|blocks| share(blocks.mean_ns, blocks.max_ns) < 0.7) => {
+            "A few of its blocks do most of the work, and the others wait: split the work more evenly."
+        }
         _ if kernel.peak_share.is_some_and(|share| share >= GOOD_SHARE) => {
             "It is near what the chip can do, so only less work or a narrower data type will gain much."
         }

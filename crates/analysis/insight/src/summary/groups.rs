@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{By, Durations, Key, Rates, UNATTRIBUTED, coalesce};
+use super::{By, CounterSums, Durations, Key, Rates, UNATTRIBUTED, coalesce};
 use crate::Scope;
 
 const KERNELS_PER_CHUNK: usize = 1 << 15;
@@ -23,6 +23,7 @@ pub struct Group {
     pub durations: Durations,
     pub pipes: Pipes,
     pub rates: Rates,
+    pub counters: CounterSums,
     /// Those that ran it.
     pub ranks: BTreeSet<u32>,
 }
@@ -56,6 +57,7 @@ impl Group {
         self.durations.merge(&other.durations);
         self.pipes.merge(&other.pipes);
         self.rates.merge(&other.rates);
+        self.counters.merge(&other.counters);
         self.ranks.extend(&other.ranks);
     }
 
@@ -151,7 +153,7 @@ pub(super) fn of_kernels(
     let (strings, wants) = (&trace.strings, |wanted| by.is_none_or(|by| by == wanted));
     let (pipes, communication) = (device.counters.pipes(strings), strings.find("COMMUNICATION"));
     let of_chunk = |first: usize| {
-        let mut found = FxHashMap::<(OpId, Option<SpanKindId>, Place), (Vec<Nanos>, Pipes, Rates)>::default();
+        let mut found = FxHashMap::<(OpId, Option<SpanKindId>, Place), (Vec<u32>, Pipes, Rates)>::default();
         for place in
             (first..device.kernels.len().min(first + KERNELS_PER_CHUNK)).filter(|&place| scope.has_kernel(place))
         {
@@ -164,13 +166,13 @@ pub(super) fn of_kernels(
             let owner = Place::of(trace, attribution, by, &kernel.launched, kernel.layer);
             let sums = found.entry((kernel.op, shaped.map(|span| trace.host.span(span).kind), owner)).or_default();
             let duration = kernel.span.duration();
-            sums.0.push(duration);
+            sums.0.push(place as u32);
             if let Some(own) = Pipes::of(pipes.of(place), duration) {
                 sums.1.merge(&own);
             }
             sums.2.merge(&Rates::of(work, duration, &device.hardware));
         }
-        Group::sorted(found.into_iter().map(|((op, shaped, owner), (durations, pipes, rates))| {
+        Group::sorted(found.into_iter().map(|((op, shaped, owner), (places, pipes, rates))| {
             let (op, computes) = (&trace.ops[op.index()], rates.flops > 0);
             let inputs = shaped.map_or(&op.inputs, |kind| &trace.host.kinds()[kind.index()].inputs);
             let key = Key {
@@ -180,7 +182,10 @@ pub(super) fn of_kernels(
                 input_shapes: (wants(By::Shape) || computes).then(|| inputs.shapes_text()).flatten(),
             };
             let data_type = inputs.data_types.first().filter(|_| computes).map(|&name| strings[name].into());
-            Group { key, data_type, durations: Durations::new(durations), pipes, rates, ranks: [trace.id.rank].into() }
+            let durations =
+                Durations::new(places.iter().map(|&place| device.kernels[place as usize].span.duration()).collect());
+            let counters = CounterSums::of(&device.counters, strings, &places);
+            Group { key, data_type, durations, pipes, rates, counters, ranks: [trace.id.rank].into() }
         }))
     };
     (0..device.kernels.len()).into_par_iter().step_by(KERNELS_PER_CHUNK).map(of_chunk).reduce(
@@ -212,6 +217,7 @@ pub(super) fn of_collectives(scope: &Scope, attribution: &Attribution, by: Optio
         durations: Durations::new(durations),
         pipes: Pipes::default(),
         rates: Rates::default(),
+        counters: CounterSums::default(),
         ranks: [trace.id.rank].into(),
     }))
 }

@@ -2,6 +2,7 @@
 //!
 //! All of it is integers in a fixed order, so summaries merge to the same result in any order and on any machine.
 
+mod counters;
 mod durations;
 mod groups;
 mod idle;
@@ -21,6 +22,7 @@ use npuprof_utilisation::Utilisation;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
+pub use self::counters::CounterSums;
 pub use self::durations::Durations;
 pub use self::groups::{Group, Pipes, regroup};
 pub use self::idle::{Cause, Gap, Idle, IdleKind, Moment};

@@ -7,7 +7,7 @@ use npuprof_base::statistics::{share, total};
 use npuprof_model::{Nanos, Pipe};
 use serde::Serialize;
 
-use crate::summary::{Group, Key};
+use crate::summary::{Durations, Group, Key};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Heavy {
@@ -36,15 +36,38 @@ pub struct Heavy {
     pub peak_share: Option<f64>,
     /// How much of `total_ns` would go if each shape reached the rate of the best shape of its type.
     pub saves_ns: Option<Nanos>,
+    /// The mean of each counter over the launches that have it.
+    pub counters: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<BlockBalance>,
     #[serde(skip)]
     pub ranks: BTreeSet<u32>,
     #[serde(skip)]
     pub data_type: Option<String>,
 }
 
+/// How long the blocks of a kernel worked on one kind of core, which `msprof op` records.
+#[derive(Clone, Debug, Serialize)]
+pub struct BlockBalance {
+    /// `cube` or `vector`.
+    pub cores: String,
+    pub blocks: u64,
+    pub mean_ns: Nanos,
+    pub min_ns: Nanos,
+    pub p50_ns: Nanos,
+    pub max_ns: Nanos,
+}
+
+impl BlockBalance {
+    fn new((cores, times): (&String, &Durations)) -> Self {
+        let (blocks, min_ns, p50_ns, max_ns) = (times.count(), times.least, times.percentile(50), times.most);
+        Self { cores: cores.clone(), blocks, mean_ns: times.total() / blocks.max(1) as Nanos, min_ns, p50_ns, max_ns }
+    }
+}
+
 pub fn heaviest(groups: &[Group]) -> Vec<Heavy> {
     let all = total(groups.iter().map(|group| group.durations.total()));
-    let describe = |Group { key, data_type, durations, pipes, rates, ranks }: &Group| {
+    let describe = |Group { key, data_type, durations, pipes, rates, counters, ranks }: &Group| {
         let (count, total_ns, counted) = (durations.count(), durations.total(), total(pipes.bounding));
         let bounding = Pipe::ALL.into_iter().zip(pipes.bounding).filter(|&(_, time)| time > 0);
         let busy = Pipe::ALL.into_iter().zip(pipes.busy).filter(|&(_, time)| time > 0);
@@ -68,6 +91,8 @@ pub fn heaviest(groups: &[Group]) -> Vec<Heavy> {
             gb_per_s: rates.gb_per_s(),
             peak_share: rates.peak_share(total_ns),
             saves_ns: None,
+            counters: counters.means(),
+            blocks: counters.blocks.iter().map(BlockBalance::new).collect(),
             ranks: ranks.clone(),
             data_type: data_type.clone(),
         }

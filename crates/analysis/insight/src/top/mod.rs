@@ -13,7 +13,7 @@ use npuprof_base::units::counted;
 use npuprof_model::{Breakdown, Has, Nanos};
 use serde::Serialize;
 
-pub use self::heavy::{Heavy, heaviest};
+pub use self::heavy::{BlockBalance, Heavy, heaviest};
 pub use self::module_tree::FoldedModule;
 pub use self::steps::Phase;
 pub use self::sweep::Variant;

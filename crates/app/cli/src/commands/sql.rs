@@ -1,5 +1,6 @@
 //! `npuprof sql`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use npuprof_answers::views::VIEWS;
@@ -21,7 +22,7 @@ Examples:
 pub struct Args {
     /// Profiles, exported files, archives or folders above some, and last one SELECT statement
     #[arg(value_name = "PATH|QUERY", required = true)]
-    words: Vec<PathBuf>,
+    words: Vec<OsString>,
     /// Read only these ranks, such as 3 or 0,4-7
     #[arg(long, value_name = "LIST")]
     rank: Option<Ids>,
@@ -40,12 +41,13 @@ fn help() -> String {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let [ref paths @ .., ref query] = args.words[..] else { unreachable!("clap requires a value") };
+    let paths: Vec<_> = paths.iter().map(PathBuf::from).collect();
     if paths.is_empty() {
         return Err(exit::usage("give a profile or a folder, and then the query in quotes"));
     }
     let database = Database::new(&query.to_string_lossy())
         .map_err(|error| if matches!(error, SqlError::Query { .. }) { exit::usage(error) } else { error.into() })?;
-    let inputs = ranks::find(paths, args.rank.as_ref(), true)?;
+    let inputs = ranks::find(&paths, args.rank.as_ref(), true)?;
     let code = args.load.each(&inputs, database.needs(), &args.preparation.into(), |trace| Ok(database.add(trace)?))?;
     let mut answered = Ok(());
     args.output.print_rows(|records| match database.answer(records) {

@@ -1,8 +1,8 @@
 //! Follows arrows back from a device to the host.
 
 use npuprof_exported::Calls;
-use npuprof_model::{Host, Launched, Marker, MarkerRun, Nanos};
-use rustc_hash::FxHashMap;
+use npuprof_model::{Host, Launched, Marker, MarkerRun, Nanos, Task, TaskKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Placed;
 use crate::records::{Arrow, ArrowEnd, Lane};
@@ -33,8 +33,13 @@ impl Links {
         sources
     }
 
-    /// Gives a lane's work its call or, if the timeline hides that, the innermost span in which its arrow starts.
     pub fn find_causes(&self, lane: &mut Lane, calls: &Calls, host: &Host) {
+        self.follow_calls_and_arrows(lane, calls, host);
+        keep_only_linked_copies(lane);
+    }
+
+    /// Gives a lane's work its call or, if the timeline hides that, the innermost span in which its arrow starts.
+    fn follow_calls_and_arrows(&self, lane: &mut Lane, calls: &Calls, host: &Host) {
         calls.link(&mut lane.kernels, &mut lane.tasks, lane.collectives.iter_mut().map(|(_, collective)| collective));
         for arrow in [Arrow::Call, Arrow::Operator] {
             let kernels = lane.kernels.iter().map(|kernel| &kernel.launched);
@@ -66,6 +71,21 @@ impl Links {
                 }
             }
         }
+    }
+}
+
+/// Some releases of torch_npu give an operator only the first of the copies that one call made. Where a timeline has
+/// arrows from operators to copies, those decide, so that an operator's time is that of `operator_details.csv`.
+fn keep_only_linked_copies(lane: &mut Lane) {
+    let threads = &lane.stream_threads;
+    let start_of = |task: &Task| (threads.get(&task.stream).copied().unwrap_or(task.stream), task.span.start);
+    let is_copy = |task: &Task| task.kind == TaskKind::Copy && task.launched.graph.is_none();
+    let mut unlinked: FxHashSet<_> = lane.tasks.iter().filter(|task| is_copy(task)).map(start_of).collect();
+    let copies = unlinked.len();
+    lane.arrow_ends[Arrow::Operator as usize].iter().for_each(|end| _ = unlinked.remove(&(end.thread, end.time)));
+    if unlinked.len() < copies {
+        let others = lane.tasks.iter_mut().filter(|task| is_copy(task) && unlinked.contains(&start_of(task)));
+        others.for_each(|task| task.launched.cause = None);
     }
 }
 

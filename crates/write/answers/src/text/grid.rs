@@ -72,9 +72,13 @@ pub(super) struct Grid {
 
 impl Grid {
     /// A section's table. `header` has commas between the names, and columns that are empty in all rows are left out.
-    pub fn append(text: &mut String, header: &str, mut rows: Vec<Vec<Cell>>) {
-        let name = |name| Cell::text(name).styled(Style::new().dim());
-        let mut header: Vec<_> = header.split(',').filter(|_| !header.is_empty()).map(name).collect();
+    pub fn append(text: &mut String, header: &str, rows: Vec<Vec<Cell>>) {
+        Self::append_under(text, &header.split(',').filter(|_| !header.is_empty()).collect::<Vec<_>>(), rows);
+    }
+
+    /// The same, for names that may have commas.
+    pub fn append_under(text: &mut String, header: &[impl AsRef<str>], mut rows: Vec<Vec<Cell>>) {
+        let mut header: Vec<_> = header.iter().map(|name| Cell::text(name).styled(Style::new().dim())).collect();
         for column in (0..header.len()).rev() {
             if rows.iter().all(|row| row[column].text.is_empty()) {
                 rows.iter_mut().chain([&mut header]).for_each(|row| drop(row.remove(column)));

@@ -1,6 +1,8 @@
 //! `top`, `diff`, `sql` and `report`.
 
 mod bad_input;
+mod known_answers;
+mod places;
 mod planted;
 mod selection;
 mod totals;

@@ -9,10 +9,13 @@ use npuprof_model::Fact;
 use crate::text::grid::{Cell, Grid};
 use crate::text::{heading, remark};
 
+/// Idle time below this share of the time outside set-up is left to JSON.
+const NEGLIGIBLE: f64 = 0.002;
+
 pub(super) fn causes(top: &Top, text: &mut String, rows: usize) {
     let causes: Vec<_> = top.idle.iter().filter(|row| row.kind != IdleKind::Setup).collect();
     let all = total(causes.iter().map(|row| row.total_ns));
-    if all == 0 {
+    if top.share_of_work(all) < NEGLIGIBLE {
         return;
     }
     if causes.iter().all(|row| row.kind == IdleKind::Unknown) && !top.has.contains(Fact::Launches) {
@@ -37,7 +40,7 @@ pub(super) fn causes(top: &Top, text: &mut String, rows: usize) {
 
 pub(super) fn gaps(top: &Top, text: &mut String, rows: usize) {
     let gaps: Vec<_> = top.gaps.iter().filter(|gap| !gap.setup).take(rows).collect();
-    if gaps.is_empty() {
+    if gaps.is_empty() || top.share_of_work(top.time.idle_ns - top.setup.idle_ns) < NEGLIGIBLE {
         return;
     }
     heading(text, "Longest idle gaps", "");

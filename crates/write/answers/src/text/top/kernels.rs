@@ -14,7 +14,8 @@ pub(super) fn table(top: &Top, text: &mut String, rows: usize) {
     let mut note = String::new();
     let has_shapes = top.has.contains(Fact::KernelShapes) || top.has.contains(Fact::OperatorShapes);
     let is_on_gpu = top.devices.iter().any(|device| device.is_gpu);
-    if !has_shapes && !top.by.is_place() {
+    let is_from_msprof_op = top.kernels.iter().any(|group| !group.blocks.is_empty());
+    if !has_shapes && !top.by.is_place() && !is_from_msprof_op {
         let option = top.has.how_to_record(if is_on_gpu { Fact::OperatorShapes } else { Fact::KernelShapes });
         note = format!("it has no shapes, and so no rates; they need {option}");
     }

@@ -1,5 +1,6 @@
 //! `top` for a terminal and as CSV.
 
+mod counters;
 mod idle;
 mod kernels;
 mod modules;
@@ -48,6 +49,8 @@ pub fn text(top: &Top, title: &str, limit: Option<usize>) -> String {
         kernels::table(top, &mut text, limit.unwrap_or(if top.by.is_place() { PLACES } else { KERNELS }));
     }
     kernels::unattributed(top, &mut text);
+    counters::table(top, &mut text, limit.unwrap_or(if top.is_benchmark { PLACES } else { KERNELS }));
+    counters::blocks(top, &mut text, limit.unwrap_or(OTHER_ROWS));
     kernels::collectives(top, &mut text, limit.unwrap_or(OTHER_ROWS));
     idle::causes(top, &mut text, limit.unwrap_or(OTHER_ROWS + 1));
     idle::gaps(top, &mut text, limit.unwrap_or(GAPS));

@@ -1,0 +1,162 @@
+//! Attribution, rates, memory and counters agree with what other tools say of real profiles.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::{finding, list, number, rows, top};
+use crate::support::{npuprof, read_csv, reference};
+
+const MIB: f64 = 1_048_576.0;
+
+fn exported(case: &str) -> PathBuf {
+    reference("exports").join(case).join("input")
+}
+
+fn captured(case: &str) -> PathBuf {
+    reference("captures").join(case).join("capture")
+}
+
+fn real(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("no number: {value}"))
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn megatron_has_the_known_rates_and_the_known_peak_of_memory() {
+    let answer = top(&exported("megatron-pp2-dp2"), "--rank 0");
+    let products = list(&answer["kernels"]).iter().find(|row| row["type"] == "MatMulV3").unwrap();
+    assert_eq!(
+        [(real(&products["tflops"]) * 10.0).round(), (real(&products["peak_share"]) * 100.0).round()],
+        [1854.0, 69.0]
+    );
+    assert_eq!(finding(&answer, "low-utilisation"), None);
+    let answer = top(&exported("megatron-pp2-dp2"), "--rank 2");
+    let slow = &finding(&answer, "low-utilisation").unwrap()["facts"];
+    assert_eq!((slow["input_shapes"].as_str(), real(&slow["tflops"]).round()), (Some("4096,151936;151936,1024"), 69.0));
+
+    let memory = npuprof("memory DIR --rank 2 --json", &exported("megatron-pp2-dp2")).exits(0).json();
+    let (device, megabytes) = (&memory["devices"][0], |bytes: &Value| (real(bytes) / MIB).round());
+    assert_eq!((megabytes(&device["peak_bytes"]), device["operator"].as_str()), (10_818.0, Some("aten::mul_")));
+    assert!((megabytes(&device["peak_bytes"]) - megabytes(&device["untracked_bytes"]) - 6513.0).abs() <= 1.0);
+    let holders = list(&device["holders"])
+        .iter()
+        .take(2)
+        .map(|holder| (holder["name"].as_str().unwrap(), megabytes(&holder["bytes"])));
+    assert_eq!(holders.collect::<Vec<_>>(), [("npu::_npu_dtype_cast", 2430.0), ("aten::matmul", 2307.0)]);
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn each_operator_has_the_device_time_that_the_vendor_gives_it() {
+    let rank = exported("cnn-text").join("rank0_ascend_pt");
+    let mut expected = BTreeMap::<String, [f64; 2]>::new();
+    for row in read_csv(&rank.join("ASCEND_PROFILER_OUTPUT/operator_details.csv")) {
+        let sums = expected.entry(row["Name"].clone()).or_default();
+        for (sum, column) in sums.iter_mut().zip(["Device Self Duration(us)", "Device Total Duration(us)"]) {
+            *sum += row[column].parse::<f64>().unwrap();
+        }
+    }
+    let found = rows(
+        &rank,
+        "SELECT name, sum(self_device_ns) / 1e3 AS own, sum(device_ns) / 1e3 AS total FROM operators \
+        WHERE name NOT LIKE 'ProfilerStep#%' GROUP BY 1",
+    );
+    assert_eq!(found.len(), expected.len());
+    for row in found {
+        let [own, total] = expected[row["name"].as_str().unwrap()];
+        assert!(
+            (real(&row["own"]) - own).abs() < 0.05 && (real(&row["total"]) - total).abs() < 0.05,
+            "{row}: {own}, {total}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn a_gpu_trace_has_the_operations_and_times_that_tracelens_reports() {
+    let (answer, tables) =
+        (top(&exported("gpu-qwen"), "--by operator"), exported("gpu-qwen").with_file_name("expected"));
+    let ours = |name: &str| list(&answer["kernels"]).iter().find(|row| row["name"] == name);
+    // That operator launches only a copy, which is no kernel.
+    for row in read_csv(&tables.join("ops_summary.csv")).iter().filter(|row| row["name"] != "aten::_local_scalar_dense")
+    {
+        let micros = real(&ours(&row["name"]).unwrap()["total_ns"]) / 1e3;
+        assert!((micros - row["total_direct_kernel_time_sum"].parse::<f64>().unwrap()).abs() < 0.1, "{}", row["name"]);
+    }
+    let counted = ["GEMM.csv", "SDPA_fwd.csv"].into_iter().flat_map(|table| read_csv(&tables.join(table)));
+    let expected: f64 = counted
+        .map(|row| {
+            ["GFLOPS_first", "name_count"].map(|column| row[column].parse::<f64>().unwrap()).iter().product::<f64>()
+        })
+        .sum();
+    let found: f64 = list(&answer["kernels"]).iter().filter_map(|row| row["flops"].as_f64()).sum();
+    assert!((found - expected * 1e9).abs() < 1.0, "{found} against {expected} G");
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn level_0_has_types_and_no_idle_time_without_a_cause() {
+    let answer = top(&captured("real-torch-qwen"), "");
+    assert_eq!((real(&finding(&answer, "conversions").unwrap()["facts"]["share"]) * 100.0).round(), 25.0);
+    assert!(list(&answer["idle"]).iter().all(|row| row["cause"] != "unknown"));
+    assert_eq!(
+        list(&answer["idle"]).iter().map(|row| number(&row["total_ns"])).sum::<i64>(),
+        answer["time"]["idle_ns"]
+    );
+    assert!(npuprof("top DIR", &captured("real-torch-qwen")).stdout.lines().count() <= 60);
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn a_recording_of_the_cpu_alone_has_the_tree_of_its_model() {
+    let answer = top(&captured("recorded-torch-2.7.1"), "--by module");
+    let paths: Vec<_> = list(&answer["modules"]).iter().map(|module| module["path"].as_str().unwrap()).collect();
+    assert_eq!(paths.len(), 3 + 2 * 9);
+    assert!(
+        paths.contains(&"Sequential_0/Block_1/Attention_1/Linear_5")
+            && paths.contains(&"Sequential_0/Block_0/Sequential_1/GELU_0")
+    );
+    assert!(list(&answer["modules"]).iter().all(|module| module["calls"] == 2));
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn runs_with_different_counters_merge_and_blocks_show_their_balance() {
+    let names = |cases: &[&str]| {
+        let ran = crate::support::finish(
+            crate::support::command().args(["top", "--json"]).args(cases.iter().map(|case| captured(case))),
+        );
+        let answer = ran.exits(0).json();
+        let products = list(&answer["kernels"]).iter().find(|row| row["core"] == "AI_CORE").unwrap();
+        products["counters"].as_object().unwrap().keys().cloned().collect::<std::collections::BTreeSet<_>>()
+    };
+    let cases = ["sim-pmu-pipe", "sim-pmu-memory", "sim-pmu-l2cache", "sim-pmu-arithmetic"];
+    let each = cases.map(|case| names(&[case]));
+    assert!(each.windows(2).all(|pair| !pair[1].is_subset(&pair[0])));
+    assert_eq!(names(&cases), each.into_iter().flatten().collect());
+    let vector = top(&exported("gemv-opprof"), "")["kernels"][0]["blocks"][1].take();
+    assert_eq!(["blocks", "min_ns", "max_ns"].map(|key| number(&vector[key])), [40, 2774, 490_170]);
+}
+
+#[test]
+#[ignore = "needs the reference simulators in NPUPROF_SIMULATORS"]
+fn faults_that_an_independent_simulator_plants_are_named_first() {
+    let faults =
+        [("vllm", "python=40", "host-bound", "_prepare_inputs"), ("full", "loader=130", "data-loading", "DataLoader")];
+    for (preset, scale, code, subject) in faults {
+        for marks in [&[][..], &["--unmarked"]] {
+            let dir = tempfile::tempdir().unwrap();
+            let mut simulator = Command::new(reference("simulators/torch_job"));
+            simulator.arg(dir.path().join("job")).args(["--preset", preset, "--scale", scale]).args(marks);
+            assert!(simulator.env("PYTHONDONTWRITEBYTECODE", "1").output().unwrap().status.success());
+            let first = top(dir.path(), "")["findings"][0].take();
+            assert!(
+                first["code"] == code && first["subject"].as_str().unwrap().contains(subject),
+                "{preset} {marks:?}: {first}"
+            );
+        }
+    }
+}
