@@ -1,5 +1,6 @@
 //! Exit codes.
 
+use npuprof_base::Error;
 use npuprof_base::health::Status;
 
 use crate::terminal;
@@ -27,6 +28,26 @@ pub fn report(error: &anyhow::Error) -> u8 {
             FAILED
         }
     }
+}
+
+/// An error as `--json` prints it, with what was said on stderr before it.
+pub fn as_json(error: &anyhow::Error, code: u8) -> serde_json::Value {
+    let text = format!("{error:#}");
+    let text = text.trim_start_matches("error: ");
+    let text =
+        ["\n\nUsage:", "\n\nFor more"].iter().fold(text, |text, footer| text.split(footer).next().unwrap_or(text));
+    let (message, remedy) =
+        text.split_once("\n  help: ").map_or((text, None), |(message, remedy)| (message, Some(remedy.trim())));
+    let path = error.downcast_ref::<Error>().and_then(|error| match error {
+        Error::Read { path, .. } | Error::Write { path, .. } | Error::Input { path, .. } | Error::Kept { path, .. } => {
+            Some(path.to_string_lossy())
+        }
+        _ => None,
+    });
+    let mut details = terminal::warnings();
+    details.retain(|line| !line.contains(message.trim()));
+    let error = serde_json::json!({ "message": message.trim(), "path": path, "remedy": remedy, "details": details, "exit_code": code });
+    serde_json::json!({ "schema_version": npuprof_insight::SCHEMA_VERSION, "error": error })
 }
 
 /// The code for the statuses of several folders. One that failed counts as unusable.

@@ -67,6 +67,8 @@ fn own_command() -> anyhow::Result<Vec<OsString>> {
 pub fn run(args: Vec<OsString>) -> u8 {
     npuprof_memory::explain_exhaustion();
     let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
+    let wants_json =
+        args.first().and_then(|word| word.to_str()).is_some_and(is_command) && args.iter().any(|word| word == "--json");
     let run = || {
         spelling::recognize(args, is_command).and_then(|spelling| match spelling {
             Spelling::Collect(args) => commands::collect::run(args),
@@ -74,7 +76,13 @@ pub fn run(args: Vec<OsString>) -> u8 {
         })
     };
     let outcome = npuprof_memory::catch_exhaustion(run).unwrap_or_else(|refusal| Err(refusal.into()));
-    outcome.unwrap_or_else(|error| exit::report(&error))
+    outcome.unwrap_or_else(|error| {
+        let code = exit::report(&error);
+        if wants_json && code != exit::DONE {
+            terminal::print(format_args!("{:#}", exit::as_json(&error, code))).ok();
+        }
+        code
+    })
 }
 
 /// The command line, with the options of a collection in its help. Those take a while to lay out.

@@ -4,26 +4,34 @@ use std::fmt::Write;
 use std::path::Path;
 
 use indicatif::HumanBytes;
-use npuprof_base::health::{Report, Status};
+use npuprof_base::health::{Finding, Report, Status};
 use npuprof_base::{Error, Progress};
 use npuprof_export::ExportOutcome;
 use npuprof_export::batch::ExportJob;
+use npuprof_input::{InputKind, ProfilesOrCaptures};
 
 use crate::terminal;
 
 /// The health file has the rest.
 const MAX_LOSSES_SHOWN: usize = 5;
 
+/// Names the finding's file by its whole path.
+pub fn warn_of(folder: &Path, finding: &Finding) {
+    let file = if finding.file == "." { folder.into() } else { folder.join(&finding.file) };
+    terminal::warn(format_args!("warning: {}", Finding { file: file.display().to_string(), ..finding.clone() }));
+}
+
 /// Warns of what a folder has lost.
 pub fn warn_of_losses(input: &Path, health: &Report) {
-    for loss in health.losses().take(MAX_LOSSES_SHOWN) {
-        terminal::warn(format_args!("warning: {}/{loss}", input.display()));
-    }
+    health.losses().take(MAX_LOSSES_SHOWN).for_each(|loss| warn_of(input, loss));
     if let more @ 1.. = health.losses().count().saturating_sub(MAX_LOSSES_SHOWN) {
         terminal::warn(format_args!("warning: {more} more; `npuprof check` lists them"));
     }
     if health.status == Status::Unusable {
-        let remedy = "its data/ folders are empty or damaged; collect it again, or copy all of it";
+        let remedy = match ProfilesOrCaptures::is_one(input) {
+            true => "its data/ folders are empty or damaged; collect it again, or copy all of it",
+            false => "its files are empty or damaged; export or copy them again",
+        };
         terminal::warn(format_args!("error: {}: it has no usable record\n  help: {remedy}", input.display()));
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -27,8 +27,21 @@ pub fn print_plain(result: impl Display) -> anyhow::Result<()> {
     print(harmless(result))
 }
 
+/// The first messages on stderr, which an error in JSON repeats.
+static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+const MAX_WARNINGS_KEPT: usize = 20;
+
 pub fn warn(message: impl Display) {
-    io::stderr().lock().write_all((harmless(message) + "\n").as_bytes()).ok();
+    let message = harmless(message);
+    io::stderr().lock().write_all(format!("{message}\n").as_bytes()).ok();
+    let mut kept = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    if kept.len() < MAX_WARNINGS_KEPT {
+        kept.push(message);
+    }
+}
+
+pub fn warnings() -> Vec<String> {
+    WARNINGS.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 fn harmless(text: impl Display) -> String {

@@ -155,7 +155,8 @@ impl Input {
     /// The folder below which the findings of its health name their files.
     pub fn folder(&self) -> &Path {
         let is_file = self.contents.run.as_ref().map_or(&self.path, |run| &run.path).is_file();
-        self.path.parent().filter(|_| is_file).unwrap_or(&self.path)
+        let above = self.path.parent().map(|above| if above.as_os_str().is_empty() { Path::new(".") } else { above });
+        above.filter(|_| is_file).unwrap_or(&self.path)
     }
 
     /// Where its raw data can be read, if it has any.

@@ -7,14 +7,14 @@ use npuprof_base::health::{Report, Severity, Status};
 use npuprof_base::{Error, Progress};
 use npuprof_input::{Captures, Input, InputKind};
 
+use super::options::PathArgs;
+use super::ranks;
 use crate::args::{BudgetArgs, InputArgs};
 use crate::outcomes::warn_of_losses;
 use crate::{exit, terminal};
 
 #[derive(clap::Args)]
 struct Common {
-    #[command(flatten)]
-    input: InputArgs,
     #[command(flatten)]
     budget: BudgetArgs,
     /// Exit with 0, not 3, when damage lost data
@@ -27,6 +27,8 @@ struct Common {
 #[command(after_help = "Examples:\n  npuprof check ./PROF_0001\n  npuprof check ./run --json")]
 pub struct Args {
     #[command(flatten)]
+    input: PathArgs,
+    #[command(flatten)]
     common: Common,
     /// Print what capture_health.json would hold; for several captures, a list of those
     #[arg(long)]
@@ -36,6 +38,8 @@ pub struct Args {
 /// Parse captures, as msprof.py does before a query. No other command needs it
 #[derive(clap::Args)]
 pub struct ImportArgs {
+    #[command(flatten)]
+    input: InputArgs,
     #[command(flatten)]
     common: Common,
     /// The captures are the ranks of one job
@@ -74,8 +78,7 @@ fn check_raw(path: &Path, progress: &Progress) -> Result<Report, Error> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let inputs = Input::find(args.common.input.path())?;
-    Input::warnings(&inputs).iter().for_each(|warning| terminal::warn(format_args!("warning: {warning}")));
+    let inputs = ranks::find(args.input.paths(), None, false)?;
     let (reports, code) = args.common.check(inputs);
     if !args.json {
         reports.iter().try_for_each(|(input, report)| terminal::print_plain(describe(&input.path, report)))?;
@@ -93,12 +96,12 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 }
 
 pub fn import(args: ImportArgs) -> anyhow::Result<u8> {
-    let captures = Captures::find(args.common.input.path())?;
+    let captures = Captures::find(args.input.path())?;
     let (reports, code) =
         args.common.check(captures.into_iter().map(|path| Input { path, ..Input::default() }).collect());
     reports.iter().for_each(|(input, report)| warn_of_losses(&input.path, report));
     if args.then_query && code != exit::FAILED {
-        super::query::list(args.common.input.path())?;
+        super::query::list(args.input.path())?;
     } else {
         reports.iter().try_for_each(|(input, report)| {
             terminal::print_plain(format_args!("{}: {}", input.path.display(), report.status))

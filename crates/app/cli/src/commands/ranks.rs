@@ -11,7 +11,7 @@ use npuprof_insight::{By, Preparation, Question, Summary};
 use npuprof_model::{Needs, Trace};
 
 use crate::args::BudgetArgs;
-use crate::outcomes::warn_of_losses;
+use crate::outcomes::{warn_of, warn_of_losses};
 use crate::{exit, terminal};
 
 /// Finds the selected ranks, and warns of what the search noticed. `is_one_job` says whether the command pools them.
@@ -56,7 +56,7 @@ impl LoadArgs {
                 bar.suspend(|| {
                     warn_of_losses(input.folder(), &health);
                     for caveat in health.findings.iter().filter(|finding| Input::is_caveat(finding)) {
-                        terminal::warn(format_args!("warning: {}/{caveat}", input.folder().display()));
+                        warn_of(input.folder(), caveat);
                     }
                 });
                 Ok(health.status)

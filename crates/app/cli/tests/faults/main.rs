@@ -10,6 +10,7 @@ mod commands;
 mod completeness;
 mod damage;
 mod demo;
+mod exported;
 mod interruptions;
 mod keeping;
 mod layouts;

@@ -9,6 +9,7 @@ mod compat;
 mod counters;
 mod formats;
 mod graph;
+mod inputs;
 mod insight;
 mod markers;
 mod query;

@@ -63,7 +63,8 @@ impl Discovery {
         }
         found.runs.sort_by_cached_key(|run| paths.iter().position(|path| run.shown.starts_with(path)));
         let mut seen = HashSet::new();
-        found.runs.retain(|run| seen.insert(run.shown.canonicalize().unwrap_or_else(|_| run.shown.clone())));
+        let real_path = |run: &Run| run.shown.canonicalize().unwrap_or_else(|_| run.shown.clone());
+        found.runs.retain(|run| seen.insert((real_path(run), run.failure().is_some())));
         Ok(found)
     }
 
