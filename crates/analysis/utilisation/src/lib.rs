@@ -135,7 +135,11 @@ impl<'a> Utilisation<'a> {
     fn add_from_ranges(&mut self) {
         let (strings, kernels) = (&self.trace.strings, &self.device.kernels);
         let Some(domain) = strings.find(FLOPS_DOMAIN) else { return };
-        let mut by_launch: Vec<(Nanos, u32)> = kernels.iter().map(|kernel| kernel.launched.at).zip(0..).collect();
+        // The ranges are on the program's thread, which runs ahead of the one that launches.
+        let asked_at = kernels
+            .iter()
+            .map(|one| one.launched.cause.map_or(one.launched.at, |cause| self.trace.host.asked_at(cause)));
+        let mut by_launch: Vec<(Nanos, u32)> = asked_at.zip(0..).collect();
         by_launch.sort_unstable();
         for marker in self.trace.markers.iter().filter(|marker| marker.domain == Some(domain)) {
             let stated = strings[marker.name].split('-').next().and_then(|count| count.parse().ok());

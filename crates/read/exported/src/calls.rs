@@ -35,6 +35,8 @@ impl<'a> Calls<'a> {
             let wanted = launched.call?;
             place = order::partition_near(&self.by_id, place, |&(id, _)| id < wanted);
             launched.cause = self.by_id.get(place).filter(|&&(id, _)| id == wanted).map(|&(_, call)| call);
+            // A launch without a call gets an id past the last one.
+            launched.call.take_if(|_| place == self.by_id.len() && place > 0);
             launched.cause
         };
         let kernels = kernels.iter_mut().map(|kernel| (kernel.span.start, &mut kernel.launched));

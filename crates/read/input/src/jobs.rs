@@ -5,7 +5,7 @@ use std::path::Path;
 
 use npuprof_model::{Interval, Nanos, Source};
 
-use crate::discovery::name_of;
+use crate::discovery::{is_profile_name, name_of};
 use crate::run::Run;
 
 const SECOND: Nanos = 1_000_000_000;
@@ -72,9 +72,10 @@ impl<'a> JobMembers<'a> {
         let is_of_same_kind = self.is_kineto.is_none_or(|is_kineto| is_kineto == (run.source() == Source::Kineto));
         match seat(run).and_then(|seat| self.seats.get(&seat)) {
             Some(holder) if is_repeat(holder, run) => true,
-            // Processes that state no rank may share a device, and then write into one folder.
+            // Processes that state no rank may share a device, or its id on several hosts, and then write into one folder.
             Some(holder) => {
-                run.rank.is_none() && run.host.is_some() && holder.shown.parent() == run.shown.parent() && is_near
+                let is_process = run.host.is_some() || is_profile_name(&name_of(&run.shown));
+                run.rank.is_none() && is_process && holder.shown.parent() == run.shown.parent() && is_near
             }
             None => is_near && is_of_same_kind,
         }

@@ -7,6 +7,7 @@ mod again;
 mod comm;
 mod compat;
 mod counters;
+mod exports;
 mod formats;
 mod graph;
 mod inputs;
