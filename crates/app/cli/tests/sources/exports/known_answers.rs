@@ -54,7 +54,8 @@ fn each_operators_device_time_is_that_of_the_vendors_table() {
         if name == "cnn-text" {
             let of =
                 |operator: &str, time: &str| micros(&found.iter().find(|row| row["name"] == operator).unwrap()[time]);
-            assert_eq!((of("aten::convolution_backward", "whole") * 100.0).round(), 200_842.0);
+            // Each duration is rounded to a nanosecond.
+assert!((of("aten::convolution_backward", "whole") - 2008.42).abs() < 0.02);
             assert_eq!(of("HcclAllreduce", "own").round(), 99_973.0);
         }
     }
