@@ -108,7 +108,7 @@ impl<'a> Event<'a> {
             match key {
                 b"ph" => self.phase = value,
                 b"cat" => self.category = value,
-                b"name" => self.name = value,
+                b"name" => self.name = scanner.with_stray_quotes(value)?,
                 b"id" => self.id = value,
                 b"pid" => self.process = value,
                 b"tid" => self.thread = value,
@@ -164,10 +164,15 @@ impl<'a> Event<'a> {
         FxBuildHasher.hash_one(self.id)
     }
 
-    /// Some versions have texts for ids.
+    /// The oldest versions have texts such as `3_0`. The device at the end becomes the last five bits, as in newer ids.
     #[inline]
     pub fn process(&self) -> u64 {
-        integer(self.process).map_or_else(|| FxBuildHasher.hash_one(self.process) << 5, i64::cast_unsigned)
+        let of_text = || {
+            let device =
+                self.process.rsplit(|&byte| byte == b'_').next().and_then(integer).filter(|id| (0..32).contains(id));
+            FxBuildHasher.hash_one(self.process) << 5 | device.unwrap_or(0).cast_unsigned()
+        };
+        integer(self.process).map_or_else(of_text, i64::cast_unsigned)
     }
 
     /// Some versions have texts such as `stream 7`.
@@ -198,12 +203,21 @@ fn nanos(micros: &[u8]) -> Option<Nanos> {
     parse_decimal(micros, 3).or_else(|| parse_decimal(unescape(micros).trim().as_bytes(), 3))
 }
 
+/// A whole number as `7.0`, from a tool that made floats of all numbers.
+#[cold]
+fn with_point(text: &[u8]) -> Option<i64> {
+    parse_decimal(text, 0)
+}
+
 #[inline]
 pub fn integer(text: &[u8]) -> Option<i64> {
     let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
-    if digits.is_empty() || digits.len() > 18 {
-        return str::from_utf8(text).ok()?.parse().ok();
+    if digits.is_empty() {
+        return None;
+    }
+    if digits.len() > 18 {
+        return str::from_utf8(text).ok()?.parse().ok().or_else(|| Some(sign * with_point(digits)?));
     }
     let push = |number: i64, &byte: &u8| byte.is_ascii_digit().then(|| number * 10 + i64::from(byte - b'0'));
-    digits.iter().try_fold(0, push).map(|number| sign * number)
+    digits.iter().try_fold(0, push).or_else(|| with_point(digits)).map(|number| sign * number)
 }

@@ -81,6 +81,25 @@ impl<'a> Scanner<'a> {
         Ok(&self.text[start..self.at])
     }
 
+    /// The name that was just read, and what belongs to it. Kineto does not escape the quotes in a user's text.
+    #[inline(always)]
+    pub fn with_stray_quotes(&mut self, name: &'a [u8]) -> Result<&'a [u8], Stop> {
+        let end = self.at;
+        if matches!(self.peek()?, b',' | b'}') || self.text[end - 1] != b'"' {
+            return Ok(name);
+        }
+        // Another member or another line shows that a quote was lost instead.
+        let rest = &self.text[end..];
+        let length = rest.windows(2).position(|pair| pair == b"\":" || pair[0] == b'\n').ok_or(Stop::Cut)?;
+        self.at = end
+            + rest[..length]
+                .strip_suffix(b", \"pid")
+                .filter(|more| more.ends_with(b"\""))
+                .ok_or(Stop::Malformed)?
+                .len();
+        Ok(&self.text[end - 1 - name.len()..self.at - 1])
+    }
+
     /// Where a value lies that was read since `start`.
     pub fn since(&self, start: usize) -> &'a [u8] {
         &self.text[start..self.at]

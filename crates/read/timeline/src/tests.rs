@@ -88,6 +88,26 @@ fn a_kineto_trace_gives_all_that_it_has() {
 }
 
 #[test]
+fn unescaped_quotes_in_a_name_and_numbers_with_a_point_are_read() {
+    let text = KINETO
+        .replace("aten::scaled", "say \"a\" or \"b\"")
+        .replace(": 50", ": 50.0")
+        .replace("ProfilerStep#1", "\"x\"");
+    let trace = trace_of(text.as_bytes(), 100).unwrap();
+    let expected = ["cudaLaunchKernel", "say \"a\" or \"b\"_dot_product_attention", "\"x\""];
+    assert_eq!((lineage(&trace, &trace.devices[0].kernels[0]), losses(&trace)), (expected.into(), vec![]));
+}
+
+#[test]
+fn the_oldest_timelines_have_texts_for_lanes_and_no_levels() {
+    let text = r#"[{"name": "AscendCL@aclopExecute", "pid": "2_1071532", "tid": 9, "ts": 1.5, "dur": 5, "ph": "X"},
+            {"name": "Mul", "pid": "3_1", "tid": "Stream 5", "ts": 3, "dur": 3.4, "args": {"Task Type": "AI_CORE"}, "ph": "X"}]"#;
+    let trace = trace_of(text.as_bytes(), BLOCK_SIZE).unwrap();
+    let (device, call) = (&trace.devices[0], &trace.host.kinds()[0]);
+    assert_eq!((device.id, device.kernels[0].stream, &trace.strings[call.level.unwrap()]), (1, 5, "acl"));
+}
+
+#[test]
 fn the_size_of_blocks_changes_nothing() {
     for text in [ASCEND, KINETO].map(str::as_bytes) {
         let whole = outline(&trace_of(text, BLOCK_SIZE).unwrap());

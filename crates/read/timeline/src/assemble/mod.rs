@@ -7,18 +7,22 @@ mod kineto;
 
 use npuprof_base::LargeVec;
 use npuprof_exported::{Calls, add_points, hardware};
-use npuprof_model::{Category, HostSpan, Series, SpanKind, Step, Trace};
+use npuprof_model::{Category, Frame, HostSpan, Series, SpanKind, Step, Trace};
 
 pub use self::kineto::Header;
 use crate::collect::Shared;
 use crate::records::{Lane, Records};
 
-const STREAMS: [&str; 2] = ["Ascend Hardware", "Task Scheduler"];
+/// The events of these lanes look like tasks, but are a DPU's or the parts of another task.
+const NO_STREAMS: [&str; 2] = ["CANN", "Fusion Task"];
 const COLLECTIVES: [&str; 2] = ["Communication", "HCCL"];
 /// The lanes of frameworks whose operators have no category.
 const FRAMEWORKS: [&str; 2] = ["MindSpore", "Python"];
 /// The last five bits of the id of a lane of the host.
 const HOST: u64 = 31;
+
+/// A smaller id has no process id above its sort index.
+const LEAST_PACKED: u64 = 1 << 10;
 
 /// A lane with its device, which is `None` for the host.
 type Placed = (Option<u16>, Lane);
@@ -62,7 +66,8 @@ pub fn assemble(mut records: Records, shared: Shared, header: &Header, trace: &m
 /// Newer exports label a lane `NPU 3`. Older ones only pack the device into the lane's id, below its sort index.
 fn device_of(id: u64, lane: &Lane) -> Option<u16> {
     let label = lane.label.as_deref().unwrap_or_default();
-    let is_packed = lane.sort_index.is_none_or(|index| index.cast_unsigned() % 32 == (id >> 5) % 32);
+    let is_packed =
+        id >= LEAST_PACKED && lane.sort_index.is_none_or(|index| index.cast_unsigned() % 32 == (id >> 5) % 32);
     match label.strip_prefix("NPU").map(|number| number.trim().parse()) {
         _ if lane.gpu.is_some() => lane.gpu,
         Some(Ok(device)) => Some(device),
@@ -74,18 +79,19 @@ fn device_of(id: u64, lane: &Lane) -> Option<u16> {
 /// Uses the name of a lane, if it has one, to drop what only looked like work and to find what did not.
 fn explain(lane: &mut Lane, shared: &Shared, spans: &mut LargeVec<HostSpan>) {
     let Some(name) = lane.name.clone().filter(|_| lane.gpu.is_none()) else { return };
-    if !STREAMS.contains(&name.as_str()) {
-        (lane.kernels, lane.tasks) = Default::default();
+    if NO_STREAMS.contains(&name.as_str()) {
+        (lane.kernels, lane.tasks, lane.collectives) = Default::default();
     }
     if COLLECTIVES.contains(&name.as_str()) {
         collectives::find_unexplained(lane, &shared.strings);
-    } else {
-        (lane.collectives, lane.transfers) = Default::default();
     }
     if FRAMEWORKS.contains(&name.as_str()) {
         spans.extend(lane.unexplained.drain(..).map(|event| {
-            let is_step = Step::number_in(&shared.strings[event.name]).is_some();
-            let category = if is_step { Category::Annotation } else { Category::Operator };
+            let category = match &shared.strings[event.name] {
+                name if Step::number_in(name).is_some() => Category::Annotation,
+                name if Frame::parse(&shared.strings, name).is_some() => Category::Python,
+                _ => Category::Operator,
+            };
             let kind = SpanKind { category, name: event.name, thread: event.thread, ..SpanKind::default() };
             HostSpan::new(shared.host.kind(&kind), event.span.start, event.span.end, None)
         }));

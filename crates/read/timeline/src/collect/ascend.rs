@@ -15,6 +15,13 @@ pub(super) fn is_derived(event: &Event) -> bool {
     is_overlap && event.category.is_empty() && event.all_args.len() <= b"{ }".len() || event.has(Arg::Core)
 }
 
+/// The level of a call by its name, which is all that the oldest versions give.
+fn level_in(name: &[u8]) -> Option<&'static str> {
+    let levels =
+        [("AscendCL@", "acl"), ("Runtime@", "runtime"), ("Model@", "model"), ("Node@", "node"), ("Hccl@", "hccl")];
+    levels.into_iter().find(|(prefix, _)| name.starts_with(prefix.as_bytes())).map(|(_, level)| level)
+}
+
 fn launched(event: &Event) -> Launched {
     Launched { call: event.id_in(Arg::Call), graph: event.id_in(Arg::Model), ..Launched::default() }
 }
@@ -27,10 +34,12 @@ impl Collector<'_> {
             self.add_task(event, span);
         } else if event.has(Arg::TransferType) {
             self.add_transfer(event, span);
-        } else if event.has(Arg::Algorithm) || event.has(Arg::Call) {
-            self.add_collective(event, span);
         } else if event.has(Arg::MarkerType) {
             self.add_marker(event, span);
+        } else if level_in(event.name).is_some() {
+            self.add_call(event, span);
+        } else if event.has(Arg::Algorithm) || event.has(Arg::Call) {
+            self.add_collective(event, span);
         } else {
             let unexplained = Unexplained { span, name: self.shared.intern(event.name), thread: event.thread() };
             self.records.lane(event.process()).unexplained.push(unexplained);
@@ -43,7 +52,9 @@ impl Collector<'_> {
         let kind = self.kinds.get([b"call", &thread.to_le_bytes(), event.name, event.raw(Arg::Level)], || {
             let title = unescape(event.name);
             let name = title.split_once('@').map_or(&*title, |(_, name)| name);
-            host.kind(&call_kind(strings, name, &event.text(Arg::Level), thread))
+            let stated = event.text(Arg::Level);
+            let level = recorded(&stated).or(level_in(event.name)).unwrap_or_default();
+            host.kind(&call_kind(strings, name, level, thread))
         });
         self.records.spans.push(HostSpan::new(kind, span.start, span.end, event.id_in(Arg::Call)));
     }

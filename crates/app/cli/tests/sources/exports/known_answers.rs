@@ -55,7 +55,7 @@ fn each_operators_device_time_is_that_of_the_vendors_table() {
             let of =
                 |operator: &str, time: &str| micros(&found.iter().find(|row| row["name"] == operator).unwrap()[time]);
             // Each duration is rounded to a nanosecond.
-assert!((of("aten::convolution_backward", "whole") - 2008.42).abs() < 0.02);
+            assert!((of("aten::convolution_backward", "whole") - 2008.42).abs() < 0.02);
             assert_eq!(of("HcclAllreduce", "own").round(), 99_973.0);
         }
     }
