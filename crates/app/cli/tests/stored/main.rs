@@ -1,5 +1,6 @@
 //! What a release wrote must open in every later one. A new format version adds a file here, and none is ever changed.
 
+mod release;
 #[path = "../support/mod.rs"]
 mod support;
 
