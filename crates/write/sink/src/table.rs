@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Column, ColumnType, Columns, Part, Value};
+use crate::{Column, Columns, Part, Value};
 
 /// Where a table's rows go.
 pub trait Rows {
@@ -97,50 +97,6 @@ impl<'a> Table<'a> {
     ) -> Self {
         let part = Part::<EmitRows> { items, most_per_item, emit: Box::new(emit) };
         Self { name: name.into(), columns, parts: vec![part], indexes: Vec::new(), even_if_empty: false }
-    }
-
-    /// A table for text files, from the names of its columns.
-    pub fn new(name: impl Into<String>, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let columns = columns.into_iter().map(|name| Column::new(name, ColumnType::Numeric, "")).collect();
-        Self { name: name.into(), columns, parts: Vec::new(), indexes: Vec::new(), even_if_empty: false }
-    }
-
-    /// A table from columns as SQL declares them: `"id INTEGER PRIMARY KEY, name TEXT"`.
-    pub fn typed(name: impl Into<String>, columns: &'static str) -> Self {
-        let column = |declared: &str| {
-            let named =
-                |kind: ColumnType| Some(Column::new(declared.trim().strip_suffix(kind.sql())?.trim(), kind, ""));
-            [ColumnType::Key, ColumnType::Integer, ColumnType::Numeric, ColumnType::Real, ColumnType::Text]
-                .into_iter()
-                .find_map(named)
-                .expect("a declared column ends in its type")
-        };
-        Self { columns: columns.split(',').map(column).collect(), ..Self::new(name, [""; 0]) }
-    }
-
-    /// Adds one row or none for each index below `items`.
-    pub fn rows(self, items: usize, emit: impl Fn(usize, &mut dyn Rows) + Send + Sync + 'a) -> Self {
-        self.groups(items, 1, emit)
-    }
-
-    /// Adds up to `most_per_item` rows for each index below `items`.
-    pub fn groups(
-        mut self,
-        items: usize,
-        most_per_item: usize,
-        emit: impl Fn(usize, &mut dyn Rows) + Send + Sync + 'a,
-    ) -> Self {
-        self.parts.push(Part { items, most_per_item, emit: Box::new(emit) });
-        self
-    }
-
-    /// Adds one row or none for each item of a borrowed or owned list.
-    pub fn each<T>(
-        self,
-        items: impl AsRef<[T]> + Send + Sync + 'a,
-        emit: impl Fn(&T, &mut dyn Rows) + Send + Sync + 'a,
-    ) -> Self {
-        self.rows(items.as_ref().len(), move |index, rows| emit(&items.as_ref()[index], rows))
     }
 
     pub fn indexed(mut self, name: &'static str, columns: &[&str]) -> Self {

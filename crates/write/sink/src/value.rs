@@ -105,12 +105,6 @@ impl<T: Into<Self>> From<Option<T>> for Value<'_> {
     }
 }
 
-/// A slice of values: `rows.row(cells![device.id, name, Value::Micros(duration)])`.
-#[macro_export]
-macro_rules! cells {
-    ($($cell:expr),* $(,)?) => { &[$($crate::Value::from($cell)),*] };
-}
-
 /// An event's arguments under keys that need no escaping: `args!["Task Id" => id]`.
 #[macro_export]
 macro_rules! args {
