@@ -6,6 +6,7 @@
 use npuprof_base::{LargeVec, Nanos, order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::launch_table::{LaunchTable, NO_LAUNCH};
 use super::log::LogDamage;
 use super::pairing::Run;
 use super::rounds::rounds;
@@ -15,7 +16,7 @@ use crate::{Code, NO_ID, Reader, Site};
 
 /// The two clocks may disagree by this much, so that a run seems to begin before its launch.
 pub(crate) const CLOCK_SLACK: Nanos = 200_000;
-const NONE: u32 = u32::MAX;
+const NONE: u32 = NO_LAUNCH;
 
 const BEFORE_LAUNCH: Code = Code::note("kernel-before-launch", "they are linked all the same; the clocks have drifted");
 
@@ -77,14 +78,15 @@ impl Naming {
 /// A task for each run, with `NONE` where no launch fits, and the number that began well before their launch.
 fn match_runs(runs: &[Run], rounds: &[u16], launches: &[Launch], naming: &Naming) -> (LargeVec<Task>, usize) {
     // For each set of ids the current launch, and for each launch the next one with the same ids.
-    let mut current = FxHashMap::with_capacity_and_hasher(launches.len(), Default::default());
+    let name_of = |index: u32| naming.name(launches[index as usize].key, launches[index as usize].round);
+    let mut current = LaunchTable::new(launches.len(), name_of);
     let mut next = LargeVec::filled(NONE, launches.len());
-    for (index, launch) in launches.iter().enumerate().rev() {
-        next[index] = current.insert(naming.name(launch.key, launch.round), index as u32).unwrap_or(NONE);
+    for index in (0..launches.len() as u32).rev() {
+        next[index as usize] = std::mem::replace(current.entry(&name_of(index)), index);
     }
     let (mut has_run, mut doubtful) = (vec![false; launches.len()], Vec::new());
     let mut find = |place: usize, run: &Run, round| {
-        let index = current.get_mut(&naming.name(run.key, round))?;
+        let index = Some(current.entry(&naming.name(run.key, round))).filter(|index| **index != NONE)?;
         while let Some(later) = launches.get(next[*index as usize] as usize) {
             // Allow for clock drift only once the current launch has run, so that a waiting launch is not skipped.
             let slack = if has_run[*index as usize] { CLOCK_SLACK } else { 0 };

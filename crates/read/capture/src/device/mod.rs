@@ -1,6 +1,7 @@
 //! What happened on a device: tasks, each linked to its launch.
 
 mod firmware;
+mod launch_table;
 mod link;
 mod log;
 pub mod overlap;
