@@ -1,13 +1,17 @@
 //! The bytes of an Ascend capture. This crate reads and writes them and knows nothing of their meaning.
 
+#![cfg_attr(not(feature = "files"), allow(dead_code))]
+
 pub mod chip;
 pub mod comm;
 pub mod counters;
 pub mod device;
 pub mod graph;
 pub mod host;
+#[cfg(feature = "files")]
 pub mod layout;
 pub mod marker;
+#[cfg(feature = "files")]
 pub mod metadata;
 pub mod plausible;
 pub mod stream;

@@ -14,7 +14,10 @@ layouts! {
         pub family: U16,
         /// The records of one long message count from 0, and differ in nothing else but their text.
         pub part: U16,
-        pub reserved: [u8; 8],
+        pub reserved: U32,
+        /// In the older interface, the magic number again and then [`Stamp::DATA_TAG`]. Readers ignore both.
+        pub magic: U16,
+        pub data_tag: U16,
         pub process: U32,
         pub thread: U32,
         pub category: U32,
@@ -38,6 +41,7 @@ impl Stamp {
     pub const MSPROFTX: u16 = 0;
     /// The newer interface, whose markers have an id and a domain.
     pub const MSTX: u16 = 1;
+    pub const DATA_TAG: u16 = 120;
 }
 
 /// The text in a field of fixed size.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const SOURCES: [&str; 2] = ["collect", "collect-library"];
+const SOURCES: [&str; 3] = ["format", "record/collect", "record/collect-library"];
 
 const PROFILES: &str = r#"
 [profile.dev]
@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../../..").canonicalize()?;
     for source in SOURCES {
-        println!("cargo::rerun-if-changed={}", root.join("crates/record").join(source).display());
+        println!("cargo::rerun-if-changed={}", root.join("crates").join(source).display());
     }
     write_workspace(&root, &out)?;
     // `cargo install` ignores the lock file, so the versions in it may not have been fetched.

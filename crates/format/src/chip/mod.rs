@@ -1,8 +1,13 @@
 //! What each chip can do. Code elsewhere asks for a capability, never for a name.
 
+mod feature;
 mod peaks;
+mod table;
 
+pub use self::feature::Feature;
 pub use self::peaks::{Peaks, peaks};
+pub use self::table::CHIPS;
+use self::table::{ASCEND_910B, UNNAMED};
 
 /// How a chip's scheduler logs the start and end of tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +52,9 @@ pub struct CacheEvents {
     pub victims: &'static [u16],
 }
 
+/// The name of a counter group, and its events as the comma-separated list that a configuration holds.
+type MetricGroup = (&'static str, &'static str);
+
 /// One row of capabilities.
 #[derive(Debug)]
 pub struct Chip {
@@ -54,10 +62,15 @@ pub struct Chip {
     pub platform: u32,
     /// The name in the database's `NPU_INFO`.
     pub name: &'static str,
+    /// The name in messages.
+    pub short_name: &'static str,
+    /// Whether npuprof can read its captures, and whether it can collect on it.
+    is_readable: bool,
+    is_collectable: bool,
     pub task_log: TaskLog,
     /// AI CPU kernels are logged by the scheduler's firmware in `ts_track`.
     pub firmware_runs_ai_cpu: bool,
-    /// The rate of the device's tick counter, for a capture that has lost its `info.json`.
+    /// The rate of the device's tick counter, for when neither the capture nor the driver states it.
     pub tick_mhz: f64,
     pub events: EventSet,
     /// The metrics of its groups that this chip does not support.
@@ -72,108 +85,39 @@ pub struct Chip {
     pub ddr_bytes_per_beat: u8,
     /// A PCIe sample covers the capture so far, not one period.
     pub pcie_accumulates: bool,
+    features: &'static [&'static [Feature]],
+    /// The first group with a name wins.
+    groups: &'static [&'static [MetricGroup]],
+    pub default_metrics: &'static str,
+    /// The group that stands in for `PipeUtilization` on the cube cores.
+    pub cube_pipe_metrics: &'static str,
+    /// The events that `--l2` counts.
+    pub l2_events: &'static str,
+    /// How many AI Core events are counted at once.
+    pub max_events: usize,
+    /// The clock of the cores, for when the driver does not state it.
+    pub core_mhz: u32,
 }
 
-const ASCEND_910A: Chip = Chip {
-    platform: 1,
-    name: "Ascend910A",
-    task_log: TaskLog::Hwts,
-    firmware_runs_ai_cpu: true,
-    tick_mhz: 100.0,
-    events: EventSet::Unified,
-    unsupported_metrics: &[],
-    last_cube_core: u8::MAX,
-    frequency_log: FrequencyLog::None,
-    cache_events: CacheEvents { requests: &[0x59], hits: &[0x5b], victims: &[0x5c] },
-    link_speeds: &[("HCCS", 18.0), ("PCIE", 20.0), ("RDMA", 12.5)],
-    ddr_bytes_per_beat: 32,
-    pcie_accumulates: false,
-};
-const ASCEND_310P: Chip = Chip {
-    platform: 4,
-    name: "Ascend310P",
-    firmware_runs_ai_cpu: false,
-    tick_mhz: 38.4,
-    events: EventSet::UnifiedNarrow,
-    frequency_log: FrequencyLog::Changes,
-    cache_events: CacheEvents { requests: &[0x78, 0x79], hits: &[0x6a], victims: &[0x71] },
-    link_speeds: &[],
-    ..ASCEND_910A
-};
-const ASCEND_910B: Chip = Chip {
-    platform: 5,
-    name: "Ascend910B",
-    task_log: TaskLog::Stars64,
-    tick_mhz: 50.0,
-    events: EventSet::Split,
-    last_cube_core: 24,
-    cache_events: CacheEvents { requests: &[0xfb, 0xfc], hits: &[], victims: &[0x9c] },
-    link_speeds: &[("HCCS", 28.0), ("RDMA", 25.0)],
-    ddr_bytes_per_beat: 16,
-    pcie_accumulates: true,
-    ..ASCEND_310P
-};
-const ASCEND_310B: Chip = Chip {
-    platform: 7,
-    name: "Ascend310B",
-    tick_mhz: 48.0,
-    events: EventSet::Unified,
-    unsupported_metrics: &[
-        "vec",
-        "ub_read_bw",
-        "ub_write_bw",
-        "l0c_write_bw",
-        "vec_fp32_ratio",
-        "vec_fp16_ratio",
-        "vec_int32_ratio",
-        "vec_misc_ratio",
-        "vec_bankgroup_cflt_ratio",
-        "vec_bank_cflt_ratio",
-        "vec_resc_cflt_ratio",
-    ],
-    last_cube_core: 0,
-    link_speeds: &[],
-    pcie_accumulates: false,
-    ..ASCEND_910B
-};
-const ASCEND_950: Chip = Chip {
-    platform: 15,
-    name: "Ascend950",
-    task_log: TaskLog::Stars32,
-    tick_mhz: 1000.0,
-    events: EventSet::SplitWide,
-    last_cube_core: 35,
-    frequency_log: FrequencyLog::Samples,
-    cache_events: CacheEvents { requests: &[0x00], hits: &[], victims: &[0x74, 0x75] },
-    link_speeds: &[],
-    pcie_accumulates: false,
-    ..ASCEND_910B
-};
-
-/// The name of a variant whose product name is not public.
-const UNNAMED: &str = "UNKNOWN";
-
-pub const CHIPS: &[Chip] = &[
-    ASCEND_910A,
-    ASCEND_310P,
-    ASCEND_910B,
-    ASCEND_310B,
-    ASCEND_950,
-    Chip { platform: 16, ..ASCEND_950 },
-    Chip { platform: 2, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310P },
-    Chip { platform: 3, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310P },
-    Chip { platform: 8, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310B },
-    Chip { platform: 11, name: UNNAMED, frequency_log: FrequencyLog::None, ..ASCEND_310B },
-];
-
 impl Chip {
+    /// The chip of a capture, if npuprof can read it.
     pub fn by_platform(platform: u32) -> Option<&'static Chip> {
-        CHIPS.iter().find(|chip| chip.platform == platform)
+        CHIPS.iter().find(|chip| chip.is_readable && chip.platform == platform)
     }
 
     /// The first row with this kind of task log, to stand in for a chip that has no row.
     pub fn like(task_log: TaskLog) -> &'static Chip {
-        CHIPS.iter().find(|chip| chip.task_log == task_log).unwrap_or(&ASCEND_910B)
+        CHIPS.iter().find(|chip| chip.is_readable && chip.task_log == task_log).unwrap_or(&ASCEND_910B)
+    }
+
+    /// The chips on which npuprof can collect.
+    pub fn collectable() -> impl Iterator<Item = &'static Chip> {
+        CHIPS.iter().filter(|chip| chip.is_collectable)
+    }
+
+    /// The chip to assume on a machine without one: readers of a capture insist on a chip they know.
+    pub fn stand_in() -> &'static Chip {
+        &ASCEND_910B
     }
 
     /// Task ids have 16 bits and start again at 0, and a task can be split into contexts.
@@ -189,5 +133,27 @@ impl Chip {
     /// Cube cores and vector cores count apart, and each kind has its own columns.
     pub fn has_split_cores(&self) -> bool {
         matches!(self.events, EventSet::Split | EventSet::SplitWide)
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.iter().any(|list| list.contains(&feature))
+    }
+
+    /// `Ok` if the chip has the feature, else a sentence that says it lacks it.
+    pub fn require(&self, feature: Feature) -> Result<(), String> {
+        if self.has(feature) { Ok(()) } else { Err(format!("the Ascend {} does not support it", self.short_name)) }
+    }
+
+    /// The events of a counter group, as the comma-separated list that the configuration holds.
+    pub fn metric_events(&self, group: &str) -> Option<&'static str> {
+        self.groups.iter().copied().flatten().find(|(name, _)| *name == group).map(|(_, events)| *events)
+    }
+
+    /// The names of the counter groups, sorted.
+    pub fn metric_groups(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = self.groups.iter().copied().flatten().map(|(name, _)| *name).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
     }
 }

@@ -3,6 +3,8 @@
 //! Files are read in chunks, not mapped: memory stays flat, and a file that shrinks meanwhile is an error, not a
 //! signal.
 
+mod record;
+#[cfg(feature = "files")]
 mod scan;
 
 use std::fs::File;
@@ -13,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-pub use scan::Record;
+pub use record::Record;
 
 /// The most of a stream that is read in one piece. Real dictionaries and text sources have a few megabytes.
 const MAX_WHOLE_BYTES: u64 = 1 << 30;

@@ -6,8 +6,8 @@ use std::{fmt, ptr};
 
 use libloading::Library;
 
-use crate::chip::Chip;
 use crate::clock::HostClock;
+use npuprof_format::chip::Chip;
 
 const LIBRARY: &str = "libascend_hal.so";
 const NOT_SUPPORTED: c_int = 0xfffe;
@@ -167,7 +167,7 @@ impl Driver {
         let answer = devices.iter().find_map(|&device| Some((device, functions.info(device, 0, 1)?)));
         let (device, model) = answer.ok_or_else(|| DriverError::Failed("no device answers".into()))?;
         let id = (model >> 8) as u32 & 0xff;
-        let chip = Chip::by_id(id).ok_or(DriverError::UnknownChip(id))?;
+        let chip = Chip::collectable().find(|chip| chip.platform == id).ok_or(DriverError::UnknownChip(id))?;
         let host_clock = match (version >= since::FREQUENCIES).then(|| functions.info(device, 0, 24)).flatten() {
             Some(khz @ 1..) => HostClock::Ticks { khz: khz as u64 },
             _ => HostClock::Nanoseconds,

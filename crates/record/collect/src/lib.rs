@@ -4,7 +4,6 @@
 //! [`device`] channels of the [`driver`], and both write to the streams of a [`capture`].
 
 pub mod capture;
-pub mod chip;
 pub mod clock;
 pub mod config;
 pub mod device;

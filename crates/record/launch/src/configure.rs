@@ -1,7 +1,7 @@
 //! Turns options into the keys of a configuration, and checks them against what a chip can do.
 
-use npuprof_collect::chip::{Chip, Feature};
 use npuprof_collect::config::{Config, Rate};
+use npuprof_format::chip::{Chip, Feature};
 
 use crate::error::{LaunchError, Result};
 use crate::options::{App, Cores, Device, Host, Options, Switch};
@@ -54,7 +54,7 @@ impl Keys<'_> {
         self.checked("optype", app.optype.as_deref(), Config::set_op_types)?;
         self.checked("task-block", app.task_block.as_deref(), |config, chip, blocks| {
             if blocks == "all" && chip.has(Feature::OpType) && app.optype.is_none() {
-                return Err(format!("on the Ascend {}, `all` needs --optype", chip.name));
+                return Err(format!("on the Ascend {}, `all` needs --optype", chip.short_name));
             }
             config.set_task_block(chip, blocks)
         })?;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use npuprof_collect::chip::Feature;
 use npuprof_collect::config::{Config, Rate};
 use npuprof_collect::driver::Driver;
+use npuprof_format::chip::Feature;
 
 use super::options::{count_metrics, sample_at};
 use super::plan::checked_output;
@@ -160,7 +160,7 @@ impl Calls {
             12 => config.set_service_flow(chip, value),
             13 => chip.require(Feature::Hscb).and_then(|()| rate(Rate::Cpu)),
             14 => config.set_op_types(chip, value),
-            2 | 15 => Err(format!("the Ascend {} does not support it", chip.name)),
+            2 | 15 => Err(format!("the Ascend {} does not support it", chip.short_name)),
             16 => return checked_output(value.as_ref()).map(|output| self.output = Some(output)),
             _ => return Err(Reason::BadArgument.because(format!("{setting} is not a setting: they are 1 to 16"))),
         };

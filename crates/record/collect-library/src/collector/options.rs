@@ -3,9 +3,9 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use npuprof_collect::chip::{Chip, Feature};
 use npuprof_collect::config::{Config, Rate};
 use npuprof_collect::driver::Driver;
+use npuprof_format::chip::{Chip, Feature};
 use serde_json::{Map, Value};
 
 use super::refusal::{OrRefused, Reason};
@@ -174,7 +174,7 @@ impl Reader {
 
     fn finish(mut self) -> Config {
         if self.config.text("taskTime") != "off" {
-            self.config.set(if self.chip.has(Feature::Stars) { "stars_acsq_task" } else { "hwts_log" }, "on");
+            self.config.set(if self.chip.has_stars() { "stars_acsq_task" } else { "hwts_log" }, "on");
         }
         if self.chip.has(Feature::CoreFrequency) {
             self.config.set("ai_core_lpm", "on");

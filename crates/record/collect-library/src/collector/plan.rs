@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use npuprof_collect::capture::FORBIDDEN_IN_PATHS;
-use npuprof_collect::chip::Feature;
 use npuprof_collect::config::Config;
 use npuprof_collect::driver::Driver;
+use npuprof_format::chip::Feature;
 
 use super::refusal::{OrRefused, Reason};
 use super::switches;

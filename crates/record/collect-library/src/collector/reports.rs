@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use npuprof_collect::capture::{Directory, Stream};
 use npuprof_collect::markers::DICTIONARY_FILE;
 use npuprof_collect::pool::{Entry, EntryKind};
+use npuprof_format::host::{Additional, ApiCall, Compact, Header};
+use zerocopy::{FromBytes, FromZeros};
 
 use super::registry::{self, Dictionary};
-use crate::guest::field;
 
-pub const API_SIZE: usize = 40;
-pub const COMPACT_SIZE: usize = 64;
-pub const ADDITIONAL_SIZE: usize = 256;
+pub const API_SIZE: usize = size_of::<ApiCall>();
+pub const COMPACT_SIZE: usize = size_of::<Compact>();
+pub const ADDITIONAL_SIZE: usize = size_of::<Additional>();
 const BATCH_SIZE: usize = 256 << 10;
 const LONGEST_TYPE_NAME: usize = 128;
 const DICTIONARIES: [(Dictionary, &str); 3] = [
@@ -22,6 +23,12 @@ const DICTIONARIES: [(Dictionary, &str); 3] = [
 
 /// The entry's kind and, where the file depends on them, the record's level and type.
 type FileKey = (EntryKind, u16, u32);
+
+/// The header that a reported record begins with, or zeros if it is too short.
+#[inline]
+pub fn header_of(record: &[u8]) -> Header {
+    Header::read_from_prefix(record).map_or_else(|_| Header::new_zeroed(), |(header, _)| header)
+}
 
 struct File {
     stream: Stream,
@@ -62,7 +69,8 @@ impl ReportFiles {
 
     /// False if the entry is no report.
     pub fn accept(&mut self, &Entry { kind, payload, .. }: &Entry<'_>) -> bool {
-        let typed = (kind, u16::from_ne_bytes(field(payload, 2)), u32::from_ne_bytes(field(payload, 4)));
+        let header = header_of(payload);
+        let typed = (kind, header.level.get(), header.kind.get());
         let (key, size) = match kind {
             _ if EntryKind::COMPACT.contains(&kind) => (typed, COMPACT_SIZE),
             _ if EntryKind::ADDITIONAL.contains(&kind) => (typed, ADDITIONAL_SIZE),

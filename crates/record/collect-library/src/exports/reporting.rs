@@ -6,23 +6,19 @@ use npuprof_collect::clock::HostClock;
 use npuprof_collect::driver::Driver;
 use npuprof_collect::pool::{EntryKind, MAX_PAYLOAD};
 use npuprof_collect::threads;
+use npuprof_format::host::{ApiCall, Header, level};
+use zerocopy::IntoBytes;
 
 use crate::collector::registry::{self, Dictionary};
-use crate::collector::reports::{ADDITIONAL_SIZE, API_SIZE, COMPACT_SIZE};
+use crate::collector::reports::{ADDITIONAL_SIZE, API_SIZE, COMPACT_SIZE, header_of};
 use crate::foreign::{Stream, trace_point};
-use crate::guest::{Leaked, c_bytes, c_text, field, shield};
+use crate::guest::{Leaked, c_bytes, c_text, shield};
 use crate::rings::{LOCAL, Route};
 
 const BAD_ARGUMENT: i32 = -1;
 const ERROR: i32 = 5;
 const NOT_INITIALIZED: i32 = 6;
-const AICPU_LEVEL: u16 = 6000;
 const LONGEST_BATCH: usize = 128 << 10;
-
-#[inline]
-fn level(record: &[u8]) -> u16 {
-    u16::from_ne_bytes(field(record, 2))
-}
 
 /// Between collections a record is taken and forgotten; before the first, that is an error.
 #[inline(always)]
@@ -44,7 +40,7 @@ fn aged(kinds: [EntryKind; 2], aging: u32) -> EntryKind {
 fn report_api(aging: u32, record: Option<&[u8; API_SIZE]>) -> i32 {
     match record {
         None => BAD_ARGUMENT,
-        Some(record) if level(record) == 0 => 0,
+        Some(record) if header_of(record).level.get() == 0 => 0,
         Some(record) => report(aged(EntryKind::API, aging), record),
     }
 }
@@ -71,9 +67,9 @@ unsafe extern "C" fn MsprofReportCompactInfo(aging: u32, record: *const u8, leng
 #[inline(always)]
 fn report_additional(aging: u32, record: Option<&[u8]>) -> i32 {
     let Some(record) = record.filter(|record| (1..=MAX_PAYLOAD).contains(&record.len())) else { return BAD_ARGUMENT };
-    let kind = match level(record) {
+    let kind = match header_of(record).level.get() {
         _ if record.len() > ADDITIONAL_SIZE => EntryKind::VARIABLE,
-        AICPU_LEVEL => EntryKind::AICPU,
+        level::AICPU => EntryKind::AICPU,
         _ => aged(EntryKind::ADDITIONAL, aging),
     };
     report(kind, record)
@@ -157,11 +153,13 @@ extern "C" fn MsprofHostFreqIsEnable() -> bool {
 
 /// Has the device log a point of an iteration, and reports the call that asked for it.
 pub fn step_point(index: u64, tag: u16, stream: Stream) -> bool {
-    const NODE_STEP_INFO: [u8; 8] = [0x5A, 0x5A, 0x10, 0x27, 11, 0, 0, 0];
+    /// Its type at the node level.
+    const STEP_INFO: u32 = 11;
     let begin = clock().now();
     let is_traced = trace_point(index, tag, stream);
-    let words = [u64::from_le_bytes(NODE_STEP_INFO), threads::current_id().into(), begin, clock().now(), tag.into()];
-    is_traced.then(|| report(EntryKind::API[1], words.map(u64::to_le_bytes).as_flattened())).is_some()
+    let header = Header::new(level::NODE, STEP_INFO, threads::current_id(), 0, begin);
+    let call = ApiCall { header, end_ticks: clock().now().into(), item: u64::from(tag).into() };
+    is_traced.then(|| report(EntryKind::API[1], call.as_bytes())).is_some()
 }
 
 #[unsafe(no_mangle)]

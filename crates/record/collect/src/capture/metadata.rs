@@ -5,10 +5,10 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use crate::chip::Chip;
 use crate::clock::{HostClock, Instant, WallTime, monotonic_ns};
 use crate::config::Config;
 use crate::driver::{Driver, since};
+use npuprof_format::chip::Chip;
 
 /// The process, the driver and the clock that a capture describes.
 #[derive(Clone, Copy, Default)]
@@ -57,7 +57,7 @@ pub(super) fn info(config: &Config, identity: &Identity, device: Option<u32>) ->
         "hwtype": env::consts::ARCH,
         "devices": device.map(|id| id.to_string()).unwrap_or_default(),
         "platform": "",
-        "platform_version": identity.chip().id.to_string(),
+        "platform_version": identity.chip().platform.to_string(),
         "pid": identity.pid.map_or("NA".into(), |pid| pid.to_string()),
         "pid_name": or_na(&identity.pid.map(|pid| read(format!("/proc/{pid}/comm"))).unwrap_or_default()),
         "upTime": read("/proc/uptime"),
@@ -100,11 +100,11 @@ fn device_info(driver: &Driver, id: u32) -> Value {
     let list = |from: i64, to: i64| (from.max(0)..to.min(1024)).map(|n| n.to_string()).collect::<Vec<_>>().join(",");
     let timer = match (driver.version() >= since::FREQUENCIES).then(|| ask(0, 25)) {
         Some(khz @ 1..) => megahertz(khz as u64),
-        _ => driver.chip().timer_mhz.to_owned(),
+        _ => driver.chip().tick_mhz.to_string(),
     };
     let core = match ask(4, 4) {
         mhz @ 1.. => mhz.to_string(),
-        _ => driver.chip().core_mhz.to_owned(),
+        _ => driver.chip().core_mhz.to_string(),
     };
     let (control_cpus, ai_cpus, first_ai_cpu) = (ask(2, 3), ask(1, 3), ask(1, 9));
     let [cube_cores, vector_cores] = driver.core_counts(id);

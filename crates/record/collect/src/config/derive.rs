@@ -1,7 +1,7 @@
 //! Keys that follow from the options.
 
 use super::Config;
-use crate::chip::{Chip, Feature};
+use npuprof_format::chip::{Chip, Feature};
 
 const MODES: [&str; 2] = ["ai_core_profiling_mode", "aiv_profiling_mode"];
 
@@ -42,10 +42,7 @@ impl Config {
         self.derive_ai_core(chip);
         if self.text("taskTime") != "off" {
             self.set("ts_memcpy", "on");
-            self.set_all(
-                if chip.has(Feature::Stars) { &["stars_acsq_task"] } else { &["hwts_log", "hwts_log1"] },
-                "on",
-            );
+            self.set_all(if chip.has_stars() { &["stars_acsq_task"] } else { &["hwts_log", "hwts_log1"] }, "on");
         }
     }
 

@@ -1,7 +1,7 @@
 //! Options that choose counter events.
 
 use super::Config;
-use crate::chip::{Chip, Feature};
+use npuprof_format::chip::{Chip, Feature};
 
 /// Reads a comma-separated list of hexadecimal (`0x…`) or decimal events.
 pub fn parse_events(list: &str) -> Result<Vec<u16>, String> {
@@ -31,7 +31,7 @@ impl Config {
             Some(list) => checked_events(list, chip.max_events, u16::MAX)
                 .map(|events| events.iter().map(|event| format!("{event:#x}")).collect::<Vec<_>>().join(",")),
             None => chip.metric_events(metrics).map(String::from).ok_or_else(|| {
-                format!("the Ascend {} has {} and Custom:EVENT,…", chip.name, chip.metric_groups().join(", "))
+                format!("the Ascend {} has {} and Custom:EVENT,…", chip.short_name, chip.metric_groups().join(", "))
             }),
         };
         let cube = if metrics == "PipeUtilization" { chip.cube_pipe_metrics } else { metrics };

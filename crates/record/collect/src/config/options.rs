@@ -1,7 +1,7 @@
 //! Checked setters. An error is the reason alone: the caller knows what the user called the option.
 
 use super::Config;
-use crate::chip::{Chip, Feature};
+use npuprof_format::chip::{Chip, Feature};
 
 /// Something sampled at a frequency that the user chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

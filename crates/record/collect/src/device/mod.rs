@@ -14,10 +14,10 @@ use plan::{AICPU_CHANNELS, Channel, Planner};
 use pump::{Pump, SharedStream};
 
 use crate::capture::{Capture, Directory, Identity};
-use crate::chip::Feature;
 use crate::config::Config;
 use crate::driver::Driver;
 use crate::threads;
+use npuprof_format::chip::Feature;
 
 const ALREADY_STARTED: i32 = -3;
 const LATE_CHANNEL_CHECK: Duration = Duration::from_millis(20);

@@ -2,9 +2,9 @@
 //!
 //! The plan does not depend on which channels a device has: those that its driver doesn't list are skipped later.
 
-use crate::chip::{Chip, Feature};
 use crate::config::{Config, parse_events};
 use crate::driver::since;
+use npuprof_format::chip::{Chip, Feature};
 
 const SOC_COUNTERS: u32 = 134;
 /// These exist only once the device's AICPU process is up.

@@ -1,10 +1,12 @@
 //! The 256-byte record of `aging.additional.msproftx`.
 
-pub const RECORD_SIZE: usize = 256;
+use npuprof_format::host::{Additional, Header, MAGIC, level};
+use npuprof_format::marker::Stamp;
+use zerocopy::{FromZeros, IntoBytes};
+
+pub const RECORD_SIZE: usize = size_of::<Additional>();
 /// The most text in one record.
 pub const SEGMENT_TEXT: usize = 155;
-const MAGIC: u16 = 0x5A5A;
-const LEVEL: u16 = 20500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Event {
@@ -38,9 +40,7 @@ impl Marker {
     pub fn encode(&self, mut text: &str, out: &mut Vec<u8>) {
         for segment in 0..=u16::MAX {
             let (piece, rest) = text.split_at(text.floor_char_boundary(SEGMENT_TEXT));
-            let at = out.len();
-            out.resize(at + RECORD_SIZE, 0);
-            self.fill(segment, piece, &mut out[at..at + RECORD_SIZE]);
+            out.extend_from_slice(self.record(segment, piece).as_bytes());
             text = rest;
             if text.is_empty() || matches!(self.source, Source::Stamp { .. }) {
                 break;
@@ -49,32 +49,27 @@ impl Marker {
     }
 
     #[inline]
-    fn fill(&self, segment: u16, text: &str, record: &mut [u8]) {
-        let mut put = |at: usize, bytes: &[u8]| record[at..at + bytes.len()].copy_from_slice(bytes);
-        put(0, &MAGIC.to_le_bytes());
-        put(2, &LEVEL.to_le_bytes());
-        put(8, &self.thread.to_le_bytes());
-        put(12, &(RECORD_SIZE as u32 - 24).to_le_bytes());
-        put(16, &self.end.to_le_bytes());
+    fn record(&self, segment: u16, text: &str) -> Additional {
+        let mut stamp = Stamp {
+            process: self.process.into(),
+            thread: self.thread.into(),
+            event: (self.event as u32).into(),
+            start_ticks: self.start.into(),
+            end_ticks: self.end.into(),
+            ..Stamp::new_zeroed()
+        };
         match self.source {
             Source::Stamp { category, payload_type } => {
-                put(32, &MAGIC.to_le_bytes());
-                put(34, &120u16.to_le_bytes());
-                put(44, &category.to_le_bytes());
-                put(52, &payload_type.to_le_bytes());
+                (stamp.family, stamp.magic, stamp.data_tag) =
+                    (Stamp::MSPROFTX.into(), MAGIC.into(), Stamp::DATA_TAG.into());
+                (stamp.category, stamp.payload_type) = (category.into(), payload_type.cast_signed().into());
             }
             Source::Domain(hash) => {
-                put(24, &1u16.to_le_bytes());
-                put(26, &segment.to_le_bytes());
-                put(80, &self.id.to_le_bytes());
-                put(88, &hash.to_le_bytes());
+                (stamp.family, stamp.part) = (Stamp::MSTX.into(), segment.into());
+                (stamp.id, stamp.domain) = (self.id.into(), hash.into());
             }
         }
-        put(36, &self.process.to_le_bytes());
-        put(40, &self.thread.to_le_bytes());
-        put(48, &(self.event as u32).to_le_bytes());
-        put(64, &self.start.to_le_bytes());
-        put(72, &self.end.to_le_bytes());
-        put(100, text.as_bytes());
+        stamp.message[..text.len()].copy_from_slice(text.as_bytes());
+        Additional::new(Header::new(level::MARKER, 0, self.thread, size_of::<Stamp>() as u32, self.end), &stamp)
     }
 }

@@ -5,9 +5,9 @@ mod host;
 use std::io::Write;
 use std::time::Duration;
 
-use npuprof_collect::chip::{CHIPS, Chip};
 use npuprof_collect::config::Config;
 use npuprof_collect::driver::Driver;
+use npuprof_format::chip::Chip;
 use serde_json::{Map, Value, json};
 
 use crate::application::Application;
@@ -107,7 +107,7 @@ impl Plan {
         let variables = variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
         let words = application.into_iter().flat_map(|application| &application.words);
         let plan = json!({
-            "chip": self.driver.map(|driver| driver.chip().name),
+            "chip": self.driver.map(|driver| driver.chip().short_name),
             "output": self.output.path().to_string_lossy(),
             "command": Vec::from_iter(words.map(|word| word.to_string_lossy())),
             "environment": Map::from_iter(variables),
@@ -122,7 +122,7 @@ impl Plan {
 /// Without an NPU, a command line that is right for some chip is right: scripts run unchanged on a laptop.
 fn configure_for_any_chip(options: &Options, mode: Mode) -> Result<Config> {
     configure(options, mode, Chip::stand_in())
-        .or_else(|error| CHIPS.iter().find_map(|chip| configure(options, mode, chip).ok()).ok_or(error))
+        .or_else(|error| Chip::collectable().find_map(|chip| configure(options, mode, chip).ok()).ok_or(error))
 }
 
 fn say_there_is_no_npu(given: &Given) {
