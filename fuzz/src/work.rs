@@ -108,11 +108,11 @@ pub fn answers(input: &Path, out: &Path) {
     for mut trace in inputs.iter().flat_map(|one| one.load(Needs::ALL, &Progress::default())) {
         question.preparation.apply(&mut trace).unwrap();
         summary.merge(Summary::of(&trace, &question));
-        report.merge(Report::of(&trace, &Selection::default(), inputs.len()));
+        report.merge(Report::of(&trace, &question, inputs.len()));
         database.add(&trace).unwrap();
     }
     database.answer(Records::new(Format::Json, &mut Vec::new())).unwrap();
-    report.html("fuzz", &inputs.iter().map(Input::id).collect::<Vec<_>>(), false);
+    report.html("fuzz", &inputs.iter().map(Input::id).collect::<Vec<_>>(), &Selection::default());
     if summary.check(input).is_ok() {
         text::top::text(&Top::new(&summary, by), "fuzz", None);
         text::diff::text(&Diff::new(&summary, &summary, by), [input; 2], by, None);

@@ -1,118 +1,170 @@
-// Opens reports in Chromium. NPUPROF names the command, and CHROMIUM the browser if it is not `chromium` on PATH.
+// The report, in Chromium.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
-import { after, before, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { test } from "node:test";
 
-import { chromium } from "playwright-core";
+import {
+  captured,
+  demo,
+  exported,
+  labels,
+  MARKUP,
+  nanos,
+  npuprof,
+  openReport,
+  pixelsOf,
+  press,
+  REAL,
+  scratch,
+  settled,
+  tip,
+  writeReport,
+} from "./support.js";
 
-const NPUPROF = process.env.NPUPROF ?? fileURLToPath(new URL("../../target/debug/npuprof", import.meta.url));
-const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-const NAME = `</script><img src=x onerror="window.ran=true">'&amp;`;
+const file = writeReport(demo());
+const picture = (page) => page.locator(".timeline canvas").evaluate((canvas) => canvas.toDataURL());
+const cells = (row) => row.locator("td").allTextContents();
 
-const folder = fs.mkdtempSync(path.join(os.tmpdir(), "npuprof-"));
-const [job, file] = [path.join(folder, "job"), path.join(folder, "report.html")];
-const problems = [];
-let browser, page;
-
-// Gives the operator type SwiGlu a name that looks like markup.
-function renameKernel() {
-  const isDictionary = (name) => /hash_dic\.slice_\d+$/.test(name);
-  for (const name of fs.readdirSync(job, { recursive: true }).filter(isDictionary)) {
-    const dictionary = path.join(job, name);
-    fs.writeFileSync(
-      dictionary,
-      fs.readFileSync(dictionary, "utf8").replace(/:SwiGlu$/m, () => `:${NAME}`),
-    );
-    fs.rmSync(`${dictionary}.done`, { force: true });
+/** The tips of a chart's first marks, read by keyboard. */
+async function readChart(page, section, count) {
+  await page.locator(`${section} canvas`).focus();
+  const tips = [];
+  for (const key of ["Home", ...Array(count - 1).fill("ArrowRight")]) {
+    await page.keyboard.press(key);
+    tips.push(await tip(page));
   }
+  return tips;
 }
 
-before(async () => {
-  execFileSync(NPUPROF, ["demo", job, "--ranks", "2", "--kernels", "1023"]);
-  renameKernel();
-  execFileSync(NPUPROF, ["report", job, "-o", file]);
-  const onPath = process.env.PATH.split(path.delimiter).map((entry) => path.join(entry, "chromium"));
-  browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath.find(fs.existsSync), args: FLAGS });
-  page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
-  page.on("pageerror", (error) => problems.push(error.stack));
-  page.on("console", (message) => problems.push(message.text()));
-  page.on("request", (request) => request.url() === pathToFileURL(file).href || problems.push(request.url()));
-  await page.goto(pathToFileURL(file).href);
-});
-
-after(async () => {
-  await browser?.close();
-  fs.rmSync(folder, { recursive: true });
-});
-
-const picture = (selector) => page.locator(selector).evaluate((canvas) => canvas.toDataURL());
-const firstKernel = () => page.locator("#kernels tbody td").first().textContent();
-
-test("every section is there, and every chart is drawn", async () => {
-  const sections = [
-    "Time",
-    "Steps",
-    "Findings",
-    "Timeline",
-    "Ranks",
-    "Kernels",
-    "Collectives",
-    "Pipes",
-    "Gaps",
-    "Memory",
-    "Health",
-  ];
-  assert.deepEqual(await page.locator("nav a").allTextContents(), sections);
+test("the kernels keep their sort under a filter, and a name stays text", async (context) => {
+  const page = await openReport(context, file);
   assert.match(await page.locator("header").textContent(), /2 ranks · 3 steps · 2,046 kernels/);
-  await page.waitForFunction(() =>
-    [...document.querySelectorAll("canvas")].every((canvas) =>
-      canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean),
-    ),
-  );
-});
-
-test("the kernels can be sorted, regrouped and filtered, and a name stays text", async () => {
   const kernels = page.locator("#kernels");
-  assert.equal(await firstKernel(), "MatMulV2");
-  await kernels.getByRole("button", { name: "Core" }).click();
-  assert.equal(await firstKernel(), "ReduceMean");
-  await kernels.getByRole("button", { name: "By shape" }).click();
+  const names = () => kernels.locator("tbody td:nth-child(2)").allTextContents();
+  await kernels.getByRole("button", { name: "Name", exact: true }).click();
+  await kernels.getByRole("searchbox").fill(" core  VECTOR ");
+  const found = await names();
+  assert.ok(found.length > 3 && !found.includes("MatMulV2"), `${found}`);
+  assert.deepEqual(
+    found,
+    found.toSorted((a, b) => b.localeCompare(a, "en")),
+  );
   await kernels.getByRole("searchbox").fill("onerror");
-  assert.equal(await kernels.locator("tbody tr").count(), 2);
-  assert.equal(await firstKernel(), NAME);
+  assert.deepEqual(await names(), [MARKUP]);
+
+  const longest = nanos((await cells(kernels.locator("tbody tr")))[10]);
+  await kernels.getByRole("button", { name: "Show" }).click();
+  await press(page, "ArrowRight");
+  const [name, times] = (await tip(page)).split("\n");
+  assert.equal(name, MARKUP);
+  assert.ok(Math.abs(nanos(times) / longest - 1) < 0.005, `${times}, ${longest}`);
   assert.deepEqual(await page.evaluate(() => [window.ran, document.images.length]), [undefined, 0]);
 });
 
-test("the timeline zooms to a gap, explains it, and zooms back", async () => {
-  const [canvas, whole] = [page.locator("#timeline canvas"), await picture("#timeline canvas")];
-  await canvas.click();
-  await page.mouse.wheel(0, -300);
-  await page.waitForFunction((whole) => document.querySelector("#timeline canvas").toDataURL() !== whole, whole);
+test("the keyboard reads charts, follows them to the timeline, and leaves shortcuts to the browser", async (context) => {
+  const page = await openReport(context, file);
+  const whole = await picture(page);
+  assert.deepEqual(
+    (await readChart(page, "#steps", 3)).map((text) => text.split(":")[0]),
+    ["Step 1", "Step 2", "Step 3"],
+  );
+  await press(page, "Enter");
+  const canvas = page.locator(".timeline canvas");
+  assert.ok(
+    await canvas.evaluate(
+      (canvas) => canvas === document.activeElement && canvas.getBoundingClientRect().top < innerHeight / 2,
+    ),
+  );
+  await press(page, "ArrowRight");
+  assert.match(await tip(page), /^Step 3\n/);
+  await press(page, "Escape", "0");
+  assert.equal(await picture(page), whole);
 
-  const [, rank] = await page.locator("#gaps tbody tr").first().locator("td").allTextContents();
-  await page.getByRole("button", { name: "Show" }).first().click();
-  const { width, height } = await canvas.boundingBox();
-  await canvas.hover({ position: { x: width * 0.55, y: rank === "0" ? 53 : height - 52 } });
-  assert.match(await page.locator("#tip").textContent(), /^Idle for .*\nThe host was/);
-
-  await page.getByRole("button", { name: "Reset" }).click();
-  assert.equal(await picture("#timeline canvas"), whole);
-});
-
-test("the heat map tells each rank's time in a step", async () => {
+  await press(page, "w", "w", "w");
+  const zoomed = await picture(page);
+  await press(page, "Control+s", "Control+a");
+  assert.ok(zoomed !== whole && zoomed === (await picture(page)));
+  await press(page, "?");
+  assert.match(await page.getByRole("dialog").textContent(), /Zoom in and out/);
+  await page.keyboard.press("Escape");
   await page.locator("#ranks").getByRole("button", { name: "Computing" }).first().click();
-  await page.locator("#ranks canvas").hover({ position: { x: 80, y: 85 } });
-  assert.match(await page.locator("#tip").textContent(), /^Rank 1 in step 1\nComputing [\d.]+ ms$/);
+  await readChart(page, "#ranks", 2);
+  await page.keyboard.press("ArrowDown");
+  assert.match(await tip(page), /^Rank 1 in step 2\nComputing [\d.]+ ms$/);
 });
 
-test("it fits a phone in the dark, logs no error and loads nothing", async () => {
-  await page.emulateMedia({ colorScheme: "dark" });
-  await page.setViewportSize({ width: 390, height: 800 });
+test("on a phone in the dark nothing scrolls sideways, and a tap gives a tooltip", async (context) => {
+  const page = await openReport(context, file, {
+    viewport: { width: 390, height: 800 },
+    hasTouch: true,
+    colorScheme: "dark",
+  });
+  await page.locator("#steps canvas").tap({ position: { x: 80, y: 60 } });
+  assert.match(await tip(page), /^Step 1: /);
+  await page.locator(".timeline canvas").tap({ position: { x: 300, y: 33 } });
+  await settled(page);
+  assert.match(await tip(page), /^Step \d\n/);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
-  assert.deepEqual(problems, []);
+});
+
+test("among 40 ranks of merged blocks, a gap is shown on its rank, in its step, between single kernels", async (context) => {
+  const [one, many] = [scratch("one"), scratch("many")];
+  npuprof("demo", one, "--kernels", "1700");
+  const isRaw = (name) => !/mindstudio|\.db$|capture_health/.test(name);
+  for (let rank = 0; rank < 40; rank++) fs.cpSync(one, path.join(many, `${rank}`), { recursive: true, filter: isRaw });
+  const page = await openReport(context, writeReport(many));
+  assert.match(await page.locator("#timeline .head").textContent(), /short neighbours are merged/);
+  const gap = page.locator("#gaps tbody tr").last();
+  const [, , rank, step] = await cells(gap);
+  await gap.getByRole("button").click();
+  await press(page, "ArrowRight");
+  assert.match(await tip(page), new RegExp(`^\\w+\\n.*\\nRank ${rank}, Kernels$`));
+  await press(page, "ArrowUp");
+  assert.match(await tip(page), new RegExp(`^Step ${step}\\n`));
+
+  await page.locator("#ranks tbody tr").last().getByRole("button").click();
+  await settled(page);
+  assert.ok((await labels(page, "rank")).includes("Rank 39"));
+  await press(page, "0", "ArrowDown", "ArrowDown");
+  for (let tries = 0; !(await tip(page)).includes("Merged") && tries < 50; tries++) await press(page, "ArrowRight");
+  assert.match(await tip(page), /^\w+ and \d+ more\n.*\nMerged; \d+% busy\nRank 39/);
+});
+
+test("steps, gaps and memory agree with each other, and a selection is named and kept to", REAL, async (context) => {
+  const input = captured("sim-torch-full");
+  const stored = (file) => JSON.parse(/id="data">(.*?)<\/script>/s.exec(fs.readFileSync(file, "utf8"))[1]).answers;
+  const { steps, gaps, time, memory } = stored(writeReport(input));
+  assert.ok(steps.shown.every((step) => step.place.from >= 0));
+  assert.ok(steps.shown.reduce((sum, step) => sum + step.duration_ns, 0) <= time.duration_ns);
+  for (const step of steps.shown) {
+    const idle = gaps.filter((gap) => gap.step === step.step).reduce((sum, gap) => sum + gap.duration_ns, 0);
+    assert.ok(idle <= step.idle_ns, `step ${step.step}: ${idle} of ${step.idle_ns}`);
+  }
+  assert.ok(memory[0].to - memory[0].from < 1.5 * time.duration_ns);
+
+  const { step, place } = steps.shown[1];
+  const part = writeReport(input, "--step", `${step}`);
+  const [peakTime] = stored(part).memory[0].peak;
+  assert.ok(steps.shown[0].place.from < peakTime && peakTime <= place.to, `${peakTime}`);
+  const page = await openReport(context, part);
+  assert.match(await page.locator("header").textContent(), new RegExp(`only --step ${step}`));
+});
+
+test("a real training run has its roofline, its peak and the holders", REAL, async (context) => {
+  const page = await openReport(context, writeReport(exported("megatron-pp2-dp2")));
+  const shapes = await readChart(page, "#roofline", 24);
+  assert.ok(
+    shapes.some((text) => text.startsWith("MatMulV3 4096,151936;151936,1024\n69.2 TFLOPS")),
+    `${shapes}`,
+  );
+  assert.deepEqual((await cells(page.locator("#memory tbody tr").nth(1))).slice(1, 3), [
+    "npu::_npu_dtype_cast",
+    "2.37 GiB",
+  ]);
+  await page.getByRole("button", { name: "Show the peak of 10.6 GiB" }).click();
+  await press(page, "m");
+  assert.match(await tip(page), /^PyTorch allocated: 10\.6 GiB\n|after a peak of 10\.6 GiB/);
+  assert.ok((await pixelsOf(page, "Kernels")).some(([, , , opacity]) => opacity === 255));
 });

@@ -1,6 +1,7 @@
 //! Lists of numbers, as users type and read them.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,17 @@ impl FromStr for Ids {
         };
         let ranges = list.split(',').map(range).collect::<Option<_>>();
         ranges.map(Self).ok_or("give numbers and rising ranges, such as 3 or 1,4-9 or 2-")
+    }
+}
+
+impl fmt::Display for Ids {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let range = |&(first, last): &(u64, u64)| match last {
+            _ if first == last => first.to_string(),
+            u64::MAX => format!("{first}-"),
+            _ => format!("{first}-{last}"),
+        };
+        out.write_str(&self.0.iter().map(range).collect::<Vec<_>>().join(","))
     }
 }
 
@@ -47,6 +59,7 @@ mod tests {
     fn lists_have_numbers_and_ranges() {
         let ids: Ids = "1, 4-6,9-".parse().unwrap();
         assert_eq!((0..12).filter(|&id| ids.contains(id)).collect::<Vec<_>>(), [1, 4, 5, 6, 9, 10, 11]);
+        assert_eq!(ids.to_string(), "1,4-6,9-");
         assert!(["", "-", "-3", "6-4", "1,,2", "a"].iter().all(|list| list.parse::<Ids>().is_err()));
     }
 }

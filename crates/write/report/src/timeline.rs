@@ -1,211 +1,235 @@
-//! A timeline of bounded size. Neighbours that are too short to keep apart become one block.
+//! The timeline of one rank, in bounded size. Neighbours that are too short to keep apart become one block.
+//!
+//! The longest idle gaps are where a reader looks first, so the blocks around them are stored again, more finely.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use npuprof_answers::text::shortened;
-use npuprof_base::Nanos;
-use npuprof_base::statistics::{share, total};
-use npuprof_insight::summary::Worker;
-use npuprof_insight::{Scope, Top};
-use rustc_hash::FxHashMap;
+use npuprof_base::LATEST;
+use npuprof_insight::Scope;
+use npuprof_insight::summary::Gap;
+use npuprof_model::{Interval, Nanos, Trace, TraceId};
+use npuprof_tracks::{Block, Lane, Names, Packed, Track, TrackKind, Tracks};
 use serde::Serialize;
+use serde_json::{Value, json};
 
-/// For all devices together. A block takes under 30 bytes of the file.
-const MAX_BLOCKS: usize = 90_000;
-const LEAST_BLOCKS_PER_DEVICE: usize = 1000;
-const MAX_STEP_BLOCKS: usize = 1000;
-const MAX_DEVICES: usize = 32;
-/// With more devices than this, each has one lane for all its streams.
-const MAX_DEVICES_WITH_STREAMS: usize = 8;
-const MAX_STREAMS: usize = 6;
-const MAX_NAMES: usize = 2000;
-const MAX_LETTERS: usize = 80;
+/// For all ranks together. A block takes about 20 bytes of the file.
+const MAX_BLOCKS: usize = 80_000;
+const LEAST_BLOCKS_PER_RANK: usize = 48;
+const MAX_CLOSEUP_BLOCKS: usize = 1500;
+const SAMPLES_PER_CURVE: Nanos = 500;
+/// With more ranks than this, each has only the tracks of a folded rank.
+const MAX_RANKS_IN_DETAIL: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Block<Name> {
-    start: Nanos,
-    end: Nanos,
-    count: u32,
-    busy: Nanos,
-    /// Of the longest in it.
-    name: Name,
-    longest: Nanos,
+/// `Rank 2`, or `Rank 2 (profile 3)` for a rank that was profiled again.
+pub fn label_of(id: &TraceId) -> String {
+    let repeat = if id.repeat > 0 { format!(" (profile {})", id.repeat + 1) } else { String::new() };
+    format!("Rank {}{repeat}", id.rank)
 }
 
-impl<Name: Copy> Block<Name> {
-    fn new(start: Nanos, end: Nanos, name: Name) -> Self {
-        Self { start, end, count: 1, busy: end - start, name, longest: end - start }
-    }
-
-    fn named<Other>(&self, name: Other) -> Block<Other> {
-        Block { start: self.start, end: self.end, count: self.count, busy: self.busy, name, longest: self.longest }
-    }
-
-    /// Takes in the next block, if both together last no longer than `resolution`.
-    fn absorb(&mut self, next: &Self, resolution: Nanos) -> bool {
-        let end = self.end.max(next.end);
-        // One that lies inside another would not be seen.
-        let fits = end - self.start <= resolution || end == self.end;
-        if fits {
-            let Self { name, longest, .. } = if next.longest > self.longest { *next } else { *self };
-            let (count, busy) = (self.count + next.count, self.busy.saturating_add(next.busy));
-            *self = Self { start: self.start, end, count, busy, name, longest };
-        }
-        fits
-    }
+/// What the page needs of a rank beside its tracks.
+pub struct Frame {
+    /// Of all that is drawn.
+    pub extent: Option<Interval>,
+    /// Each with its device's place.
+    holes: Vec<(usize, Interval)>,
+    loss: Option<String>,
 }
 
-/// Merges blocks at ever coarser resolutions, until at most `most` are left or one in each lane.
-fn coarsen<Name: Copy>(lanes: &mut [(String, Vec<Block<Name>>)], most: usize) {
-    let mut resolution: Nanos = 1000;
-    while lanes.iter().map(|(_, blocks)| blocks.len()).sum::<usize>() > most.max(lanes.len()) {
-        lanes.iter_mut().for_each(|(_, blocks)| blocks.dedup_by(|next, kept| kept.absorb(next, resolution)));
-        resolution = resolution.saturating_add(resolution / 2);
-    }
-}
-
-/// The lanes of one device.
-pub(super) struct Track {
-    /// The rank, its repeat and the device.
-    owner: (u32, u32, u16),
-    steps: Vec<Block<u64>>,
-    /// A name is a place in `names`.
-    lanes: Vec<(String, Vec<Block<usize>>)>,
-    names: Vec<String>,
-}
-
-impl Track {
-    /// One of `devices` devices.
-    pub fn of<'a>(scope: &Scope<'a>, devices: usize) -> Option<Self> {
-        let mut lanes = kernel_lanes(scope, if devices > MAX_DEVICES_WITH_STREAMS { 1 } else { MAX_STREAMS });
-        let mut collectives: Vec<_> = scope
-            .collectives()
-            .map(|one| Block::new(one.span.start, one.span.end, one.type_name(&scope.trace.strings)))
-            .collect();
-        collectives.sort_by_key(|block| block.start);
-        lanes.extend((!collectives.is_empty()).then(|| ("collectives".into(), collectives)));
-        coarsen(&mut lanes, (MAX_BLOCKS / devices).max(LEAST_BLOCKS_PER_DEVICE));
-
-        let steps = scope.steps.iter().map(|step| Block::new(step.window.start, step.window.end, step.id));
-        let mut steps = [(String::new(), steps.collect())];
-        coarsen(&mut steps, MAX_STEP_BLOCKS);
-        let [(_, mut steps)] = steps;
-        steps.shrink_to_fit();
-
-        let (mut names, mut places) = (Vec::new(), FxHashMap::default());
-        let mut place = |block: &Block<&'a str>| {
-            block.named(*places.entry(block.name).or_insert_with(|| {
-                names.push(shortened(block.name, MAX_LETTERS));
-                names.len() - 1
-            }))
+impl Frame {
+    pub fn of(trace: &Trace) -> Self {
+        let devices = || trace.devices.iter();
+        let steps = devices().flat_map(|device| &device.steps).map(|step| step.window);
+        let tasks = devices().flat_map(|device| &device.tasks).map(|task| task.span);
+        let samples = || {
+            let points =
+                devices().flat_map(|device| &device.series).chain(&trace.series).flat_map(|series| &series.points);
+            points.map(|&(time, _)| Interval { start: time, end: time }).reduce(Interval::hull)
         };
-        let lanes: Vec<_> =
-            lanes.into_iter().map(|(name, blocks)| (name, blocks.iter().map(&mut place).collect())).collect();
-        (!lanes.is_empty()).then_some(Self {
-            owner: (scope.trace.id.rank, scope.trace.id.repeat, scope.device.id),
-            steps,
-            lanes,
-            names,
+        let holes =
+            devices().enumerate().flat_map(|(place, device)| device.holes.iter().map(move |&hole| (place, hole)));
+        Self {
+            extent: steps.chain(tasks).chain(trace.extent()).reduce(Interval::hull).or_else(samples),
+            holes: holes.collect(),
+            loss: trace.health.report().losses().next().map(|loss| format!("{}: {}", loss.file, loss.cause)),
+        }
+    }
+
+    /// When the collection began, unless an event is earlier.
+    pub fn origin(&self, trace: &Trace) -> Nanos {
+        let starts =
+            self.extent.map(|extent| extent.start).into_iter().chain(Some(trace.start).filter(|&start| start > 0));
+        starts.min().unwrap_or(0)
+    }
+
+    pub fn to_json(&self, origin: Nanos) -> Value {
+        let holes = self
+            .holes
+            .iter()
+            .map(|(device, hole)| json!({ "device": device, "start": hole.start - origin, "end": hole.end - origin }));
+        json!({
+            "extent": self.extent.map(|extent| json!({ "start": extent.start - origin, "end": extent.end - origin })),
+            "holes": holes.collect::<Value>(),
+            "loss": self.loss,
         })
     }
 }
 
-/// At most `most` lanes. The last has all streams that the busiest ones leave no room for.
-fn kernel_lanes<'a>(scope: &Scope<'a>, most: usize) -> Vec<(String, Vec<Block<&'a str>>)> {
-    let mut streams = BTreeMap::<u32, Vec<_>>::new();
-    for (_, kernel) in scope.kernels() {
-        let name = scope.trace.op(kernel).type_name(&scope.trace.strings);
-        streams.entry(kernel.stream).or_default().push(Block::new(kernel.span.start, kernel.span.end, name));
-    }
-    let (mut streams, mut rest): (Vec<_>, Vec<_>) = (streams.into_iter().collect(), Vec::new());
-    if streams.len() > most {
-        streams.sort_by_cached_key(|(_, blocks)| Reverse(total(blocks.iter().map(|block| block.busy))));
-        rest.extend(streams.drain(most - 1..).flat_map(|(_, blocks)| blocks));
-        rest.sort_by_key(|block| block.start);
-        streams.sort_by_key(|&(stream, _)| stream);
-    }
-    let rest = (!rest.is_empty()).then(|| (if most > 1 { "other streams" } else { "kernels" }.into(), rest));
-    streams.into_iter().map(|(stream, blocks)| (format!("stream {stream}"), blocks)).chain(rest).collect()
-}
-
-#[derive(Default, Serialize)]
-struct Timeline<'a> {
-    /// The first stands for those that found no room.
-    names: Vec<&'a str>,
-    steps: Vec<i64>,
-    lanes: Vec<Lane<'a>>,
-    devices_left_out: usize,
+#[derive(Serialize)]
+pub(crate) struct StoredRank {
+    pub capture: u32,
+    rank: u32,
+    label: String,
+    #[serde(skip)]
+    frame: Frame,
+    #[serde(flatten)]
+    frame_json: Value,
+    /// What the times of the lanes count from.
+    #[serde(skip)]
+    origin: Nanos,
+    tracks: Value,
+    names: Names,
+    /// One for each lane or curve of each track.
+    lanes: Vec<Packed>,
+    /// The longest gap first.
+    closeups: Vec<Closeup>,
 }
 
 #[derive(Serialize)]
-struct Lane<'a> {
-    rank: &'a str,
-    name: &'a str,
-    blocks: Vec<i64>,
+#[serde(transparent)]
+struct Closeup {
+    #[serde(skip)]
+    gap_start: Nanos,
+    /// Each with its place among the rank's lanes.
+    lanes: Vec<(usize, Packed)>,
 }
 
-/// Five numbers for each block: its start after the start before it, its duration, name, count, and percent busy.
-fn flattened<Name>(blocks: &[Block<Name>], mut earlier: Nanos, mut name: impl FnMut(&Name) -> i64) -> Vec<i64> {
-    let numbers = |block: &Block<Name>| {
-        let (after, duration) = (block.start - std::mem::replace(&mut earlier, block.start), block.end - block.start);
-        let busy = (100.0 * share(block.busy, duration)).round().min(100.0);
-        [after, duration, name(&block.name), block.count.into(), busy as i64]
-    };
-    blocks.iter().flat_map(numbers).collect()
+/// The finest resolution at which some lanes have at most `most` blocks in a window, or else one block for it all.
+fn resolution_for(lanes: &[&Lane], window: Interval, most: usize) -> Nanos {
+    let fits = |shift: &u32| lanes.iter().flat_map(|lane| lane.blocks(window, 1 << shift)).nth(most).is_none();
+    let shifts: Vec<_> = (0..=window.duration().max(1).ilog2()).collect();
+    1 << shifts.partition_point(|shift| !fits(shift))
 }
 
-/// Of too many devices, those that keep the others waiting are shown.
-pub(super) fn json(tracks: Vec<Track>, top: &Top, workers: &[Worker]) -> String {
-    let place =
-        |track: &Track| workers.binary_search_by_key(&track.owner, |one| (one.rank, one.repeat, one.device)).ok();
-    let mut shown: Vec<_> = tracks.iter().filter_map(|track| Some((place(track)?, track))).collect();
-    shown.sort_by_key(|&(place, _)| (Reverse(top.devices[place].kept_waiting_ns), place));
-    let mut blocks = 0;
-    shown.retain(|(_, track)| {
-        blocks += track.lanes.iter().map(|(_, blocks)| blocks.len()).sum::<usize>();
-        blocks <= MAX_BLOCKS
-    });
-    shown.truncate(MAX_DEVICES);
-    shown.sort_by_key(|&(place, _)| place);
-
-    let mut timeline =
-        Timeline { names: vec!["other"], devices_left_out: workers.len() - shown.len(), ..Timeline::default() };
-    if let Some((_, first)) = shown.first() {
-        timeline.steps = flattened(&first.steps, top.start_ns, |&id| id as i64);
+/// Which share of the room a track draws on. Steps have their own, so that they keep their numbers longest.
+fn purse_of(track: &Track) -> usize {
+    match track.kind {
+        TrackKind::Steps => 0,
+        TrackKind::Kernels | TrackKind::Collectives => 1,
+        _ => 2,
     }
-    let mut numbers = FxHashMap::<&str, i64>::default();
-    for (place, track) in shown {
-        for (name, blocks) in &track.lanes {
-            let number = |&name: &usize| {
-                let name = track.names[name].as_str();
-                if timeline.names.len() < MAX_NAMES && !numbers.contains_key(name) {
-                    numbers.insert(name, timeline.names.len() as i64);
-                    timeline.names.push(name);
-                }
-                numbers.get(name).copied().unwrap_or(0)
-            };
-            let blocks = flattened(blocks, top.start_ns, number);
-            timeline.lanes.push(Lane { rank: &top.devices[place].label, name, blocks });
+}
+
+/// What is selected, and the calls that launched it. `None` is everything.
+pub(crate) fn selected_window(scopes: &[Scope]) -> Option<Interval> {
+    let mut spans = Vec::new();
+    for scope in scopes {
+        let windows = scope.windows.as_ref()?;
+        let launches = scope.kernels().map(|(_, kernel)| kernel.launched.at).filter(|&at| at > 0).min();
+        spans.extend(windows.first().into_iter().chain(windows.last()));
+        spans.extend(launches.map(|at| Interval { start: at, end: at }));
+    }
+    (!scopes.is_empty()).then(|| spans.into_iter().reduce(Interval::hull).unwrap_or_default())
+}
+
+impl StoredRank {
+    /// One of `ranks` ranks. `None` if nothing of it is selected.
+    pub fn of(trace: &Trace, scopes: &[Scope], gaps: &[Gap], ranks: usize) -> Option<Self> {
+        let mut frame = Frame::of(trace);
+        let origin = frame.origin(trace);
+        let window = selected_window(scopes).or(frame.extent).filter(|window| window.end > 0)?;
+        frame.extent = Some(window);
+        let sets = [Some(Tracks::outline(trace)), (ranks <= MAX_RANKS_IN_DETAIL).then(|| Tracks::detail(trace))];
+        let is_selected = |place: usize| scopes.iter().any(|scope| scope.device.id == trace.devices[place].id);
+        let all = sets.iter().flatten().flat_map(|set| &set.all);
+        let tracks: Vec<_> =
+            all.filter(|track| track.kind != TrackKind::Counter && track.device.is_none_or(is_selected)).collect();
+
+        let room = (MAX_BLOCKS / ranks).max(LEAST_BLOCKS_PER_RANK);
+        let shares = if ranks <= MAX_RANKS_IN_DETAIL {
+            [room / 10, room / 2, room * 2 / 5]
+        } else {
+            [room / 4, room * 3 / 4, 0]
+        };
+        let lanes_of = |purse| {
+            tracks.iter().filter(|track| purse_of(track) == purse).flat_map(|track| &track.lanes).collect::<Vec<_>>()
+        };
+        let resolutions = [0, 1, 2].map(|purse| resolution_for(&lanes_of(purse), window, shares[purse]));
+
+        let (mut names, mut lanes, mut coarse) = (Names::default(), Vec::new(), Vec::new());
+        for track in &tracks {
+            let resolution = resolutions[purse_of(track)];
+            lanes.extend(
+                track
+                    .curve(trace)
+                    .map(|curve| Packed::curve(curve, window, window.duration() / SAMPLES_PER_CURVE, origin)),
+            );
+            for lane in &track.lanes {
+                let blocks: Vec<_> = lane.blocks(window, resolution).collect();
+                lanes.push(Packed::blocks(blocks.iter().cloned(), origin, &trace.strings, &mut names));
+                coarse.push(CoarseLane { place: lanes.len() - 1, lane, blocks, resolution });
+            }
         }
+        let mut closeup = |gap: &Gap| {
+            let pack = |(place, blocks): (usize, Vec<Block>)| {
+                (place, Packed::blocks(blocks, origin, &trace.strings, &mut names))
+            };
+            Closeup { gap_start: gap.start_ns, lanes: finer_blocks(&coarse, gap).into_iter().map(pack).collect() }
+        };
+        let closeups = gaps.iter().map(&mut closeup).collect();
+        let TraceId { capture, rank, .. } = trace.id;
+        let (label, tracks) = (label_of(&trace.id), json!(tracks));
+        Some(Self { capture, rank, label, frame, frame_json: Value::Null, origin, tracks, names, lanes, closeups })
     }
-    serde_json::to_string(&timeline).expect("lists of texts and numbers are valid JSON")
+
+    pub fn origin(&self) -> Nanos {
+        self.origin
+    }
+
+    pub fn keep_closeups_of(&mut self, gaps: &[Gap]) {
+        self.closeups
+            .retain(|closeup| gaps.iter().any(|gap| (gap.capture, gap.start_ns) == (self.capture, closeup.gap_start)));
+    }
+
+    /// Call it once, before it is written.
+    pub fn count_from(&mut self, origin: Nanos) {
+        let finer = self.closeups.iter_mut().flat_map(|closeup| &mut closeup.lanes).map(|(_, lane)| lane);
+        self.lanes.iter_mut().chain(finer).for_each(|lane| lane.delay(self.origin - origin));
+        (self.origin, self.frame_json) = (origin, self.frame.to_json(origin));
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+struct CoarseLane<'a> {
+    place: usize,
+    lane: &'a Lane,
+    blocks: Vec<Block>,
+    resolution: Nanos,
+}
 
-    #[test]
-    fn a_million_kernels_fit_and_a_long_gap_stays_open() {
-        let start = |index: Nanos| index * 10_000 + if index < 500_000 { 0 } else { 50_000_000 };
-        let blocks = (0..1_000_000).map(|index| Block::new(start(index), start(index) + 7000, ()));
-        let mut lanes = [(String::new(), blocks.collect())];
-        coarsen(&mut lanes, MAX_BLOCKS);
-        let [(_, blocks)] = lanes;
-        assert!((MAX_BLOCKS / 3..=MAX_BLOCKS).contains(&blocks.len()), "{}", blocks.len());
-        assert_eq!(blocks.iter().map(|block| block.count).sum::<u32>(), 1_000_000);
-        assert_eq!(blocks.iter().map(|block| block.busy).sum::<Nanos>(), 7_000_000_000);
-        assert_eq!(blocks.windows(2).map(|pair| pair[1].start - pair[0].end).max(), Some(50_003_000));
-    }
+/// For each lane with merged blocks near a gap, finer blocks that hold exactly the events of those.
+fn finer_blocks(lanes: &[CoarseLane], gap: &Gap) -> Vec<(usize, Vec<Block>)> {
+    let reach = gap.duration_ns.saturating_mul(3).min(LATEST / 2);
+    let near = Interval { start: (gap.start_ns - reach / 2).max(0), end: (gap.start_ns + reach).min(LATEST) };
+    let resolution =
+        resolution_for(&lanes.iter().map(|coarse| coarse.lane).collect::<Vec<_>>(), near, MAX_CLOSEUP_BLOCKS);
+    let finer = |coarse: &CoarseLane| {
+        let later = &coarse.blocks[coarse.blocks.partition_point(|block| block.span.end < near.start)..];
+        let touched = &later[..later.partition_point(|block| block.span.start <= near.end)];
+        let (first, last) = touched.first().zip(touched.last())?;
+        if resolution >= coarse.resolution || touched.iter().all(|block| block.places.len() == 1) {
+            return None;
+        }
+        // A coarse block may reach far beyond the gap. Away from it, the blocks widen again.
+        let span = first.span.hull(last.span);
+        let (places, mut blocks) = (first.places.start..last.places.end, Vec::<Block>::new());
+        for block in coarse.lane.blocks(span, resolution).filter(|block| places.contains(&block.places.start)) {
+            let is_far = |block: &Block| block.span.end < near.start || block.span.start > near.end;
+            let joins = |kept: &&mut Block| {
+                is_far(&block) && is_far(kept) && 32 * (block.span.end - kept.span.start) < coarse.resolution
+            };
+            match blocks.last_mut().filter(joins) {
+                Some(kept) => kept.absorb(&block),
+                None => blocks.push(block),
+            }
+        }
+        (!blocks.is_empty()).then_some((coarse.place, blocks))
+    };
+    lanes.iter().filter_map(finer).collect()
 }

@@ -41,6 +41,16 @@ pub struct Block {
     pub longest: Event,
 }
 
+impl Block {
+    /// Takes in the block that follows it.
+    pub fn absorb(&mut self, next: &Self) {
+        (self.span.end, self.places.end, self.busy) = (next.span.end, next.places.end, self.busy + next.busy);
+        if next.longest.span.duration() > self.longest.span.duration() {
+            self.longest = next.longest;
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Load {
     busy: Nanos,

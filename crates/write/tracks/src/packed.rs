@@ -105,6 +105,14 @@ impl Packed {
         Self::Curve { peak: curve.peak(), samples: samples.collect() }
     }
 
+    /// Adds to all its times, for an earlier origin.
+    pub fn delay(&mut self, by: Nanos) {
+        match self {
+            Self::Blocks { numbers, .. } => numbers.iter_mut().take(1).for_each(|first| *first += by),
+            Self::Curve { samples, .. } => samples.iter_mut().for_each(|(time, ..)| *time += by),
+        }
+    }
+
     /// About the size of its JSON.
     pub fn bytes(&self) -> usize {
         let digits = |number: i64| number.unsigned_abs().checked_ilog10().unwrap_or(0) as usize + 2;

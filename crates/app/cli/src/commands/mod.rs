@@ -18,6 +18,7 @@ mod shim;
 mod sql;
 mod top;
 mod torch;
+mod view;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -28,6 +29,7 @@ pub enum Command {
     Diff(diff::Args),
     Sql(sql::Args),
     Report(report::Args),
+    View(view::Args),
     Ray(ray::Args),
     Check(check::Args),
     Import(check::ImportArgs),
@@ -51,6 +53,7 @@ impl Command {
             Self::Diff(args) => diff::run(args),
             Self::Sql(args) => sql::run(args),
             Self::Report(args) => report::run(args),
+            Self::View(args) => view::run(args),
             Self::Ray(args) => ray::run(args),
             Self::Check(args) => check::run(args),
             Self::Import(args) => check::import(args),

@@ -25,6 +25,12 @@ impl PathArgs {
     pub fn paths(&self) -> &[PathBuf] {
         if self.paths.is_empty() { self.collection_dir.as_slice() } else { &self.paths }
     }
+
+    /// What a page is called: the name of the first folder or file.
+    pub fn title(&self) -> String {
+        let first = &self.paths()[0];
+        first.canonicalize().as_ref().unwrap_or(first).file_name().unwrap_or_default().to_string_lossy().into()
+    }
 }
 
 #[derive(clap::Args)]

@@ -35,27 +35,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let (paths, Question { selection, preparation, .. }) = (args.input.paths(), args.filter.into());
-    let root = &paths[0];
+    let (paths, question) = (args.input.paths(), Question::from(args.filter));
+    let (root, selection) = (&paths[0], &question.selection);
     let inputs = ranks::find(paths, selection.ranks.as_ref(), true)?;
     let (report, code) = args.load.reduce(
         &inputs,
         Needs::ALL,
-        &preparation,
-        |trace| Report::of(trace, &selection, inputs.len()),
+        &question.preparation,
+        |trace| Report::of(trace, &question, inputs.len()),
         Report::merge,
     )?;
     // A capture with no kernels still gets a report, for its health.
-    let is_filtered = selection != Selection::default();
-    if is_filtered {
+    if *selection != Selection::default() {
         report.check(root)?;
     }
-    let folder = root.canonicalize().unwrap_or_else(|_| root.into());
-    let html = report.html(
-        &folder.file_name().unwrap_or_default().to_string_lossy(),
-        &inputs.iter().map(Input::id).collect::<Vec<_>>(),
-        is_filtered,
-    );
+    let html = report.html(&args.input.title(), &inputs.iter().map(Input::id).collect::<Vec<_>>(), selection);
     let beside =
         || root.parent().filter(|_| root.is_file()).map_or(root.clone(), |folder| folder.join("npuprof_report.html"));
     deliver(&html, args.out.unwrap_or_else(beside), &Input::find_all(paths)?)?;

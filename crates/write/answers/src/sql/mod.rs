@@ -11,6 +11,7 @@ use npuprof_sink::{Rows, Strings, Table, Value};
 use rusqlite::config::DbConfig;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, Statement};
+use serde_json::Value as Json;
 
 use crate::text::Records;
 use crate::views::{VIEWS, View};
@@ -105,6 +106,30 @@ impl Database {
             transaction.commit()
         };
         fill().map_err(SqlError::Fill)
+    }
+
+    /// A function that stops the running query, from any thread.
+    pub fn interrupter(&self) -> impl Fn() + Send + use<> {
+        let handle = self.connection.lock().unwrap_or_else(PoisonError::into_inner).get_interrupt_handle();
+        move || handle.interrupt()
+    }
+
+    /// Runs the query for at most `most` rows, and gives the columns' names and the rows. `text` may shorten a text.
+    pub fn first_rows(self, most: usize, text: fn(&str) -> String) -> Result<(Vec<String>, Vec<Vec<Json>>), SqlError> {
+        let connection = self.connection.into_inner().unwrap_or_else(PoisonError::into_inner);
+        connection.execute_batch("PRAGMA query_only = ON").map_err(SqlError::Run)?;
+        let mut statement = connection.prepare(&self.query).map_err(SqlError::Run)?;
+        let columns: Vec<_> = statement.column_names().into_iter().map(String::from).collect();
+        let cell = |value: ValueRef| match value {
+            ValueRef::Null => Json::Null,
+            ValueRef::Integer(number) => number.into(),
+            ValueRef::Real(number) => number.into(),
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => text(&String::from_utf8_lossy(bytes)).into(),
+        };
+        let rows =
+            statement.query_map([], |row| (0..columns.len()).map(|place| row.get_ref(place).map(cell)).collect());
+        let rows = rows.and_then(|rows| rows.take(most).collect()).map_err(SqlError::Run)?;
+        Ok((columns, rows))
     }
 
     /// Runs the query.

@@ -1,31 +1,32 @@
 // Idle time: all of it by cause, and the longest gaps.
 
 import { legend, section, stack, styled } from "page/common/dom.js";
-import { colourOf } from "page/common/pen.js";
+import { PALETTE } from "page/common/pen.js";
 import { numberColumn, showColumn, table, textColumn, timeColumn } from "page/common/table.js";
 import { count, duration, percent, sum } from "page/common/units.js";
-
-/** @param {IdleRow} row */
-const causeOf = (row) => row.cause.replace(/[-_]/g, " ");
 
 /** @type {Panel} */
 export function idlePanel({ idle: { rows, all, total_ns }, ranks }, show) {
   if (rows.length === 0) return null;
-  const causes = [...new Set(rows.map(causeOf))].map((cause) => {
-    const share = sum(rows.filter((row) => causeOf(row) === cause).map((row) => row.total_ns)) / total_ns;
+  const names = [...new Set(rows.map((row) => row.cause))];
+  /** @param {string} cause */
+  const colourOf = (cause) => PALETTE[names.indexOf(cause) % PALETTE.length];
+  const causes = names.map((cause) => {
+    const share = sum(rows.filter((row) => row.cause === cause).map((row) => row.total_ns)) / total_ns;
     return { name: `${cause} ${percent(share)}`, colour: colourOf(cause), share };
   });
   causes.sort((a, b) => b.share - a.share);
   const list = table(rows, [
     showColumn((row) => row.place, show),
-    { name: "Cause", value: causeOf },
+    { name: "Cause", value: (row) => row.cause },
     textColumn("Behind it", (row) => row.behind),
+    textColumn("Called from", (row) => row.line),
     timeColumn("Idle", (row) => row.total_ns),
     numberColumn("Share", (row) => row.total_ns / total_ns, percent),
     {
       name: "",
       value: (row) => row.total_ns,
-      show: (row) => stack([{ colour: colourOf(causeOf(row)), share: row.total_ns / rows[0].total_ns }]),
+      show: (row) => stack([{ colour: colourOf(row.cause), share: row.total_ns / rows[0].total_ns }]),
     },
   ]);
   const note = `${duration(total_ns)}${ranks.all > 1 ? " on all devices" : ""}${all > rows.length ? `; the largest ${rows.length} of ${count(all)}` : ""}`;

@@ -1,7 +1,7 @@
 // The heaviest kernels and collectives, and the pipes that bound them.
 
 import { element, fill, legend, section, stack, styled, tabs } from "page/common/dom.js";
-import { colourOf } from "page/common/pen.js";
+import { colourOf, PALETTE } from "page/common/pen.js";
 import { numberColumn, showColumn, table, textColumn, timeColumn } from "page/common/table.js";
 import { count, hasWords, percent, sum, threeDigits } from "page/common/units.js";
 
@@ -113,9 +113,9 @@ export function pipesPanel({ pipes, kernels, lacks }, show) {
   if (counted === 0) return section("pipes", "Pipe use", lacks.counters, []);
   const bounds = pipes
     .filter((pipe) => pipe.bounding_ns > 0)
-    .map(({ name, bounding_ns }) => {
+    .map(({ name, bounding_ns }, place) => {
       const share = bounding_ns / counted;
-      return { name: `${name} (${PIPE_MEANINGS[name]}) bounds ${percent(share)}`, share, colour: colourOf(name) };
+      return { name: `${name} (${PIPE_MEANINGS[name]}) bounds ${percent(share)}`, share, colour: PALETTE[place] };
     });
   const rows = table(
     kernels.type.rows.filter((row) => row.bound),

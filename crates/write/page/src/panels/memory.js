@@ -2,20 +2,19 @@
 
 import { chart } from "page/common/chart.js";
 import { button, element, fill, legend, section, stack, tabs } from "page/common/dom.js";
-import { label, themed, valueAxis } from "page/common/pen.js";
+import { label, PALETTE, themed, valueAxis } from "page/common/pen.js";
 import { numberColumn, showColumn, table, textColumn } from "page/common/table.js";
 import { bytes, clamp, duration, exactBytes, exactTime, ticks } from "page/common/units.js";
 
-const COLOURS = ["#3b6fe0", "#14a38b", "#8b5cf6", "#e0609c", "#3aaed8", "#7fa832", "#a9714b", "#5560a8"];
 const [LEFT, BOTTOM] = [64, 20];
 
 /** @param {MemoryUse} use @param {number} time @param {string} name @returns {Place} */
 const placeAt = ({ capture }, time, name) => ({ capture, from: time, name, kind: "memory" });
 
-/** The first curve is the one whose peak counts. @param {MemoryUse} use @param {Pen} pen @param {number} width @param {number} height @returns {Mark[]} */
+/** @param {MemoryUse} use @param {Pen} pen @param {number} width @param {number} height @returns {Mark[]} */
 function draw(use, pen, width, height) {
   const { from, to, curves } = use;
-  const most = 1.12 * Math.max(1, ...curves.map(({ peak }) => peak[1]));
+  const most = 1.12 * Math.max(1, use.peak[1], ...curves.map(({ peak }) => peak[1]));
   /** @param {number} time */
   const x = (time) => LEFT + ((time - from) / Math.max(to - from, 1)) * (width - LEFT - 4);
   /** @param {number} size */
@@ -30,13 +29,13 @@ function draw(use, pen, width, height) {
       line.lineTo(x(time), y(size));
       line.lineTo(x(points[index + 1]?.[0] ?? to), y(size));
     }
-    Object.assign(pen, { strokeStyle: COLOURS[place], fillStyle: `${COLOURS[place]}14`, lineWidth: 1.5 });
+    Object.assign(pen, { strokeStyle: PALETTE[place], fillStyle: `${PALETTE[place]}14`, lineWidth: 1.5 });
     pen.stroke(line);
     line.lineTo(x(to), y(0));
     line.lineTo(x(points[0][0]), y(0));
     pen.fill(line);
   }
-  const [peakTime, peak] = curves[0].peak;
+  const [peakTime, peak] = use.peak;
   pen.beginPath();
   pen.arc(x(peakTime), y(peak), 4, 0, 2 * Math.PI);
   pen.fillStyle = themed("--hot");
@@ -68,23 +67,24 @@ function draw(use, pen, width, height) {
   });
 }
 
-/** @param {[string, Holder[]][]} groupings @param {Show} show */
-function holders(groupings, show) {
+/** @param {MemoryUse} use @param {Show} show */
+function holders(use, show) {
+  const groupings = use.holders;
   const body = element("div");
   const choice = tabs(
     groupings.map(([by]) => `By ${by}`),
     (place) => {
       const [, rows] = groupings[place];
-      const most = Math.max(...rows.map((row) => row.bytes));
+      const most = Math.max(...rows.map(([, size]) => size));
       /** @type {Column<Holder>[]} */
       const columns = [
-        showColumn((row) => row.place, show),
-        textColumn("Holder", (row) => row.name),
-        numberColumn("Size", (row) => row.bytes, bytes),
+        showColumn(([name]) => placeAt(use, use.peak[0], `Peak, with ${name}`), show),
+        textColumn("Holder", ([name]) => name),
+        numberColumn("Size", ([, size]) => size, bytes),
         {
           name: "",
-          value: (row) => row.bytes,
-          show: (row) => stack([{ colour: COLOURS[0], share: row.bytes / most }]),
+          value: ([, size]) => size,
+          show: ([, size]) => stack([{ colour: PALETTE[0], share: size / most }]),
         },
       ];
       fill(body, table(rows, columns));
@@ -101,16 +101,17 @@ function holders(groupings, show) {
 function device(use, show) {
   const key = use.curves.map(({ name, peak }, place) => ({
     name: `${name}, peak ${bytes(peak[1])} at ${duration(peak[0])}`,
-    colour: COLOURS[place],
+    colour: PALETTE[place],
   }));
-  const [time, size] = use.curves[0].peak;
+  const [time, size] = use.peak;
   const curves = element(
     "div",
-    chart(`Memory of ${use.name}`, 220, (pen, width, height) => draw(use, pen, width, height), show),
+    use.curves.length > 0 &&
+      chart(`Memory of ${use.name}`, 220, (pen, width, height) => draw(use, pen, width, height), show),
     legend(key),
-    button("Show the peak", () => show(placeAt(use, time, `Peak of ${bytes(size)}`))),
+    button(`Show the peak of ${bytes(size)}`, () => show(placeAt(use, time, `Peak of ${bytes(size)}`))),
   );
-  return [curves, use.holders.length > 0 && holders(use.holders, show)];
+  return [curves, use.holders.length > 0 && holders(use, show)];
 }
 
 /** @type {Panel} */

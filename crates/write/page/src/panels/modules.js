@@ -25,7 +25,7 @@ function draw(rows, key, pen, width) {
     room.from += wide;
     free[row.depth + 1] = { from: x, to: x + wide };
     if (wide < 0.5) return [];
-    box(pen, colourOf(row.name.replace(/_[^A-Za-z]*$/, ""), true), x, y, Math.max(wide - 1, 0.5), LEVEL - 1);
+    box(pen, colourOf(row.name.replace(/(_\d+| × \d+)$/, ""), true), x, y, Math.max(wide - 1, 0.5), LEVEL - 1);
     label(pen, fitted(pen, `${row.name}  ${duration(row[key])}`, wide - 8), x + 4, y + LEVEL / 2, "left", "#151a26");
     const times = MEASURES.map(
       ([name, other]) => `${name} ${duration(row[other])}${other === key ? `, ${percent(row[key] / whole)}` : ""}`,

@@ -73,6 +73,7 @@ interface GapRow extends Placed {
 interface IdleRow extends Placed {
   cause: string;
   behind: string | null;
+  line: string | null;
   total_ns: number;
 }
 
@@ -110,10 +111,8 @@ interface HeatMap {
   places: (number[] | null)[];
 }
 
-interface Holder extends Placed {
-  name: string;
-  bytes: number;
-}
+/** A name and its bytes. */
+type Holder = [string, number];
 
 interface MemoryUse {
   name: string;
@@ -122,6 +121,7 @@ interface MemoryUse {
   to: number;
   /** The points and the peak are times with sizes. */
   curves: { name: string; points: [number, number][]; peak: [number, number] }[];
+  peak: [number, number];
   /** What is alive at the peak, in each grouping that the profile allows. */
   holders: [string, Holder[]][];
 }

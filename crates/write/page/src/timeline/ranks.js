@@ -58,7 +58,7 @@ export class Ranks {
   /** Call it after any change to the fields. */
   layOut() {
     const pinnedFirst = this.order.toSorted((a, b) => Number(b.isPinned) - Number(a.isPinned));
-    this.rows = pinnedFirst.flatMap((rank) => rowsOf(rank, this.toggled));
+    this.rows = pinnedFirst.flatMap((rank) => rowsOf(rank, this.toggled, this.order.length));
     this.strips.clear();
     [this.height, this.pinnedHeight] = [0, 0];
     for (const row of this.rows) {

@@ -10,8 +10,8 @@ const PADDING = 2;
 /** A track or section with more lanes or tracks than this begins folded. */
 const MOST_UNFOLDED = 8;
 const QUIET_SECTIONS = /^(Counters|Host counters|Streams without)/;
-/** The tracks of a folded rank, with their heights. @type {Partial<Record<TrackKind, number>>} */
-const FOLDED = { path: 5, steps: 5, kernels: 16, collectives: 8 };
+/** The tracks of a folded rank, with their heights among many ranks and among few. @type {Partial<Record<TrackKind, number[]>>} */
+const FOLDED = { path: [5, 15], steps: [5, 15], kernels: [16, 24], collectives: [8, 16] };
 
 /** @param {LaneId} lane */
 export const laneId = ({ capture, track, lane }) => `${capture}/${track}/${lane}`;
@@ -26,12 +26,12 @@ function strip({ capture }, of, lane, top, height, isOverlaid = false) {
   return { ...where, id: laneId(where), of, top, height, isOverlaid };
 }
 
-/** The lanes of each track lie over each other. @param {Rank} rank */
-function foldedStrips(rank) {
+/** The lanes of each track lie over each other. @param {Rank} rank @param {boolean} isRoomy */
+function foldedStrips(rank, isRoomy) {
   const strips = [];
   let top = PADDING;
   for (const track of rank.outline?.tracks ?? []) {
-    const height = FOLDED[track.kind];
+    const height = FOLDED[track.kind]?.[Number(isRoomy)];
     if (!height) continue;
     for (let lane = 0; lane < track.lanes; lane++) strips.push(strip(rank, track, lane, top, height, lane > 0));
     top += height;
@@ -50,10 +50,10 @@ function trackRow(rank, track, toggled) {
   return { id, kind: "track", rank, name, isOpen, top: 0, height: Math.max(lanes * each, LANE) + 2 * PADDING, strips };
 }
 
-/** `toggled` has the sections and tracks that the user has folded or unfolded. @param {Rank} rank @param {Set<string>} toggled */
-export function rowsOf(rank, toggled) {
+/** `toggled` has the sections and tracks that the user has folded or unfolded. @param {Rank} rank @param {Set<string>} toggled @param {number} ranks */
+export function rowsOf(rank, toggled, ranks) {
   const tracks = rank.outline?.tracks ?? [];
-  const inside = rank.isOpen ? { strips: [], height: HEADER } : foldedStrips(rank);
+  const inside = rank.isOpen ? { strips: [], height: HEADER } : foldedStrips(rank, ranks <= MOST_UNFOLDED);
   /** @type {Row[]} */
   const rows = [
     { id: `${rank.capture}`, kind: "rank", rank, name: rank.label, isOpen: rank.isOpen, top: 0, ...inside },

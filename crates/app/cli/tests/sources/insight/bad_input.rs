@@ -35,8 +35,8 @@ fn names_stay_text() {
         assert_eq!(&first[0], format!("'{NAME}"));
     }
     let (page, data) = report(path, 0);
-    assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (2, 0));
-    assert_eq!(data["timeline"]["names"][1], NAME);
+    assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (3, 0));
+    assert!(list(&data["ranks"][0]["names"]).iter().any(|name| name[0] == NAME));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn damage_is_warned_of_and_the_rest_is_used() {
     npuprof("top DIR --allow-partial", dir.path()).exits(0);
     sql(dir.path(), "SELECT count(*) FROM kernels", "").exits(3);
     diff(dir.path(), &ranks[0].path, "").exits(3);
-    let health = report(dir.path(), 3).1["report"]["health"].take();
+    let health = report(dir.path(), 3).1["answers"]["health"].take();
     assert!(health["partial"] == "1" && health["findings"][0][1]["code"] == "no-device-folder", "{health}");
 }
 
@@ -80,7 +80,7 @@ fn a_folder_with_no_kernels_says_so() {
     capture.finish().unwrap();
     assert!(npuprof("top DIR", dir.path()).exits(1).stderr.contains("it has no kernels"));
     assert_eq!(rows(dir.path(), "SELECT name FROM api_calls")[0]["name"], "aclInit");
-    assert!(list(&report(dir.path(), 0).1["report"]["findings"]).is_empty());
+    assert!(list(&report(dir.path(), 0).1["answers"]["findings"]).is_empty());
     let blocked = npuprof("report DIR -o DIR/npuprof_report.html/below.html", dir.path()).exits(1);
     assert!(blocked.stderr.contains("cannot write"), "{}", blocked.stderr);
 }

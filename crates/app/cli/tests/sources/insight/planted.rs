@@ -13,7 +13,7 @@ fn answers(healthy: &Job, faulty: &Job) -> ([Value; 3], [String; 2]) {
     let ((before, _), (after, _)) = (simulate(healthy), simulate(&Job { seed: 2, ..faulty.clone() }));
     let (before, after) = (before.path(), after.path());
     let texts = [npuprof("top DIR", after), diff(before, after, "")].map(|ran| ran.exits(0).stdout);
-    ([top(after, ""), diff(before, after, "--json").exits(0).json(), report(after, 0).1["report"].take()], texts)
+    ([top(after, ""), diff(before, after, "--json").exits(0).json(), report(after, 0).1["answers"].take()], texts)
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn a_gap_names_the_pytorch_operator_behind_it() {
     recorder.op("enumerate(DataLoader)", Span::new(2 * MS, 8 * MS));
     capture.finish().unwrap();
     recorder.finish().unwrap();
-    let host = report(&folder, 0).1["report"]["gaps"][0]["host"].take();
+    let host = report(&folder, 0).1["answers"]["gaps"][0]["host"].take();
     assert!(host.as_str().unwrap().starts_with("in enumerate(DataLoader) for 8.00 ms"), "{host}");
 }
 
@@ -156,10 +156,9 @@ fn pytorch_profiles_have_steps_and_memory() {
     let (answer, data) = (top(dir.path(), ""), report(dir.path(), 0).1);
     assert_eq!(list(&answer["steps"]).iter().map(|step| number(&step["step"])).collect::<Vec<_>>(), [1, 2, 3, 4]);
     assert_eq!((number(&answer["gaps"][0]["rank"]), number(&answer["gaps"][0]["step"])), (0, 2));
-    let titles =
-        |answer: &Value| list(&answer["findings"]).iter().map(|found| found["title"].clone()).collect::<Vec<_>>();
-    assert_eq!(titles(&answer), titles(&data["report"]));
-    let curves = list(&data["report"]["memory"][0]["curves"]);
+    let titles = |of: &Value| list(&of["findings"]).iter().map(|finding| finding["title"].clone()).collect::<Vec<_>>();
+    assert_eq!(titles(&answer), titles(&data["answers"]));
+    let curves = list(&data["answers"]["memory"][0]["curves"]);
     let application = curves.iter().find(|curve| curve["name"] == "Application").unwrap();
     assert!(list(&application["points"]).iter().all(|point| (14 << 30..=15 << 30).contains(&number(&point[1]))));
 }

@@ -86,8 +86,9 @@ fn a_report_of_many_ranks_is_small_and_the_same_each_time() {
     let (dir, _) = simulate(&Job { kernels: 17, layers: 1, ranks: 66, ..Job::default() });
     let (page, data) = report(dir.path(), 0);
     assert_eq!(page, report(dir.path(), 0).0);
-    assert_eq!(data["report"]["heat"][0]["rows"][32], "64–65");
-    assert_eq!(data["timeline"]["devices_left_out"], 34);
+    assert_eq!(data["answers"]["heat"][0]["rows"][32], "64–65");
+    assert_eq!(list(&data["ranks"]).len(), 66);
+    assert!(page.len() < 1 << 20, "{}", page.len());
 }
 
 fn files(folder: &Path, prefix: &str) -> Vec<PathBuf> {
