@@ -61,7 +61,7 @@ fn stall(top: &Top, device: &DeviceTime, gap: &Gap) -> Finding {
     let rank = if top.devices.len() > 1 { format!(" on rank {}", device.label) } else { String::new() };
     let step = gap.step.map(|step| format!(" in step {step}")).unwrap_or_default();
     let next = gap.next_kernel.as_ref().map(|kernel| format!(", until {kernel}")).unwrap_or_default();
-    let (at, part) = (duration(gap.start_ns - top.start_ns), percent(share(gap.duration_ns, device.time.duration_ns)));
+    let (at, part) = (duration(gap.elapsed_ns), percent(share(gap.duration_ns, device.time.duration_ns)));
     let from = gap.line.as_ref().map(|line| format!(" It came from {line}.")).unwrap_or_default();
     let [start, end] = [gap.start_ns, gap.start_ns + gap.duration_ns + 1].map(|time| format!("{time}ns"));
     Finding {

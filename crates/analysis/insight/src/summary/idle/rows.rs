@@ -159,6 +159,8 @@ pub struct Gap {
     pub capture: u32,
     pub kind: IdleKind,
     pub line: Option<String>,
+    /// From the start of the collection, from which `--from` counts too.
+    pub elapsed_ns: Nanos,
     pub setup: bool,
     /// The same cause takes several times as much of this device's time, or about as much in every step.
     pub recurs: bool,

@@ -50,7 +50,7 @@ pub(super) fn gaps(top: &Top, text: &mut String, rows: usize) {
             Cell::number(duration(gap.duration_ns)),
             Cell::number(device.map(|device| device.label.clone()).unwrap_or_default()),
             Cell::number(gap.step.map(|step| step.to_string()).unwrap_or_default()),
-            Cell::number(duration(gap.start_ns - top.start_ns)),
+            Cell::number(duration(gap.elapsed_ns)),
             Cell::text(crate::text::shortened(&gap.explanation(), 90)),
             Cell::short_name(gap.next_kernel.as_deref().unwrap_or_default()),
         ]
