@@ -38,7 +38,7 @@ def timed(what: str) -> Iterator[None]:
 def summary_bytes(root: Path) -> int:
     """The size of the first rank's summary, as it is sent."""
     order = _native.order(root, None, None, None, False, "type", None)
-    return len(_native.parse(order, (min(root.iterdir()), 0, 0), 1, 1)[1] or "")
+    return len(_native.parse(order, (min(root.iterdir()), 0, 0, 0), 1, 1)[1] or "")
 
 
 def measure(root: Path, ranks: int, kernels: int) -> bool:

@@ -10,13 +10,31 @@
 
 from npuprof import ray as ray
 from npuprof._analyse import analyse
+from npuprof._answers import Advice, Answer, Diff, Memory, Top, WhatIf
 from npuprof._handler import trace_handler
-from npuprof._job import Job, Table
+from npuprof._job import Job, diff
 from npuprof._job import open as open
 from npuprof._native import VERSION as _VERSION
 from npuprof._native import AnalyseError
 from npuprof._result import Finding, Health, Result
+from npuprof._table import Table
 
 # `open` and `ray` are left out, so that a star import hides neither the built-in nor Ray.
-__all__ = ["AnalyseError", "Finding", "Health", "Job", "Result", "Table", "analyse", "trace_handler"]
+__all__ = [
+    "Advice",
+    "AnalyseError",
+    "Answer",
+    "Diff",
+    "Finding",
+    "Health",
+    "Job",
+    "Memory",
+    "Result",
+    "Table",
+    "Top",
+    "WhatIf",
+    "analyse",
+    "diff",
+    "trace_handler",
+]
 __version__ = _VERSION

@@ -106,7 +106,7 @@ def _survey(root: Path, version: str) -> list[tuple[Path, int | None, int | None
 
 
 def _parse(
-    order: _native.Order, folder: tuple[Path, int, int], slots: int, cpus: int
+    order: _native.Order, folder: tuple[Path, int, int, int], slots: int, cpus: int
 ) -> tuple[_native.Folder, str | None]:
     return _native.parse(order, folder, slots, max(1, min(cpus, _native.cores()) // slots))
 
@@ -146,7 +146,9 @@ def _run(order: _native.Order, tasks: Sequence[Task]) -> Iterator[tuple[Task, _n
         while True:
             for task, node in placement.starts():
                 placed = parse.options(num_cpus=min(node.cpus, 1), scheduling_strategy=_on(node))
-                call = placed.remote(order, (task.path, task.capture, task.rank, task.repeat), placement.slots[node], node.cpus)
+                call = placed.remote(
+                    order, (task.path, task.capture, task.rank, task.repeat), placement.slots[node], node.cpus
+                )
                 future = call.future()
                 running[future] = task, call
                 future.add_done_callback(ended.put)

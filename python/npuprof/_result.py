@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from npuprof._native import AnalyseError
+from npuprof._native import CAVEATS, AnalyseError
 
 if TYPE_CHECKING:
     from npuprof._native import Folder
@@ -83,3 +83,6 @@ def report(results: Sequence[Result], stacklevel: int) -> None:
         if result.error or result.health.status != "complete":
             message = result.error or f"{result.path} lost data: {result.health.findings[0]}"
             warnings.warn(message, stacklevel=stacklevel + 1)
+        for finding in result.health.findings:
+            if finding.code in CAVEATS:
+                warnings.warn(f"{result.path}: {finding}", stacklevel=stacklevel + 1)

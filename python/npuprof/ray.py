@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from npuprof import _native
 from npuprof._analyse import _is_database_only, _path
-from npuprof._job import id_list
+from npuprof._command import id_list
 from npuprof._result import Result, report, result_of
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 VIEWS = ["kernels", "api_calls", "markers", "collectives", "steps"]
+VIEWS += ["captures", "operators", "modules", "allocations", "counters"]
 
 
 def command(*words):
@@ -34,7 +35,7 @@ def test_each_view_has_the_rows_that_sql_gives(job, view):
     header, *rows = csv.reader(io.StringIO(command("sql", job, f"SELECT * FROM {view}", "--csv")))
     assert opened.columns == table.column_names == header
     assert len(opened) == len(rows)
-    assert rows or view == "markers"
+    assert rows or view in ["markers", "operators", "modules", "allocations"]
     parsers = [{pa.int64(): int, pa.float64(): float, pa.large_string(): str}[kind] for kind in table.schema.types]
     for ours, theirs in zip(table.to_pylist(), rows):
         expected = [parse(cell) if cell else None for parse, cell in zip(parsers, theirs)]
@@ -72,6 +73,11 @@ def test_damage_warns_at_the_caller_and_the_rest_is_read(job, tmp_path):
     copy = shutil.copytree(job, tmp_path / "copy")
     log = min(copy.rglob("stars_soc.data*slice_0"))
     os.truncate(log, log.stat().st_size // 2 + 1)
+    with pytest.warns(UserWarning, match="its raw data is not whole, so its database was read"):
+        assert len(npuprof.open(copy).kernels) == 300
+    for pattern in ["*.db", "*.csv", "trace_view.json", "msprof_*.json"]:
+        for export in list(copy.rglob(pattern)):
+            export.unlink()
     (copy / "z_ascend_pt" / "FRAMEWORK").mkdir(parents=True)
     with pytest.warns(UserWarning) as caught:
         kernels = npuprof.open(copy).kernels

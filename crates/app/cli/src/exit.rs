@@ -30,12 +30,16 @@ pub fn report(error: &anyhow::Error) -> u8 {
     }
 }
 
+/// An error without what only a terminal needs.
+pub fn message(error: &anyhow::Error) -> String {
+    let text = format!("{error:#}");
+    let end = ["\n\nUsage:", "\n\nFor more"].iter().filter_map(|footer| text.find(footer)).min().unwrap_or(text.len());
+    text[..end].trim_start_matches("error: ").trim_end().into()
+}
+
 /// An error as `--json` prints it, with what was said on stderr before it.
 pub fn as_json(error: &anyhow::Error, code: u8) -> serde_json::Value {
-    let text = format!("{error:#}");
-    let text = text.trim_start_matches("error: ");
-    let text =
-        ["\n\nUsage:", "\n\nFor more"].iter().fold(text, |text, footer| text.split(footer).next().unwrap_or(text));
+    let text = &*message(error);
     let (message, remedy) =
         text.split_once("\n  help: ").map_or((text, None), |(message, remedy)| (message, Some(remedy.trim())));
     let path = error.downcast_ref::<Error>().and_then(|error| match error {

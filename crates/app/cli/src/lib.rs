@@ -9,6 +9,7 @@ mod exit;
 mod manual;
 mod outcomes;
 mod place;
+pub mod session;
 mod spelling;
 mod terminal;
 

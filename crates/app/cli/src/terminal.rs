@@ -14,8 +14,14 @@ use npuprof_base::Progress;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
+use crate::session::Session;
+
 /// Writes a result and a line break. A reader that has gone away is no error.
 pub fn print(result: impl Display) -> anyhow::Result<()> {
+    if let Some(session) = Session::entered() {
+        session.printed().stdout += &format!("{result}\n");
+        return Ok(());
+    }
     match io::stdout().lock().write_all(format!("{result}\n").as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write to stdout"),
         _ => Ok(()),
@@ -33,6 +39,9 @@ const MAX_WARNINGS_KEPT: usize = 20;
 
 pub fn warn(message: impl Display) {
     let message = harmless(message);
+    if let Some(session) = Session::entered() {
+        return session.printed().warnings.push(message);
+    }
     io::stderr().lock().write_all(format!("{message}\n").as_bytes()).ok();
     let mut kept = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
     if kept.len() < MAX_WARNINGS_KEPT {

@@ -1,6 +1,7 @@
 //! `npuprof._native`. The package's Python code checks arguments and gives results their types.
 
 mod cluster;
+mod job;
 mod tables;
 
 use std::ffi::OsString;
@@ -149,10 +150,14 @@ mod _native {
     #[pymodule_export]
     use super::cluster::node::{parse, survey};
     #[pymodule_export]
-    use super::tables::{Batches, Ranks};
+    use super::job::{Ranks, answer};
+    #[pymodule_export]
+    use super::tables::Batches;
     #[pymodule_export]
     use super::{AnalyseError, analyse, cores, run};
 
+    #[pymodule_export]
+    const CAVEATS: [&str; 2] = npuprof_input::Input::CAVEATS;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

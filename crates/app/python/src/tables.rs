@@ -1,72 +1,34 @@
-//! The views of a job's ranks as Arrow tables, behind `npuprof.open`.
+//! Rows as Arrow tables, for pandas, Polars and DuckDB.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{ArrayRef, Float64Array, Int64Array, LargeStringArray, RecordBatch, RecordBatchIterator};
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, LargeStringArray, RecordBatch, RecordBatchIterator};
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
-use npuprof_answers::views::{VIEWS, View};
-use npuprof_base::Progress;
+use npuprof_answers::views::View;
 use npuprof_columnar::{Column, Field, Type, Values};
-use npuprof_input::Budget;
-use npuprof_input::Input;
-use npuprof_insight::Preparation;
+use npuprof_model::Trace;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
+use serde_json::Value as Json;
 
-use crate::{Folder, failure, interruptibly, invalid};
+use crate::failure;
 
-/// The folders of a job, of which none is loaded.
-#[pyclass(frozen, module = "npuprof._native")]
-pub struct Ranks(Vec<Input>);
-
-#[pymethods]
-impl Ranks {
-    #[new]
-    fn new(py: Python, root: PathBuf, ranks: Option<&str>) -> PyResult<Self> {
-        let ranks = ranks.map(str::parse).transpose().map_err(|remedy| invalid("ranks", remedy))?;
-        interruptibly(py, |_| Input::find_ranks(&[root], ranks.as_ref()))?.map(Self).map_err(failure)
-    }
-
-    fn numbers(&self) -> Vec<u32> {
-        self.0.iter().map(|input| input.rank).collect()
-    }
-
-    /// One view of all ranks, and what became of each folder. Only the ranks in work are in memory.
-    fn read(&self, py: Python, view: &str) -> PyResult<(Batches, Vec<Folder>)> {
-        let view = VIEWS.iter().find(|one| one.name == view).ok_or_else(|| invalid("view", "there is none such"))?;
-        let fields = npuprof_columnar::schema(&view.declaration());
-        let schema = Arc::new(Schema::new(fields.iter().map(arrow_field).collect::<Vec<_>>()));
-        let read = interruptibly(py, |progress| {
-            Budget::default().map(&self.0, Input::bytes, |input| read_rank(input, view, &fields, &schema, progress))
-        })?;
-        let (batches, folders): (Vec<_>, _) = read.into_iter().collect::<Result<_, _>>().map_err(failure)?;
-        Ok((Batches { schema, batches: batches.concat() }, folders))
-    }
+/// One rank's rows of a view.
+pub fn batches_of(view: &View, trace: &Trace) -> Result<Vec<RecordBatch>, ArrowError> {
+    let (fields, table) = (npuprof_columnar::schema(&view.declaration()), view.table(trace));
+    let schema = schema_of(&fields);
+    npuprof_columnar::batches(&table, &fields, &trace.strings)
+        .map(|columns| RecordBatch::try_new(schema.clone(), columns.into_iter().map(array).collect::<Result<_, _>>()?))
+        .collect()
 }
 
-fn read_rank(
-    input: &Input,
-    view: &View,
-    fields: &[Field],
-    schema: &SchemaRef,
-    progress: &Progress,
-) -> Result<(Vec<RecordBatch>, Folder), ArrowError> {
-    let folder = Folder::blank(input.path.clone());
-    let prepared = |mut trace| Preparation::default().apply(&mut trace).map(|()| trace);
-    let load = || input.load(view.needs, progress).and_then(prepared).map_err(|error| error.to_string());
-    let trace = match progress.check().map_err(|error| error.to_string()).and_then(|()| load()) {
-        Ok(trace) => trace,
-        Err(error) => return Ok((Vec::new(), Folder { error: Some(error), ..folder })),
-    };
-    let table = view.table(&trace);
-    let batches = npuprof_columnar::batches(&table, fields, &trace.strings)
-        .map(|columns| RecordBatch::try_new(schema.clone(), columns.into_iter().map(array).collect::<Result<_, _>>()?))
-        .collect::<Result<_, _>>()?;
-    Ok((batches, Folder { health: serde_json::to_string(&trace.health.report()).ok(), ..folder }))
+fn schema_of(fields: &[Field]) -> SchemaRef {
+    Arc::new(Schema::new(fields.iter().map(arrow_field).collect::<Vec<_>>()))
 }
 
 fn arrow_field(field: &Field) -> arrow_schema::Field {
@@ -96,14 +58,63 @@ pub struct Batches {
     batches: Vec<RecordBatch>,
 }
 
+impl Batches {
+    /// From the batches of each rank.
+    pub fn of_view(view: &View, batches: Vec<RecordBatch>) -> Self {
+        Self { schema: schema_of(&npuprof_columnar::schema(&view.declaration())), batches }
+    }
+
+    /// A column holds integers, or else numbers, if all its cells do. Any other holds text.
+    pub fn of_rows(columns: &[String], rows: &[Vec<Json>]) -> Result<Self, ArrowError> {
+        let array = |column: usize| -> ArrayRef {
+            let cells = || rows.iter().map(|row| row.get(column).filter(|cell| !cell.is_null()));
+            let integer = |cell: &Json| cell.as_i64().or(cell.as_bool().map(i64::from));
+            let text = |cell: &Json| cell.as_str().map_or_else(|| cell.to_string(), String::from);
+            if cells().flatten().all(|cell| integer(cell).is_some()) {
+                Arc::new(cells().map(|cell| integer(cell?)).collect::<Int64Array>())
+            } else if cells().flatten().all(Json::is_number) {
+                Arc::new(cells().map(|cell| cell?.as_f64()).collect::<Float64Array>())
+            } else {
+                Arc::new(cells().map(|cell| cell.map(text)).collect::<LargeStringArray>())
+            }
+        };
+        let arrays = columns.iter().enumerate().map(|(place, name)| (name, array(place), true));
+        let batch = match columns.is_empty() {
+            true => RecordBatch::new_empty(Schema::empty().into()),
+            false => RecordBatch::try_from_iter_with_nullable(arrays)?,
+        };
+        Ok(Self { schema: batch.schema(), batches: vec![batch] })
+    }
+}
+
 #[pymethods]
 impl Batches {
+    /// From the names of the columns, and a list of rows in JSON.
+    #[new]
+    fn new(columns: Vec<String>, rows: &str) -> PyResult<Self> {
+        Self::of_rows(&columns, &serde_json::from_str::<Vec<_>>(rows).map_err(failure)?).map_err(failure)
+    }
+
     fn rows(&self) -> usize {
         self.batches.iter().map(RecordBatch::num_rows).sum()
     }
 
     fn columns(&self) -> Vec<String> {
         self.schema.fields().iter().map(|field| field.name().clone()).collect()
+    }
+
+    /// The first rows, as JSON.
+    fn head(&self, most: usize) -> String {
+        let cell = |array: &ArrayRef, row| match array.data_type() {
+            _ if array.is_null(row) => Json::Null,
+            DataType::Int64 => array.as_primitive::<Int64Type>().value(row).into(),
+            DataType::Float64 => array.as_primitive::<Float64Type>().value(row).into(),
+            _ => array.as_string::<i64>().value(row).into(),
+        };
+        let rows = self.batches.iter().flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
+        let cells =
+            |(batch, row): (&RecordBatch, _)| batch.columns().iter().map(|array| cell(array, row)).collect::<Json>();
+        rows.take(most).map(cells).collect::<Json>().to_string()
     }
 
     fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {

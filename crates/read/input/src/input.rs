@@ -76,7 +76,11 @@ impl Input {
 
     /// The same, but only of these ranks. It is an error if there are none.
     pub fn find_ranks(paths: &[PathBuf], ranks: Option<&Ids>) -> Result<Vec<Self>, Error> {
-        let mut inputs = Self::find_all(paths)?;
+        Self::of_ranks(Self::find_all(paths)?, paths, ranks)
+    }
+
+    /// Selects among the inputs that were found under `paths`.
+    pub fn of_ranks(mut inputs: Vec<Self>, paths: &[PathBuf], ranks: Option<&Ids>) -> Result<Vec<Self>, Error> {
         let remedy = format!("it has these ranks: {}", ranges(inputs.iter().map(|input| input.rank)));
         inputs.retain(|input| ranks.is_none_or(|ranks| ranks.contains(input.rank.into())));
         match paths.first() {

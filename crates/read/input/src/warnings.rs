@@ -34,9 +34,11 @@ impl Input {
         self.contents.run.as_ref().is_some_and(|run| !run.has(Role::is_main) && run.has(|role| kinds.contains(&role)))
     }
 
-    /// Whether a finding of a trace's health is one to warn of, although nothing was lost.
+    /// The codes of the notes in a trace's health to warn of, although nothing was lost.
+    pub const CAVEATS: [&str; 2] = [ROUNDED_TIMES.name, REPLACED.name];
+
     pub fn is_caveat(finding: &Finding) -> bool {
-        [ROUNDED_TIMES.name, REPLACED.name].contains(&&*finding.code)
+        Self::CAVEATS.contains(&&*finding.code)
     }
 
     /// A warning that names the folders, if these inputs are not one job.

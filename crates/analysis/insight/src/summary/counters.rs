@@ -25,7 +25,8 @@ impl CounterSums {
     /// Of the kernels at some places, which are in order.
     pub(super) fn of(counters: &Counters, strings: &Strings, places: &[u32]) -> Self {
         let mut found = Self::default();
-        for counter in &counters.all {
+        // The answer must not depend on whether the trace was read with more.
+        for counter in counters.all.iter().filter(|counter| Counters::is_basic(&strings[counter.name])) {
             let values = places.iter().map(|&place| counter.values[place as usize]).filter(|value| value.is_finite());
             let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
             if count > 0 {

@@ -20,6 +20,8 @@ mod top;
 mod torch;
 mod view;
 
+pub use self::options::PreparationArgs;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     Export(export::Args),

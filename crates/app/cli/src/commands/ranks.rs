@@ -1,7 +1,7 @@
 //! The loading of a job's ranks, for the commands that answer questions.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::ensure;
 use npuprof_base::Progress;
@@ -12,10 +12,14 @@ use npuprof_model::{Needs, Trace};
 
 use crate::args::BudgetArgs;
 use crate::outcomes::{warn_of, warn_of_losses};
+use crate::session::Session;
 use crate::{exit, terminal};
 
 /// Finds the selected ranks, and warns of what the search noticed. `is_one_job` says whether the command pools them.
 pub fn find(paths: &[PathBuf], ranks: Option<&npuprof_base::Ids>, is_one_job: bool) -> anyhow::Result<Vec<Input>> {
+    if let Some(open) = Session::entered().and_then(|session| session.inputs(paths)) {
+        return Ok(Input::of_ranks(open, paths, ranks)?);
+    }
     let inputs = Input::find_ranks(paths, ranks)?;
     for warning in Input::warnings(&inputs).into_iter().chain(Input::mixture(&inputs).filter(|_| is_one_job)) {
         terminal::warn(format_args!("warning: {warning}"));
@@ -43,14 +47,19 @@ impl LoadArgs {
         preparation: &Preparation,
         work: impl Fn(&Trace) -> anyhow::Result<()> + Sync,
     ) -> anyhow::Result<u8> {
-        let progress = Progress::default();
+        let (progress, session) = (Progress::default(), Session::entered());
         let statuses = terminal::with_bar(inputs.len(), &progress, |bar| {
             let one = |input: &Input| {
-                let loaded = input.load(needs, &progress);
+                let loaded = match session.as_ref().and_then(|session| session.trace(input)) {
+                    Some(kept) => kept.map(Ok),
+                    None => input
+                        .load(needs, &progress)
+                        .map(|mut trace| preparation.apply(&mut trace).map(|()| Arc::new(trace))),
+                };
                 bar.inc(1);
                 let warn = |error: &_| bar.suspend(|| terminal::warn(format_args!("error: {error}")));
-                let Ok(mut trace) = loaded.inspect_err(warn) else { return Ok(Status::Unusable) };
-                preparation.apply(&mut trace)?;
+                let Ok(prepared) = loaded.inspect_err(warn) else { return Ok(Status::Unusable) };
+                let trace = prepared?;
                 work(&trace)?;
                 let health = trace.health.report();
                 bar.suspend(|| {
@@ -61,7 +70,7 @@ impl LoadArgs {
                 });
                 Ok(health.status)
             };
-            self.budget.budget().map(inputs, Input::bytes, one)
+            self.budget.budget().map(inputs, Input::bytes, |input| Session::within(session.as_ref(), || one(input)))
         });
         let statuses = statuses.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
         let code = exit::of_statuses(&statuses, self.allow_partial);
