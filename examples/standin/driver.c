@@ -11,8 +11,9 @@
  * MOCK_LOG        A file that gets a line of JSON for each listing, start and stop
  * MOCK_FAULT      busy: no channel starts. list: listing fails. read: reads fail after the first. stop: stops fail
  *
- * As on hardware, the AICPU's channels are listed only some time after the first listing, and a channel hands over
- * its last bytes only while it stops, and drops them if nobody reads them within a second. */
+ * The AICPU's process comes up some time after the first listing. Its channels are listed once the host has subscribed
+ * to their event groups, because a real AICPU reports nothing without them. As on hardware, a channel hands over its
+ * last bytes only while it stops, and drops them if nobody reads them within a second. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdarg.h>
@@ -20,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "reporting.h"
 
@@ -161,16 +163,75 @@ int halGetDeviceInfo(uint32_t device, int32_t module, int32_t item, int64_t *val
     return NOT_SUPPORTED;
 }
 
+static const char *const GROUP_NAMES[2] = {"prof_aicpu_grp", "prof_cus_grp"};
+static bool attached[DEVICES], subscribed[DEVICES][2];
+
+typedef struct {
+    int host_process;
+    uint32_t device, virtual_function, process_type;
+    char reserved[8];
+} ProcessQuery;
+
+typedef struct {
+    uint32_t binding, threads;
+    char name[16];
+    int reserved[3];
+} NewGroup;
+
+typedef struct {
+    void *start;
+    uint32_t bytes;
+} Buffer;
+
+int halQueryDevpid(ProcessQuery query, int *process) {
+    if (query.device >= DEVICES || query.host_process != getpid() || query.process_type != 0) return FAILED;
+    *process = 1;
+    return now_ns() - first_listed[query.device] > AICPU_DELAY_NS ? 0 : FAILED;
+}
+
+int halEschedAttachDevice(uint32_t device) { return device < DEVICES ? (attached[device] = true, 0) : FAILED; }
+int halEschedDettachDevice(uint32_t device) { return device < DEVICES ? (attached[device] = false, 0) : FAILED; }
+
+static int find_group(const char *name, uint32_t *group) {
+    for (*group = 0; *group < 2; ++*group) {
+        if (strcmp(name, GROUP_NAMES[*group]) == 0) return 0;
+    }
+    return FAILED;
+}
+
+int halEschedQueryInfo(uint32_t device, uint32_t type, Buffer *query, Buffer *answer) {
+    uint32_t *group = answer->start;
+    if (device >= DEVICES || type != 0 || find_group((char *)query->start + sizeof(int), group) != 0) return FAILED;
+    return subscribed[device][*group] ? 0 : FAILED;
+}
+
+int halEschedCreateGrpEx(uint32_t device, NewGroup *wanted, uint32_t *group) {
+    if (device >= DEVICES || !attached[device] || wanted->binding != 2 || wanted->threads != 1) return FAILED;
+    return find_group(wanted->name, group) != 0 || subscribed[device][*group] ? FAILED : 0;
+}
+
+int halEschedSubscribeEvent(uint32_t device, uint32_t group, uint32_t thread, uint64_t events) {
+    if (device >= DEVICES || group >= 2 || thread != 0 || events != 1ull << 48) return FAILED;
+    subscribed[device][group] = true;
+    return 0;
+}
+
+/* No event is ever sent, so the collector must also find the channels by listing them. */
+int halEschedWaitEvent(uint32_t device, uint32_t group, uint32_t thread, int millis, void *event) {
+    (void)device, (void)group, (void)thread, (void)event;
+    usleep(1000 * millis);
+    return FAILED;
+}
+
 int prof_drv_get_channels(uint32_t device, ChannelList *list) {
     if (device >= DEVICES || fault("list")) return FAILED;
     log_call("{\"driver\":\"prof_drv_get_channels\",\"device\":%u}\n", device);
     if (!first_listed[device]) first_listed[device] = now_ns();
-    bool aicpu_is_up = now_ns() - first_listed[device] > AICPU_DELAY_NS;
     list->count = 0;
     for (char *at = (char *)setting("MOCK_CHANNELS", "1,3,4,8,9,44,50,52-54,129-134,142-144"); *at; at += *at != 0) {
         long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
         for (long id = first; id <= last && list->count < CHANNELS; id++) {
-            if (aicpu_is_up || (id != 143 && id != 144)) list->channels[list->count++].id = id;
+            if ((id != 143 && id != 144) || subscribed[device][id - 143]) list->channels[list->count++].id = id;
         }
     }
     return 0;

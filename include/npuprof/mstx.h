@@ -80,6 +80,13 @@ static inline void mstxRangeEnd(mstxRangeId id) {
     if (slot) ((void (*)(mstxRangeId))slot)(id);
 }
 
+/* Tells which tool takes the markers: 0x1000 for a profiler, and 0 for none. */
+static inline void mstxGetToolId(uint64_t *id) {
+    npuprof_mstx_slot slot = npuprof_mstx_find(NPUPROF_MSTX_CORE, 4);
+    *id = 0;
+    if (slot) ((void (*)(uint64_t *))slot)(id);
+}
+
 /* A named group of markers that --mstx-domain-include and --mstx-domain-exclude select. The same name gives the same
  * handle. Without a profiler the handle is NULL, which the other calls accept. */
 static inline mstxDomainHandle_t mstxDomainCreateA(const char *name) {

@@ -23,6 +23,9 @@ pub mod tag {
 
 /// The types of the records in a device's `aicpu` stream.
 pub mod ai_cpu {
+    /// The level of the records that list the names which the AI CPU hashed. The vendor's collector removes them.
+    pub const NAMES_LEVEL: u16 = 0;
+
     pub const KERNEL: u32 = 0;
     pub const QUEUE_EVENT: u32 = 1;
     pub const MODEL_POINT: u32 = 2;

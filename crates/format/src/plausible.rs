@@ -92,6 +92,7 @@ pub(crate) fn additional(source: &str) -> Test<Additional> {
 
 fn of_ai_cpu(record: &Additional) -> bool {
     match record.header.kind.get() {
+        _ if record.header.level.get() == ai_cpu::NAMES_LEVEL => true,
         ai_cpu::KERNEL => record.body::<AiCpuKernel>().times.is_plausible(),
         ai_cpu::DEQUEUE => is_uptime(record.body::<Dequeue>().end_micros),
         aicpu::SERVER_TURN => record.body::<ServerTurn>().ticks.into_iter().all(is_stamp),

@@ -17,6 +17,8 @@ pub enum Feature {
     TaskBlockShrink,
     /// `--optype`
     OpType,
+    /// `--scale`
+    Scale,
     /// `NOC:` in `--npu-events`
     NocEvents,
     /// `--instr-profiling`

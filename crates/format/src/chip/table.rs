@@ -27,7 +27,7 @@ const LARGE_STARS: &[Feature] = &[
     ApiStatistics,
     AicpuAtLevel0,
 ];
-const FAMILY_950: &[Feature] = &[TaskBlockShrink, NocEvents, LowPower, Ccu, UnifiedBus, Microseconds];
+const FAMILY_950: &[Feature] = &[TaskBlockShrink, Scale, NocEvents, LowPower, Ccu, UnifiedBus, Microseconds];
 
 const ASCEND_910A: Chip = Chip {
     platform: 1,

@@ -18,8 +18,6 @@ const OTHER_CAPTURE: Code = Code::note("second-capture", "a profile has one capt
 /// How much of `FRAMEWORK/` to load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// Only the steps, the operators of 0.5 ms or more and the garbage collections. There are no links.
-    Steps,
     /// As `Unlinked`, without the allocators' records.
     WithoutMemory,
     /// Every record, but no links and no steps: a trace derives its own.
@@ -52,14 +50,11 @@ impl TorchProfile {
         }
         let settings = Settings::read(path, &profile);
         let source = FrameworkFiles { folder: path.join(torch::FOLDER), profile: &profile, clock: settings.clock };
-        let mut framework = Framework::read(&source, detail);
+        let framework = Framework::read(&source, detail);
         let (mut links, mut steps) = Default::default();
-        if matches!(detail, Detail::Steps | Detail::All) {
+        if detail == Detail::All {
             links = links::find(&profile, &framework);
             steps = steps::find(&profile, &framework.ops, &links);
-        }
-        if detail == Detail::Steps {
-            (framework.queue, links) = Default::default();
         }
         progress.check().map_err(|_| Error::Interrupted)?;
         let loaded = Self { path: path.into(), profile, settings, framework, links, steps };

@@ -52,8 +52,9 @@ impl Keys<'_> {
         self.checked("task-time", app.task_time.as_deref(), Config::set_task_time)?;
         self.checked("ge-api", app.ge_api.as_deref(), |config, _, level| config.set_ge_api(level))?;
         self.checked("optype", app.optype.as_deref(), Config::set_op_types)?;
+        self.checked("scale", app.scale.as_deref(), Config::set_scale)?;
         self.checked("task-block", app.task_block.as_deref(), |config, chip, blocks| {
-            if blocks == "all" && chip.has(Feature::OpType) && app.optype.is_none() {
+            if blocks == "all" && chip.has(Feature::OpType) && app.optype.is_none() && app.scale.is_none() {
                 return Err(format!("on the Ascend {}, `all` needs --optype", chip.short_name));
             }
             config.set_task_block(chip, blocks)

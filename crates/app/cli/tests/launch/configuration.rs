@@ -103,6 +103,15 @@ fn options_set_their_keys_and_the_derived_ones() {
 }
 
 #[test]
+fn scale_gives_the_keys_of_cann_8_5_and_of_later_releases() {
+    let ours = configuration(16, "--scale=opType:Mul,Add,Mul;opName:fc1 true");
+    assert_has(&ours, json!({"scaleType": "Add,Mul", "scaleName": "fc1", "opType": "Add,Mul"}));
+    for filter in ["Add", "opType:", "opType:Add;opType:Mul"] {
+        Sandbox::with_chip(16).run_line(&format!("--scale={filter} true")).exits(2).says("opName:NAMES");
+    }
+}
+
+#[test]
 fn the_configuration_stays_under_the_collectors_limit() {
     let sandbox = Sandbox::with_chip(5);
     let long = "x".repeat(2000);

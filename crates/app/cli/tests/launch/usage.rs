@@ -59,6 +59,7 @@ fn an_option_is_refused_only_on_a_chip_that_lacks_it() {
         ("--task-block=all", 15, 16),
         ("--task-block=on", 15, 5),
         ("--optype=Add", 16, 15),
+        ("--scale=opType:Add", 15, 5),
         ("--aic-metrics=MemoryAccess", 5, 15),
         ("--aic-metrics=PipelineExecuteUtilization", 7, 5),
         ("--npu-events=NOC:0x1", 15, 5),

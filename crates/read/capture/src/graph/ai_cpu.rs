@@ -61,6 +61,7 @@ struct Chunk {
     records: AiCpu,
     points: Vec<Point>,
     untimed: u64,
+    names: u64,
     unknown: BTreeMap<u32, u64>,
 }
 
@@ -81,9 +82,11 @@ impl AiCpu {
             all.records.dequeues.extend(chunk.records.dequeues);
             all.points.extend(chunk.points);
             all.untimed += chunk.untimed;
+            all.names += chunk.names;
             unknown.extend(chunk.unknown);
         }
         reader.skip(site, SOURCE, "no time stamp", all.untimed);
+        reader.skip(site, SOURCE, "a list of names", all.names);
         reader.unknown_records(site, SOURCE, unknown);
         reader.drop_early(site, SOURCE, &mut all.records.kernels, |kernel| kernel.span.start);
         for prefix in ["DATA_PREPROCESS.", "DATA_PREPROCESS.dev."] {
@@ -122,6 +125,7 @@ impl Decoder<'_> {
     fn add(&self, chunk: &mut Chunk, record: &Additional) {
         let ticks = record.header.ticks;
         match record.header.kind.get() {
+            _ if record.header.level.get() == ai_cpu::NAMES_LEVEL => chunk.names += 1,
             ai_cpu::KERNEL => {
                 let graph::AiCpuKernel { ids, times, .. } = record.body();
                 match self.kernel(ids, times) {

@@ -111,7 +111,7 @@ fn owner(event: &MemoryEvent, ops: &Ops, queue: &Queue, strings: &Strings) -> Op
         Some(dequeue) => {
             let enqueue = queue.enqueue_of(dequeue)?;
             names(enqueue.thread, enqueue.start)
-                .find(|&name| ["aten", "npu"].iter().any(|prefix| strings[name].starts_with(prefix)))
+                .find(|&name| ["aten", "npu", "atb::"].iter().any(|prefix| strings[name].starts_with(prefix)))
         }
         None => names(event.thread, event.time).find(|&name| !ALLOCATING_OPS.contains(&&strings[name])),
     }

@@ -53,12 +53,10 @@ pub(crate) struct PythonRequest {
 
 impl Framework {
     pub(crate) fn read(source: &FrameworkFiles, detail: Detail) -> Self {
-        let only_steps = detail == Detail::Steps;
-        let read_python = || if only_steps { LargeVec::new() } else { python::read(source) };
         let (ops, (queue, python)) =
-            rayon::join(|| Ops::read(source, only_steps), || rayon::join(|| Queue::read(source), read_python));
+            rayon::join(|| Ops::read(source), || rayon::join(|| Queue::read(source), || python::read(source)));
         let mut framework = Self { process: process(source).unwrap_or(0), ops, queue, python, ..Self::default() };
-        if matches!(detail, Detail::Unlinked | Detail::All) {
+        if detail != Detail::WithoutMemory {
             framework.memory = Memory::read(source, &framework.ops, &framework.queue);
         }
         framework.collections = source.decode(|block: &Block<Collection>, runs| {

@@ -14,8 +14,6 @@ use super::FrameworkFiles;
 
 const REVERSED: Code = Code::note("negative-operator-duration", "they are given a duration of 0; a clock stepped back");
 
-/// An operator this long can explain a gap on a device, so it is kept with the steps.
-const LONG: Nanos = 500_000;
 /// What stands between the items of a list in every output.
 pub const SEPARATOR: &str = ";\r\n";
 
@@ -120,16 +118,13 @@ pub struct Ops {
 }
 
 impl Ops {
-    pub(super) fn read(source: &FrameworkFiles, only_steps: bool) -> Self {
+    pub(super) fn read(source: &FrameworkFiles) -> Self {
         let (kinds, reversed) = (Interner::<OpKind, OpKind>::default(), AtomicUsize::new(0));
         let mut all = source.decode(|block: &Block<OpRange>, ops| {
             let mut known = FxHashMap::default();
             for (head, fields) in block.records() {
                 let raw = RawKind::new(&head, fields);
                 let (start, end) = (source.time(head.start), source.time(head.end));
-                if only_steps && end - start < LONG && raw.step().is_none() {
-                    continue;
-                }
                 let kind = *known.entry(raw).or_insert_with_key(|raw| {
                     let kind = raw.describe(source);
                     kinds.intern(&kind, || (kind, kind))

@@ -17,12 +17,14 @@ type GetTable = unsafe extern "C" fn(module: i32, table: *mut *const *mut *const
 
 const CORE: i32 = 1;
 const DOMAINS: i32 = 2;
+/// The id of `msprof`, by which programs tell a profiler from the other tools that mstx serves.
+const PROFILER_TOOL_ID: u64 = 0x1000;
 
 /// Each shared object that includes the header calls it once. Returns 0 for success.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn InitInjectionMstx(get: Option<GetTable>) -> i32 {
     let Some(get) = get else { return 1 };
-    let core = [mark as *const (), range_start as _, range_end as _];
+    let core = [mark as *const (), range_start as _, range_end as _, tool_id as _];
     let domains = [create as *const (), destroy as _, domain_mark as _, domain_range_start as _, domain_range_end as _];
     // SAFETY: the functions have the types of their slots. An old header has no domains, which is no failure.
     let (has_core, _) = unsafe { (install(get, CORE, &core), install(get, DOMAINS, &domains)) };
@@ -46,6 +48,12 @@ unsafe fn install(get: GetTable, module: i32, functions: &[*const ()]) -> bool {
         }
     }
     true
+}
+
+extern "C" fn tool_id(id: Option<&mut u64>) {
+    if let Some(id) = id {
+        *id = PROFILER_TOOL_ID;
+    }
 }
 
 unsafe extern "C" fn create(name: *const c_char) -> Handle {

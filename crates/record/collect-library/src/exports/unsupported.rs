@@ -44,7 +44,8 @@ refused! {
 refused! {
     i32 = -1;
     MsprofRegisterProfileCallback MsprofSubscribeRawData MsprofUnSubscribeRawData ProfRegisterMstxFunc
-    ProfEnableMstxFunc
+    ProfEnableMstxFunc profRegReporterCallback profRegCtrlCallback profRegDeviceStateCallback
+    profGetDeviceIdByGeModelIdx
 }
 
 refused! {

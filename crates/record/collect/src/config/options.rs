@@ -1,5 +1,7 @@
 //! Checked setters. An error is the reason alone: the caller knows what the user called the option.
 
+use std::collections::BTreeSet;
+
 use super::Config;
 use npuprof_format::chip::{Chip, Feature};
 
@@ -156,6 +158,30 @@ impl Config {
         types.sort_unstable();
         types.dedup();
         self.set("opType", types.join(","));
+        Ok(())
+    }
+
+    /// CANN 8.5's filter of operators: `opType:A,B;opName:C`. Later releases have only the types, as `opType`.
+    pub fn set_scale(&mut self, chip: &Chip, filter: &str) -> Result<(), String> {
+        const FORM: &str =
+            "give opType:TYPES, opName:NAMES, or both with `;` between; each list has up to 511 characters";
+        chip.require(Feature::Scale)?;
+        for part in filter.split(';') {
+            let (key, list) = match part.split_once(':') {
+                Some(("opType", list)) => ("scaleType", list),
+                Some(("opName", list)) => ("scaleName", list),
+                _ => return Err(FORM.into()),
+            };
+            let items: BTreeSet<_> = list.split(',').filter(|item| !item.is_empty()).collect();
+            let list = Vec::from_iter(items).join(",");
+            if !(1..=511).contains(&list.len()) || !self.text(key).is_empty() {
+                return Err(FORM.into());
+            }
+            if key == "scaleType" && chip.has(Feature::OpType) {
+                self.set("opType", list.as_str());
+            }
+            self.set(key, list);
+        }
         Ok(())
     }
 

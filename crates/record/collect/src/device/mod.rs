@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use plan::{AICPU_CHANNELS, Channel, Planner};
@@ -15,7 +15,7 @@ use pump::{Pump, SharedStream};
 
 use crate::capture::{Capture, Directory, Identity};
 use crate::config::Config;
-use crate::driver::Driver;
+use crate::driver::{Driver, EventGroups};
 use crate::threads;
 use npuprof_format::chip::Feature;
 
@@ -77,14 +77,21 @@ impl Channels {
 
     /// Starts each of `late` when the driver lists it, until `cancel` is dropped.
     fn await_late(mut self, mut late: Vec<Channel>, cancel: &mpsc::Receiver<()>) -> Self {
-        let mut checks = 0u32;
-        // The second channel serves custom operators and may never come, so check less often as time passes.
-        while !late.is_empty()
-            && cancel.recv_timeout(LATE_CHANNEL_CHECK * (1 + checks / 100).min(10)) == Err(RecvTimeoutError::Timeout)
-        {
+        let (mut groups, mut idle_checks): (Option<EventGroups>, u32) = (None, 0);
+        while !late.is_empty() {
+            groups = groups.or_else(|| self.driver.open_event_groups(self.device));
+            let began = Instant::now();
+            let awaits_first = late.iter().any(|channel| channel.id == AICPU_CHANNELS[0]);
+            let is_announced = awaits_first && groups.as_ref().is_some_and(|groups| groups.wait(LATE_CHANNEL_CHECK));
+            // The second channel serves custom operators and may never come, so check less often as time passes.
+            idle_checks = idle_checks.saturating_add((!awaits_first).into());
+            let period =
+                if is_announced { Duration::ZERO } else { LATE_CHANNEL_CHECK * (1 + idle_checks / 100).min(10) };
+            if cancel.recv_timeout(period.saturating_sub(began.elapsed())) != Err(RecvTimeoutError::Timeout) {
+                break;
+            }
             let listed = self.driver.channels(self.device).unwrap_or_default();
             late.extract_if(.., |channel| listed.contains(&channel.id)).for_each(|channel| self.start(channel));
-            checks = checks.saturating_add(1);
         }
         self
     }

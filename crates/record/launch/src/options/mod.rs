@@ -125,6 +125,9 @@ pub struct App {
     /// Only these operator types
     #[arg(long, value_name = "TYPES")]
     pub optype: Option<String>,
+    /// Only these operators, as CANN 8.5 spells it
+    #[arg(long, value_name = "\"opType:TYPES;opName:NAMES\"", conflicts_with = "optype")]
+    pub scale: Option<String>,
     /// Tensor shapes at --task-time=l0 [default: off]
     #[arg(long, value_name = "on|off")]
     pub aicore_shape: Option<Switch>,

@@ -32,6 +32,9 @@ pub fn add<'a>(torch: &'a TorchProfile, views: &mut Views<'a>) {
 fn table(torch: &TorchProfile) -> Table<'_> {
     let (rows, is_brief) = (OpRows::new(&torch.profile), torch.settings.level == Level::Zero);
     let columns = rows.columns().only(|column| !is_brief || is_shown_at_level_0(&column.name)).renamed(&RENAMED);
+    // Newer builds of torch_npu have it at level 0 too. It comes last, so that older ones' columns keep their places.
+    let mix_blocks = || rows.columns().only(|column| column.name == "Mix Block Num");
+    let columns = if is_brief { columns.and(mix_blocks()) } else { columns };
     let step = columns! { |row: &OpRow|
         "Step Id": Integer = torch.step_at(row.start).map(|place| torch.steps[place].id) => "The step in which it began",
     };

@@ -31,7 +31,14 @@ static void *end_handed_over(void *unused) {
     return unused;
 }
 
+static uint64_t tool_id(void) {
+    uint64_t id;
+    mstxGetToolId(&id);
+    return id;
+}
+
 static void domains(void) {
+    assert(tool_id() == 0x1000);
     mstxDomainHandle_t input = mstxDomainCreateA("input"), model = mstxDomainCreateA("模型");
     assert(input == mstxDomainCreateA("input"));
     mstxMarkA("=1+1", NULL);

@@ -53,7 +53,7 @@ fn backward_operators_count_for_what_waits_for_them_and_have_an_arrow() {
 #[test]
 fn a_workspace_is_charged_to_the_operator_that_queued_its_task() {
     let mut scene = Scene::new();
-    scene.torch.op("aten::add", micros(190, 210));
+    scene.torch.op("atb::add", micros(190, 210));
     scene.torch.op("empty_tensor", micros(192, 196));
     scene.torch.op("aten::later", micros(240, 280));
     scene.queue_kernel("Add", Core::Vector, 200, micros(300, 320));
@@ -65,7 +65,7 @@ fn a_workspace_is_charged_to_the_operator_that_queued_its_task() {
     scene.torch.memory(MemoryUsage::ALLOCATE, 0x900, 2048, 252 * US);
     let (_root, out) = scene.analyse();
     let rows = out.columns("operator_memory", &["Name", "Size(KB)", "Duration(us)", "Active Duration(us)"]);
-    assert_eq!(rows, ["aten::add|1024.0|307.000|306.000", "aten::add|2.0||", "|0.5||"]);
+    assert_eq!(rows, ["atb::add|1024.0|307.000|306.000", "atb::add|2.0||", "|0.5||"]);
     assert_eq!(out.columns("memory_record", &["Component", "Total Allocated(MB)"])[..2], ["PTA|1.0", "PTA+GE|1.0"]);
     assert_eq!(out.select("SELECT size, duration FROM OP_MEMORY"), ["1048576|307000", "2048|NULL", "512|NULL"]);
 }

@@ -76,6 +76,7 @@ fn the_level_chooses_the_outputs() {
     assert!(none.has("operator_details.csv") && !none.has("kernel_details.csv") && !none.has("analysis.db"));
     assert!(none.json("capture_health")["absent"].to_string().contains("Level_none"));
     assert!(!zero.csv("kernel_details")[0].contains_key("Stream ID") && !zero.has("op_statistic.csv"));
+    assert_eq!(zero.columns("kernel_details", &["Block Num", "Block Dim", "Mix Block Num"]), ["1|1|0"]);
     let shows_calls = |out: &Analysed| out.json("trace_view").to_string().contains("Node@launch");
     assert!(!shows_calls(&zero) && shows_calls(&one) && one.has("op_statistic.csv"));
     // No counters were collected, and the shapes stay all the same.

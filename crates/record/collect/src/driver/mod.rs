@@ -1,11 +1,15 @@
 //! The Ascend driver, `libascend_hal.so`, loaded at run time.
 
+mod events;
+
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::{fmt, ptr};
 
 use libloading::Library;
 
+use self::events::EventFunctions;
+pub(crate) use self::events::EventGroups;
 use crate::clock::HostClock;
 use npuprof_format::chip::Chip;
 
@@ -83,6 +87,7 @@ struct Functions {
     poll: Option<unsafe extern "C" fn(*mut [u32; 2], c_int, c_int) -> c_int>,
     read: Option<unsafe extern "C" fn(u32, u32, *mut u8, u32) -> c_int>,
     stop: Option<unsafe extern "C" fn(u32, u32) -> c_int>,
+    events: Option<EventFunctions>,
 }
 
 impl Functions {
@@ -91,7 +96,7 @@ impl Functions {
         // SAFETY: the types are those of the driver's header, and the library is never unloaded.
         unsafe {
             let library = Library::new(LIBRARY).map_err(|error| DriverError::Absent(error.to_string()))?;
-            let library: &Library = Box::leak(Box::new(library));
+            let library: &'static Library = Box::leak(Box::new(library));
             Ok(Self {
                 device_count: *library.get(b"drvGetDevNum").map_err(missing)?,
                 device_ids: *library.get(b"drvGetDevIDs").map_err(missing)?,
@@ -105,6 +110,7 @@ impl Functions {
                 poll: library.get(b"prof_channel_poll").ok().map(|f| *f),
                 read: library.get(b"prof_channel_read").ok().map(|f| *f),
                 stop: library.get(b"prof_stop").ok().map(|f| *f),
+                events: EventFunctions::load(library),
             })
         }
     }
@@ -242,6 +248,11 @@ impl Driver {
             0 => Ok(list.channels.iter().take(list.count as usize).map(|channel| channel[9]).collect()),
             code => Err(code),
         }
+    }
+
+    /// `None` until the device runs an AI CPU process for this one, and with a driver that has no event scheduler.
+    pub(crate) fn open_event_groups(&'static self, device: u32) -> Option<EventGroups> {
+        self.functions.events.as_ref()?.open(device)
     }
 
     pub(crate) fn start(&self, device: u32, channel: u32, peripheral: bool, period: u32, config: &[u8]) -> c_int {
