@@ -7,7 +7,7 @@ use npuprof_base::statistics::{share, total};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::CallKind;
-use crate::{Digest, Job};
+use crate::{Digest, JobGraph};
 
 /// Below this many bytes, starting a collective takes about as long as moving its data.
 const SMALL: u64 = 1 << 20;
@@ -65,7 +65,7 @@ pub(crate) fn is_small(worker: &Digest, kind: &CallKind) -> bool {
     is_shared && !kind.is_point_to_point && kind.bytes.is_some_and(|bytes| bytes < SMALL)
 }
 
-impl Job<'_> {
+impl JobGraph<'_> {
     fn steps(&self) -> Nanos {
         total(self.workers.iter().map(|worker| worker.steps.into())).max(1)
     }
@@ -107,7 +107,13 @@ impl Job<'_> {
         /// The bytes and the time of the aligned calls and of the others, and the size of one of those.
         type Sums = ([[Nanos; 2]; 2], u64);
         let mut sums = BTreeMap::<(&str, &str), Sums>::new();
-        for part in self.meetings.all().filter(|parts| parts.len() > 1).flatten() {
+        for part in self
+            .meetings
+            .all()
+            .zip(&self.meetings.is_whole)
+            .filter(|(_, is_whole)| **is_whole)
+            .flat_map(|(parts, _)| parts)
+        {
             let (calls, call) = (&self.workers[part.worker as usize].calls, self.call(part));
             let Some(bytes) = calls.kind(call).bytes.filter(|bytes| (16 * SMALL..1 << 48).contains(bytes)) else {
                 continue;
@@ -136,15 +142,14 @@ impl Job<'_> {
     /// The collectives that HCCL ran again, or that stalled on RDMA for as long as a lost packet does.
     pub fn retransmission(&self) -> Option<Retransmission> {
         let (mut workers, mut count, mut longest_ns, mut excess) = (Vec::new(), 0, 0, 0 as Nanos);
-        for parts in self.meetings.all() {
+        for (parts, &is_whole) in self.meetings.all().zip(&self.meetings.is_whole) {
             let is_hit = |part: &&crate::meetings::Part| {
                 let (calls, call) = (&self.workers[part.worker as usize].calls, self.call(part));
                 let kind = calls.kind(call);
                 let uses_rdma = || calls.links.iter().any(|link| link.team == kind.team && link.transport == "RDMA");
                 // Even the slowest network moves a byte in a nanosecond.
                 let stall = self.transfer(part).saturating_sub_unsigned(kind.bytes.unwrap_or(0));
-                let is_whole =
-                    calls.team(call).size == Some(parts.len() as u32) || kind.is_point_to_point && parts.len() == 2;
+
                 kind.is_retried || is_whole && stall >= RETRANSMISSION && uses_rdma()
             };
             let before = workers.len();

@@ -6,7 +6,7 @@ use npuprof_base::Nanos;
 use npuprof_base::statistics::{share, total};
 use serde::Serialize;
 
-use crate::Job;
+use crate::JobGraph;
 use crate::culprits::is_expert_kernel;
 
 /// The communicators that have one role for the same ranks.
@@ -17,6 +17,8 @@ pub struct Group {
     /// The framework gave it no role, so its collectives had to tell.
     pub inferred: bool,
     pub ranks: Vec<u32>,
+    /// It exceeds the number of `ranks` if some are neither profiled nor named in the metadata.
+    pub size: usize,
     /// How many collectives it ran.
     pub count: u64,
     /// The mean over its profiled ranks of the time in which they waited for a later one.
@@ -46,6 +48,7 @@ pub struct SizeClass {
 struct Sums<'a> {
     role: Option<&'a str>,
     ranks: &'a [u32],
+    size: usize,
     workers: BTreeSet<usize>,
     count: u64,
     wait: Nanos,
@@ -57,7 +60,7 @@ struct Sums<'a> {
     keys: Vec<String>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> JobGraph<'a> {
     /// In order of role and ranks. Groups of one rank are left out.
     pub fn groups(&self) -> Vec<Group> {
         let teams = self.teams();
@@ -96,6 +99,7 @@ impl<'a> Job<'a> {
             sums.has_all_to_all |= op.contains("alltoall");
             sums.reduces_early |= team.reduces_early;
             sums.count += 1;
+            sums.size = sums.size.max(team.size.unwrap_or(0) as usize);
             sums.workers.extend(parts.iter().map(|part| part.worker as usize));
             sums.wait = sums.wait.saturating_add(total(parts.iter().map(|part| part.wait)));
             sums.transfer = sums.transfer.saturating_add(total(parts.iter().map(|part| self.transfer(part))));
@@ -130,6 +134,7 @@ impl<'a> Job<'a> {
         let busiest = loads.iter().max().filter(|_| loads.len() > 1);
         Group {
             inferred,
+            size: sums.size.max(ranks.len()),
             ranks,
             count: sums.count,
             wait_ns: sums.wait / members,
@@ -166,6 +171,7 @@ impl Sums<'_> {
         self.workers.extend(other.workers);
         self.keys.extend(other.keys);
         self.count += other.count;
+        self.size = self.size.max(other.size);
         (self.wait, self.transfer) =
             (self.wait.saturating_add(other.wait), self.transfer.saturating_add(other.transfer));
         other.sizes.into_values().for_each(|class| self.add_size(class));

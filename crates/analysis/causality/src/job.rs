@@ -10,7 +10,7 @@ use crate::schedule::Schedule;
 use crate::{Digest, Scale};
 
 /// A worker is one device of one profile. It is known by its place among the digests that the job was made from.
-pub struct Job<'a> {
+pub struct JobGraph<'a> {
     pub(crate) workers: Vec<&'a Digest>,
     pub(crate) meetings: Meetings,
     pub(crate) schedule: Schedule,
@@ -25,7 +25,7 @@ pub struct Attendance {
     pub collective: usize,
     /// How long it waited for the last to come. The rest of its time is transfer.
     pub wait: Nanos,
-    /// The worker that came last, unless no other was found in this collective.
+    /// The worker that came last, unless that is not among the workers or no other is.
     pub last: Option<usize>,
     /// A number that the calls of one collective share, on all workers.
     pub meeting: usize,
@@ -33,7 +33,7 @@ pub struct Attendance {
     pub members: usize,
 }
 
-impl<'a> Job<'a> {
+impl<'a> JobGraph<'a> {
     pub fn new(workers: Vec<&'a Digest>) -> Self {
         let meetings = Meetings::among(&workers);
         let schedule = Schedule::of(&workers, &meetings);

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! Trace ─► Digest ─┐                        ┌─► culprits, groups, waits
-//! Trace ─► Digest ─┼─► Job: pairs the ──────┼─► the critical path
+//! Trace ─► Digest ─┼─► JobGraph: pairs the ──────┼─► the critical path
 //! Trace ─► Digest ─┘   collectives          └─► the step time after a change
 //! ```
 //!
@@ -31,6 +31,6 @@ pub use self::culprits::{Cause, Culprit, Difference};
 pub use self::digest::{Digest, ModulePaths, Options};
 pub use self::graph::is_data_loader;
 pub use self::groups::{Group, SizeClass};
-pub use self::job::{Attendance, Job};
+pub use self::job::{Attendance, JobGraph};
 pub use self::path::{Kind, Segment};
 pub use self::whatif::{Gain, PathEntry, WhatIf};

@@ -7,7 +7,7 @@ use npuprof_base::statistics::total;
 use npuprof_model::{Interval, Intervals};
 use serde::Serialize;
 
-use crate::Job;
+use crate::JobGraph;
 use crate::graph::{Graph, Work};
 use crate::replay::Replay;
 
@@ -43,7 +43,7 @@ pub struct Segment<'a> {
     pub(crate) work: Option<Work>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> JobGraph<'a> {
     /// The parts that lie in steps, in order of time. Each repeat of a profile has a path of its own.
     pub fn critical_path(&'a self) -> Vec<Segment<'a>> {
         let mut path = Vec::new();
@@ -107,12 +107,17 @@ impl<'a> Replay<'a> {
             let join = graph.joins[graph.joins.binary_search_by_key(&(place as u32), |join| join.finish).ok()?];
             let (meeting, part) = self.job.meetings.of(worker, join.call);
             let (calls, call) = (&self.job.workers[worker].calls, self.job.call(part));
-            let (start, (last, arrival)) = self.last_arrival(worker, graph, &join, meeting);
+            let (start, unexplained, (last, arrival)) = self.last_arrival(worker, graph, &join, meeting);
             let group = Some(&*calls.team(call).key);
+            let released = start.saturating_add(unexplained).min(end);
             visit(Segment {
                 group,
                 work: Some(label.work),
-                ..segment(start, end, Kind::Communication, &calls.kind(call).op)
+                ..segment(released, end, Kind::Communication, &calls.kind(call).op)
+            });
+            visit(Segment {
+                group,
+                ..segment(start, released, Kind::Communication, "waiting for a rank that is not replayed")
             });
             return Some((last, arrival as usize));
         }

@@ -8,7 +8,7 @@ use npuprof_base::{LATEST, Nanos};
 
 use crate::graph::{Edge, Graph, Join, Node};
 use crate::meetings::Part;
-use crate::{Digest, Job, Scale};
+use crate::{Digest, JobGraph, Scale};
 
 /// Where the source does not tell the time on links, all of a transfer but this much counts as such.
 const USUAL_START_UP: Nanos = 15_000;
@@ -39,7 +39,7 @@ pub(crate) struct Run {
 }
 
 pub(crate) struct Replay<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a JobGraph<'a>,
     pub runs: Vec<Run>,
     releases: Vec<Option<Release>>,
 }
@@ -82,7 +82,7 @@ impl Run {
 }
 
 impl<'a> Replay<'a> {
-    pub fn of(job: &'a Job<'a>, scales: &[Scale]) -> Self {
+    pub fn of(job: &'a JobGraph<'a>, scales: &[Scale]) -> Self {
         let runs = job.workers.iter().enumerate().map(|(place, worker)| Run::new(place, worker, scales)).collect();
         let mut replay = Self { job, runs, releases: vec![None; job.meetings.count()] };
         for &(worker, stop) in &job.schedule.turns {
@@ -151,13 +151,21 @@ impl<'a> Replay<'a> {
         released.max(arrival).saturating_add(scaled(transfer - link, rest)).saturating_add(scaled_link)
     }
 
-    /// When the last member reached a meeting, on the clock of one worker, and that member with its node.
-    pub fn last_arrival(&self, worker: usize, graph: &Graph, join: &Join, meeting: usize) -> (Nanos, (usize, u32)) {
+    /// When the last replayed member reached a meeting, on the clock of one worker; how long it then waited for the
+    /// others; and that member with its node.
+    pub fn last_arrival(
+        &self,
+        worker: usize,
+        graph: &Graph,
+        join: &Join,
+        meeting: usize,
+    ) -> (Nanos, Nanos, (usize, u32)) {
         let (own, (_, part)) = (self.runs[worker].ends[join.arrival as usize], self.job.meetings.of(worker, join.call));
         let measured = self.job.call(part).start - graph.origin + part.wait;
         let last = self.releases[meeting]
             .map(|release| (measured.saturating_add(release.delay) - release.unexplained, release.last));
-        last.filter(|&(time, _)| time > own).unwrap_or((own, (worker, join.arrival)))
+        let (time, last) = last.filter(|&(time, _)| time > own).unwrap_or((own, (worker, join.arrival)));
+        (time, self.releases[meeting].map_or(0, |release| release.unexplained), last)
     }
 
     /// The start and the end of each step of a worker that counts.

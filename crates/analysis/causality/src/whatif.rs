@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::change::class_of;
-use crate::graph::Work;
+use crate::graph::{BETWEEN_OPERATORS, UNRECORDED, Work};
 use crate::replay::Replay;
-use crate::{Group, Job, Kind, Scale, Target};
+use crate::{Group, JobGraph, Kind, Scale, Target};
 
 /// The changes on offer make some work twice as fast.
 const OFFERED_FACTOR: f64 = 0.5;
@@ -74,7 +74,7 @@ struct Sums {
     modules: Vec<PathEntry>,
 }
 
-impl Job<'_> {
+impl JobGraph<'_> {
     /// There is no answer without kernels.
     pub fn what_if(&self, scales: &[Scale]) -> Option<WhatIf> {
         let (replayed_ns, groups) = (self.step()?, self.groups());
@@ -141,11 +141,12 @@ impl Job<'_> {
         let [mut entries, mut modules] =
             [(); 2].map(|()| BTreeMap::<(Kind, String), (Nanos, BTreeSet<u32>, bool)>::new());
         for ((worker, kind, name, within, work), time) in raw {
+            let is_named = ![BETWEEN_OPERATORS, UNRECORDED].contains(&name);
             let add = |sums: &mut BTreeMap<_, (Nanos, BTreeSet<u32>, bool)>, name: String| {
                 let (sum, ranks, is_scalable) = sums.entry((kind, name)).or_default();
                 *sum = sum.saturating_add(time);
                 ranks.insert(self.workers[worker].rank);
-                *is_scalable |= work.is_some_and(|work| work == Work::Kernel || work.is_on_host());
+                *is_scalable |= is_named && work.is_some_and(|work| work == Work::Kernel || work.is_on_host());
             };
             match (kind, within) {
                 (Kind::Communication, Some(key)) => {
@@ -224,13 +225,17 @@ impl Job<'_> {
                 "To bound the memory, only some steps of {} are replayed. Choose others with --step.",
             ),
         ];
+        let unnamed = groups.iter().filter(|group| group.size > group.ranks.len()).max_by_key(|group| group.size).map(|group| {
+            let (known, size) = (group.ranks.len(), group.size);
+            format!("Only {known} of the {size} ranks of a {} group are profiled. The replay takes the others to change as they do.", group.role)
+        });
         let describe = |(ranks, text): (Vec<u32>, &str)| {
             text.replace(
                 "{}",
                 &format!("rank{} {}", if ranks.len() > 1 { "s" } else { "" }, ranges(ranks.iter().copied())),
             )
         };
-        cases.into_iter().filter(|(ranks, _)| !ranks.is_empty()).map(describe).collect()
+        cases.into_iter().filter(|(ranks, _)| !ranks.is_empty()).map(describe).chain(unnamed).collect()
     }
 }
 

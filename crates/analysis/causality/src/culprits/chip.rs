@@ -7,7 +7,7 @@ use npuprof_base::statistics::{median, share, total};
 
 use super::{Cause, Culprit, Difference, Peers, is_expert_kernel};
 use crate::digest::Tally;
-use crate::{Job, Target};
+use crate::{JobGraph, Target};
 
 /// Healthy chips differ by a few percent.
 const SLOW: f64 = 1.07;
@@ -35,7 +35,7 @@ fn key(tally: &Tally) -> (&str, Option<&str>) {
     (&tally.op_type, tally.shapes.as_deref())
 }
 
-fn prices<'a>(job: &Job<'a>, workers: impl Iterator<Item = usize>) -> Prices<'a> {
+fn prices<'a>(job: &JobGraph<'a>, workers: impl Iterator<Item = usize>) -> Prices<'a> {
     let mut means = BTreeMap::<_, Vec<Nanos>>::new();
     for tally in workers.flat_map(|worker| &job.workers[worker].kernels) {
         means.entry(key(tally)).or_default().push(tally.total / tally.count.max(1) as Nanos);
@@ -43,7 +43,7 @@ fn prices<'a>(job: &Job<'a>, workers: impl Iterator<Item = usize>) -> Prices<'a>
     means.into_iter().map(|(key, means)| (key, median(means))).collect()
 }
 
-pub(super) fn speeds(job: &Job, peers: &Peers) -> Vec<Speed> {
+pub(super) fn speeds(job: &JobGraph, peers: &Peers) -> Vec<Speed> {
     let mut speeds = vec![Speed::default(); job.workers.len()];
     let mut of_jobs = BTreeMap::new();
     for class in &peers.classes {
@@ -101,7 +101,7 @@ impl Speed {
 }
 
 /// The workers whose clock dropped, and those that are slow for another reason.
-pub(super) fn suspects(job: &Job, speeds: &[Speed]) -> (Vec<Culprit>, Vec<Culprit>) {
+pub(super) fn suspects(job: &JobGraph, speeds: &[Speed]) -> (Vec<Culprit>, Vec<Culprit>) {
     let (mut clocks, mut chips) = (Vec::new(), Vec::new());
     for (worker, (digest, speed)) in job.workers.iter().zip(speeds).enumerate() {
         let mut own = speed.own;

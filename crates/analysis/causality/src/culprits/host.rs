@@ -7,7 +7,7 @@ use npuprof_base::statistics::{median, share};
 
 use super::{Cause, Culprit, Difference, Peers};
 use crate::graph::Graph;
-use crate::{Job, Target};
+use crate::{JobGraph, Target};
 
 const SLOW: f64 = 1.25;
 /// A slow host that stays ahead of its device does no harm.
@@ -15,10 +15,15 @@ const LEAST_GAIN: f64 = 0.02;
 /// One function is the cause if it has this share of the excess.
 const MOST: f64 = 0.7;
 
-pub(super) fn suspects(job: &Job, peers: &Peers) -> Vec<Culprit> {
+pub(super) fn suspects(job: &JobGraph, peers: &Peers) -> Vec<Culprit> {
     let mut suspects = Vec::new();
     for (class, has_launches) in peers.classes.iter().flat_map(|class| [(class, true), (class, false)]) {
-        let graphs = class.iter().filter_map(|&worker| Some((worker, job.workers[worker].graph.as_ref()?)));
+        // With no steps, only profiles of the same length can be compared.
+        let (first, kernels) = (job.workers[class[0]], |worker: usize| job.workers[worker].kernel_count());
+        let is_as_long =
+            |&&worker: &&usize| first.has_steps || 50 * kernels(worker).abs_diff(kernels(class[0])) <= kernels(worker);
+        let graphs =
+            class.iter().filter(is_as_long).filter_map(|&worker| Some((worker, job.workers[worker].graph.as_ref()?)));
         let graphs: Vec<_> = graphs.filter(|(_, graph)| graph.has_launches == has_launches).collect();
         // The median step, so that one stall does not make a host slow.
         let in_a_step = |graph: &Graph| median(graph.steps.iter().map(|step| step.host_time));

@@ -6,7 +6,7 @@ use npuprof_base::Nanos;
 use npuprof_base::statistics::share;
 
 use super::{Cause, Culprit};
-use crate::{Job, Target};
+use crate::{JobGraph, Target};
 
 /// Times the usual bandwidth. RDMA's times include the other side's confirmation, and vary more.
 const SLOW: f64 = 1.5;
@@ -19,7 +19,7 @@ const LEAST_EXCESS: f64 = 0.003;
 /// Links are alike if they share the job, the transport and their group's role, and carry similar amounts.
 type Likeness<'a> = (u32, &'a str, Option<&'a str>, u32);
 
-pub(super) fn suspects(job: &Job) -> Vec<Culprit> {
+pub(super) fn suspects(job: &JobGraph) -> Vec<Culprit> {
     let links = |worker: usize| {
         let digest = job.workers[worker];
         digest.calls.links.iter().filter(|link| link.bytes >= LEAST_BYTES && link.busy > 0).map(move |link| {
@@ -66,7 +66,7 @@ pub(super) fn suspects(job: &Job) -> Vec<Culprit> {
     suspects
 }
 
-impl Job<'_> {
+impl JobGraph<'_> {
     /// The rank in the job of a member of one of a worker's teams.
     fn rank_in(&self, worker: &crate::Digest, team: &crate::digest::Team, member: u32) -> Option<u32> {
         let is_member = |other: &&&crate::Digest| {

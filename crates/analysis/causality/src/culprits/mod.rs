@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use self::peers::Peers;
 pub(crate) use self::work::is_expert_kernel;
-use crate::{Job, Scale, Target, Whom};
+use crate::{JobGraph, Scale, Target, Whom};
 
 /// Each takes two replays, so further suspects of one cause are put together.
 const MOST_OF_A_CAUSE: usize = 3;
@@ -117,7 +117,7 @@ impl Culprit {
     }
 }
 
-impl Job<'_> {
+impl JobGraph<'_> {
     /// The one whose cure gains most comes first.
     pub fn culprits(&self) -> Vec<Culprit> {
         let peers = Peers::of(self);

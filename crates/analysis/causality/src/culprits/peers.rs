@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::groups::is_whole_job;
-use crate::{Digest, Job};
+use crate::{Digest, JobGraph};
 
 /// The share of their kernels in which two workers of one stage may differ and still do the same work.
 const SAME_STAGE: f64 = 0.02;
@@ -18,11 +18,11 @@ pub(super) struct Peers {
     pub stages: Vec<Option<u32>>,
 }
 
-/// How often a worker runs each type of kernel in a step.
+/// How often a worker runs each type of kernel in a step or, with no steps, among all its kernels.
 type Counts<'a> = BTreeMap<&'a str, f64>;
 
 impl Peers {
-    pub fn of(job: &Job) -> Self {
+    pub fn of(job: &JobGraph) -> Self {
         let stages = stages(job);
         let mut classes = Vec::<(Counts, Vec<usize>)>::new();
         let mut order: Vec<_> = (0..job.workers.len()).collect();
@@ -48,9 +48,10 @@ impl Peers {
 }
 
 fn counts(worker: &Digest) -> Counts<'_> {
-    let mut counts = Counts::new();
+    let (mut counts, whole) =
+        (Counts::new(), if worker.has_steps { worker.steps.into() } else { worker.kernel_count() });
     for tally in &worker.kernels {
-        *counts.entry(&tally.op_type).or_default() += tally.count as f64 / f64::from(worker.steps.max(1));
+        *counts.entry(&tally.op_type).or_default() += tally.count as f64 / whole as f64;
     }
     counts
 }
@@ -62,7 +63,7 @@ fn distance(a: &Counts, b: &Counts) -> f64 {
 }
 
 /// As the framework states them. Otherwise ranks that sends connect are a pipeline, in order of rank.
-fn stages(job: &Job) -> Vec<Option<u32>> {
+fn stages(job: &JobGraph) -> Vec<Option<u32>> {
     if job.workers.iter().any(|worker| worker.calls.stage.is_some()) {
         return job.workers.iter().map(|worker| worker.calls.stage).collect();
     }

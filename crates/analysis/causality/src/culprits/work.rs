@@ -7,7 +7,7 @@ use npuprof_base::statistics::{median, share, total};
 
 use super::chip::Speed;
 use super::{Cause, Culprit, Difference, Peers};
-use crate::{Job, Scale, Target, Whom};
+use crate::{JobGraph, Scale, Target, Whom};
 
 const HEAVIER: f64 = 1.1;
 const LEAST_GAIN: f64 = 0.01;
@@ -18,7 +18,7 @@ pub(crate) fn is_expert_kernel(op_type: &str) -> bool {
 }
 
 /// The workers of each job and repeat, by stage.
-fn by_stage(job: &Job, peers: &Peers) -> BTreeMap<(u32, u32), BTreeMap<Option<u32>, Vec<usize>>> {
+fn by_stage(job: &JobGraph, peers: &Peers) -> BTreeMap<(u32, u32), BTreeMap<Option<u32>, Vec<usize>>> {
     let mut all = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for (worker, digest) in job.workers.iter().enumerate() {
         all.entry((digest.job, digest.repeat)).or_default().entry(peers.stages[worker]).or_default().push(worker);
@@ -27,7 +27,7 @@ fn by_stage(job: &Job, peers: &Peers) -> BTreeMap<(u32, u32), BTreeMap<Option<u3
 }
 
 /// The kernels of one worker beside those of another, at their usual prices.
-fn differences(job: &Job, speeds: &[Speed], own: usize, other: usize) -> Vec<Difference> {
+fn differences(job: &JobGraph, speeds: &[Speed], own: usize, other: usize) -> Vec<Difference> {
     let priced = |worker: usize| job.workers[worker].kernels.iter().zip(&speeds[worker].priced);
     let others: BTreeMap<_, _> = priced(other).map(|(tally, &time)| ((&tally.op_type, &tally.shapes), time)).collect();
     let differ = |(tally, &own_ns): (&crate::digest::Tally, &Nanos)| {
@@ -38,7 +38,7 @@ fn differences(job: &Job, speeds: &[Speed], own: usize, other: usize) -> Vec<Dif
 }
 
 /// Within each stage, among the workers that meet others and were profiled in the same steps.
-pub(super) fn uneven(job: &Job, peers: &Peers, speeds: &[Speed]) -> Vec<Culprit> {
+pub(super) fn uneven(job: &JobGraph, peers: &Peers, speeds: &[Speed]) -> Vec<Culprit> {
     let work = |worker: usize| {
         speeds[worker].usual + if speeds[worker].has_busy_experts() { speeds[worker].in_experts } else { 0 }
     };
@@ -79,7 +79,7 @@ pub(super) fn uneven(job: &Job, peers: &Peers, speeds: &[Speed]) -> Vec<Culprit>
 }
 
 /// For each pipeline whose stages differ, the one with most work. Its cure gives every stage the mean.
-pub(super) fn heaviest_stage(job: &Job, peers: &Peers, speeds: &[Speed]) -> Option<Culprit> {
+pub(super) fn heaviest_stage(job: &JobGraph, peers: &Peers, speeds: &[Speed]) -> Option<Culprit> {
     let mut suspects = Vec::new();
     for stages in by_stage(job, peers).into_values() {
         // Kernels on different streams may overlap, so their sum is brought down to the time in which any ran.

@@ -15,7 +15,7 @@ pub(crate) struct Calls {
     pub kinds: Vec<CallKind>,
     /// In order of start.
     pub all: Vec<Call>,
-    pub links: Vec<Link>,
+    pub links: Vec<LinkUse>,
     /// Its position in its pipeline, if the framework tells it.
     pub stage: Option<u32>,
 }
@@ -94,7 +94,7 @@ impl Call {
 
 /// What went from this device to one other in the whole profile.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Link {
+pub(crate) struct LinkUse {
     pub team: u32,
     /// Ranks within the team.
     pub from: u32,
@@ -132,7 +132,7 @@ impl Calls {
         for link in device.traffic.iter().filter(|link| link.from != link.to && &strings[link.transport] != "LOCAL") {
             let Some(team) = calls.teams.iter().position(|team| team.key == strings[link.group]) else { continue };
             let (team, transport) = (team as u32, strings[link.transport].into());
-            calls.links.push(Link {
+            calls.links.push(LinkUse {
                 team,
                 from: link.from,
                 to: link.to,

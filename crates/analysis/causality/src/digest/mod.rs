@@ -97,6 +97,10 @@ impl Digest {
         self.graph = None;
     }
 
+    pub(crate) fn kernel_count(&self) -> u64 {
+        self.kernels.iter().map(|tally| tally.count).sum()
+    }
+
     pub(crate) fn per_step(&self, time: Nanos) -> Nanos {
         time / Nanos::from(self.steps.max(1))
     }

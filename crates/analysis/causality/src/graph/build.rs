@@ -7,7 +7,7 @@ use super::device::Streams;
 use super::events::{Event, Events};
 use super::host::Threads;
 use super::labels::Labels;
-use super::{Edge, Graph, Node, StepNodes, Work};
+use super::{Edge, Graph, Node, StepNodes, UNRECORDED, Work};
 use crate::ModulePaths;
 
 /// A delay of more than this is no lag between two nodes, but work that needs a name.
@@ -46,8 +46,8 @@ impl Graph {
         let window = steps.first()?.window.hull(steps.last()?.window);
         let events = Events::of(trace, device, steps, calls, window);
         let mut labels = Labels::new(trace, modules);
-        let joint = labels.plain(Work::Task, "delays on the device");
-        let unrecorded = labels.plain(Work::Host, "idle, with no record of the host");
+        let joint = labels.plain(Work::Task, "unexplained delays on the device");
+        let unrecorded = labels.plain(Work::Host, UNRECORDED);
         let graph = Self { origin: window.start, has_launches: !events.launches.is_empty(), ..Self::default() };
         let (threads, streams) = (Threads::new(&events, steps), Streams::new(&events));
         let (events, ends) = (&events, Vec::new());

@@ -44,9 +44,9 @@ pub(super) enum Event {
     HostBeginsStep(u32),
     Ask(SpanId),
     Launch(u32),
+    ItemEnds(u32),
     /// A collective begins.
     Arrival(u32),
-    ItemEnds(u32),
     Synchronised(SpanId),
 }
 
@@ -72,10 +72,12 @@ impl Events {
         let mut events = Self { items, launches, order: Vec::new(), streams, latency, gap, skew };
         events.add_host(trace, steps, window);
         for (place, item) in (0..).zip(&events.items) {
+            let mut end = item.span.end;
             if let What::Collective(_) = item.what {
                 events.order.push((item.span.start, Event::Arrival(place)));
+                end = end.max(item.span.start + 1);
             }
-            events.order.push((item.span.end, Event::ItemEnds(place)));
+            events.order.push((end, Event::ItemEnds(place)));
         }
         events.order.sort();
         events

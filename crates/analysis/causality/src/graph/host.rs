@@ -4,9 +4,10 @@ use npuprof_base::Nanos;
 use npuprof_model::{Category, Interval, SpanId, Step};
 use rustc_hash::FxHashMap;
 
-use super::Work;
 use super::build::{After, Builder, LONGEST_LAG};
+use super::device::Ended;
 use super::events::{Events, asked_at};
+use super::{BETWEEN_OPERATORS, Work};
 
 /// A stretch of work of this length is divided among the functions in it.
 const LONG_STRETCH: Nanos = 100_000;
@@ -15,6 +16,12 @@ const LEAST_PIECE: Nanos = 50_000;
 const FULL_QUEUE: usize = 1000;
 /// From the end of the device's work until the host wakes.
 const WAKING: Nanos = 8_000;
+
+/// Parts of the names of operators and functions that return only when the device is through.
+const WAITING: [&str; 6] =
+    ["_local_scalar_dense", "aten::item", "aten::copy_", "aten::nonzero", "ynchronize", "Memcpy"];
+/// How many calls deep in one of those the waiting may be.
+const WAITING_DEPTH: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -80,7 +87,7 @@ impl Builder<'_> {
     fn work(&mut self, mut after: [After; 2], from: Option<SpanId>, end: Nanos, span: Option<SpanId>) -> Place {
         let label = match span {
             Some(span) => self.labels.leading_to(span),
-            None => self.labels.plain(Work::Host, "the program, between operators"),
+            None => self.labels.plain(Work::Host, BETWEEN_OPERATORS),
         };
         let Some(start) = self.ready(after) else { return Place { node: self.anchor(end), span } };
         let usual = self.threads.usual_stretch;
@@ -96,8 +103,11 @@ impl Builder<'_> {
             let mut reached = start;
             for (piece, spent_in) in self.pieces(Interval { start, end }, [from, span]) {
                 let spent = self.labels.spent_in(spent_in);
-                for (until, label) in [(piece.start, label), (piece.end, spent)] {
+                let awaited = self.awaited_in(piece, spent_in);
+                let woken = awaited.map_or(piece.start, |awaited| awaited.end);
+                for (until, label) in [(piece.start, label), (woken, self.joint), (piece.end, spent)] {
                     if until > reached {
+                        after[1] = awaited.filter(|_| until == woken).map(|awaited| (awaited.node, 0)).or(after[1]);
                         let node = self.add_until(after, until, label);
                         self.count_host_work(node);
                         (after, reached) = ([Some((node, 0)), None], until);
@@ -110,6 +120,18 @@ impl Builder<'_> {
         let node = self.add_until(after, end, label);
         self.count_host_work(node);
         Place { node, span }
+    }
+
+    /// The device's last work, if the host spent a piece of time waiting for it. Level 0 records no calls.
+    fn awaited_in(&self, piece: Interval, span: SpanId) -> Option<Ended> {
+        let (host, is_drained) = (&self.trace.host, self.streams.done >= self.threads.launched);
+        let last = self
+            .streams
+            .ended_by(Nanos::MAX)
+            .next()
+            .filter(|last| is_drained && piece.start < last.end && last.end <= piece.end)?;
+        let waits = |id| WAITING.iter().any(|name| self.trace.strings[host.kind(id).name].contains(name));
+        host.lineage(host.innermost(host.kind(span).thread, last.end)?).take(WAITING_DEPTH).any(waits).then_some(last)
     }
 
     /// The long parts of a stretch, in order: the calls that lie inside it, and the times between them.

@@ -4,7 +4,7 @@ use npuprof_base::Nanos;
 use npuprof_model::{Category, Host, Interval, Kernel, OpId, SpanId, Sym, Trace};
 use rustc_hash::FxHashMap;
 
-use super::{Label, Work};
+use super::{BETWEEN_OPERATORS, Label, Work};
 use crate::ModulePaths;
 
 /// Whether a function or range of this name fetches a batch.
@@ -106,7 +106,7 @@ impl<'a> Labels<'a> {
                 let is_written = |id| host.kind(id).category != Category::Call && !name(id).starts_with("<built-in");
                 let function = innermost_wrapped(host, span, is_written);
                 match name(function).starts_with("ProfilerStep#") {
-                    true => self.plain(Work::Host, "the program, between operators"),
+                    true => self.plain(Work::Host, BETWEEN_OPERATORS),
                     false => self.named(Work::Host, host.kind(function).name),
                 }
             }

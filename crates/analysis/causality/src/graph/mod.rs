@@ -25,6 +25,10 @@ use serde::{Deserialize, Serialize};
 pub use self::labels::is_data_loader;
 pub(crate) use self::labels::{LEAST_COMPILATION, is_compiler};
 
+/// The names of the host's work that is in no recorded function.
+pub(crate) const BETWEEN_OPERATORS: &str = "the program, between operators";
+pub(crate) const UNRECORDED: &str = "idle, with no record of the host";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Graph {
     /// When its first step began. The times of a replay count from here.

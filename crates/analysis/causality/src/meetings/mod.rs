@@ -23,6 +23,9 @@ use self::align::Sequence;
 use crate::Digest;
 use crate::digest::Call;
 
+/// Even the last to come spends up to this long on the signals with which a collective begins and ends.
+const NO_WAIT: Nanos = 100_000;
+
 /// One device's call in a meeting.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Part {
@@ -38,6 +41,8 @@ pub(crate) struct Meetings {
     /// Where each meeting's parts end.
     ends: Vec<u32>,
     lasts: Vec<Option<u32>>,
+    /// Whether all of each meeting's members are in the profile.
+    pub is_whole: Vec<bool>,
     /// For each worker and call, its meeting and its part.
     places: Vec<Vec<(u32, u32)>>,
 }
@@ -84,12 +89,24 @@ impl Meetings {
             self.parts.push(Part { worker, call, wait: 0 });
         }
         self.ends.push(self.parts.len() as u32);
-        set_waits(&mut self.parts[first..], |part| &workers[part.worker as usize].calls.all[part.call as usize]);
-        let parts = &self.parts[first..];
-        self.lasts.push(parts.iter().min_by_key(|part| part.wait).filter(|_| parts.len() > 1).map(|last| last.worker));
+        let parts = &mut self.parts[first..];
+        let call = |part: &Part| &workers[part.worker as usize].calls.all[part.call as usize];
+        set_waits(parts, call);
+        let (calls, one) = (&workers[parts[0].worker as usize].calls, call(&parts[0]));
+        let size = if calls.kind(one).is_point_to_point { Some(2) } else { calls.team(one).size };
+        let is_whole = size.map_or(parts.len() > 1, |size| parts.len() >= size as usize);
+        let for_absent = if is_whole {
+            0
+        } else {
+            parts.iter().map(|part| surely_waited(call(part)) - part.wait).min().unwrap_or(0)
+        };
+        parts.iter_mut().for_each(|part| part.wait += for_absent.max(0));
+        let last = parts.iter().min_by_key(|part| part.wait).filter(|last| parts.len() > 1 && last.wait <= NO_WAIT);
+        self.lasts.push(last.map(|last| last.worker));
+        self.is_whole.push(is_whole);
     }
 
-    /// The worker that came last, unless it was alone.
+    /// The worker that came last, unless it was alone or waited for one that is not in the profile.
     pub fn last(&self, meeting: usize) -> Option<usize> {
         self.lasts[meeting].map(|worker| worker as usize)
     }
@@ -114,11 +131,13 @@ impl Meetings {
     }
 }
 
+/// What a call's own transfers show of its waiting. In a ring, a rank also waits while its neighbour's link is busy.
+fn surely_waited(call: &Call) -> Nanos {
+    let beyond_links = call.link_time().filter(|&link| link > 0).map(|link| call.duration - link - link - NO_WAIT);
+    call.first_wait().max(beyond_links).unwrap_or(0).max(0)
+}
+
 fn set_waits<'a>(parts: &mut [Part], call: impl Fn(&Part) -> &'a Call) {
-    if let [alone] = parts {
-        alone.wait = call(alone).first_wait().unwrap_or(0);
-        return;
-    }
     let blocked = |call: &Call| Some(call.duration - call.link_time()?);
     let least = |time: &dyn Fn(&Call) -> Option<Nanos>| parts.iter().map(|part| time(call(part))).min().flatten();
     let (shortest, least_blocked, least_first) =
