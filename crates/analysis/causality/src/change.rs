@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use npuprof_attribution::class_of;
 use npuprof_base::glob_matches;
 
 use crate::Digest;
@@ -82,13 +83,14 @@ impl FromStr for Scale {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let parts = text.rsplit_once('=').map(|(what, factor)| (what.trim(), factor.trim()));
         let (what, factor) = parts.filter(|(what, _)| !what.is_empty()).ok_or(
-            "give WHAT=FACTOR, such as 'MatMul*=0.5'. WHAT is a kernel type, module:GLOB, host:GLOB, chip, host or link",
+            "give WHAT=FACTOR, such as 'MatMul*=0.5'. WHAT is a kernel type, module:GLOB, host:GLOB, chip, host, loader or link",
         )?;
         let factor = factor.parse().ok().filter(|factor| (0.0..=GREATEST_FACTOR).contains(factor));
         let target = match (what.split_once(':'), what.to_ascii_lowercase().as_str()) {
             (_, "chip") => Target::Chip,
             (_, "host") => Target::Host,
             (_, "link") => Target::Link,
+            (_, "loader") => Target::Loader,
             (Some(("module", glob)), _) => Target::Module(glob.into()),
             (Some(("host", glob)), _) => Target::Function(glob.into()),
             _ => Target::Kernels(what.into()),
@@ -139,9 +141,4 @@ fn is_in_module(path: &str, glob: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);
         [path, name, class_of(name)].into_iter().any(|text| glob_matches(glob, text))
     })
-}
-
-/// `Linear` for `Linear_0`.
-pub(crate) fn class_of(name: &str) -> &str {
-    name.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(class, _)| class)
 }

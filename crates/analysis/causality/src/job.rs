@@ -29,6 +29,8 @@ pub struct Attendance {
     pub last: Option<usize>,
     /// A number that the calls of one collective share, on all workers.
     pub meeting: usize,
+    /// The part of `wait` that was for a rank which is not among the workers.
+    pub wait_for_absent: Nanos,
     /// How many workers were found in it.
     pub members: usize,
 }
@@ -67,7 +69,8 @@ impl<'a> JobGraph<'a> {
         (0..).zip(&self.workers[worker].calls.all).map(move |(place, call)| {
             let (meeting, &Part { wait, .. }) = self.meetings.of(worker, place);
             let (last, members) = (self.meetings.last(meeting), self.meetings.parts(meeting).len());
-            Attendance { collective: call.place as usize, wait, last, meeting, members }
+            let wait_for_absent = self.meetings.least_waits[meeting];
+            Attendance { collective: call.place as usize, wait, wait_for_absent, last, meeting, members }
         })
     }
 

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use npuprof_attribution::class_of;
 use npuprof_base::statistics::{share, total};
 use npuprof_base::{Nanos, ranges};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::change::class_of;
 use crate::graph::{BETWEEN_OPERATORS, UNRECORDED, Work};
 use crate::replay::Replay;
 use crate::{Group, JobGraph, Kind, Scale, Target};

@@ -15,6 +15,7 @@ mod selection;
 pub mod summary;
 pub mod top;
 pub mod waits;
+pub mod whatif;
 
 pub use diff::Diff;
 pub use findings::Finding;

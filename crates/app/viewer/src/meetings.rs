@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 
 use npuprof_base::statistics::median;
-use npuprof_causality::{Digest, Job as JobGraph, Options};
+use npuprof_causality::{Digest, JobGraph, Options};
 use npuprof_model::{Interval, Nanos, Trace};
 use npuprof_tracks::Item;
 use serde::Serialize;

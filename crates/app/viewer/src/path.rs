@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_causality::{Digest, Job as JobGraph, Kind, Options};
+use npuprof_causality::{Digest, JobGraph, Kind, Options};
 use npuprof_model::Strings;
 use npuprof_tracks::{Event, Item, Track, TrackKind, Tracks};
 

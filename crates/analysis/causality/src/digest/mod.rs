@@ -3,8 +3,9 @@
 mod calls;
 mod kernels;
 
+use npuprof_attribution::Attribution;
 use npuprof_base::Nanos;
-use npuprof_model::{Activity, Breakdown, Category, Device, Interval, SpanId, Step, Trace};
+use npuprof_model::{Activity, Breakdown, Category, Device, Interval, Step, Trace};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::calls::{Call, CallKind, Calls, Team};
@@ -12,18 +13,12 @@ pub(crate) use self::kernels::{Clock, Tally};
 use crate::graph::{Graph, LEAST_COMPILATION, is_compiler};
 use crate::{Chain, Compilation};
 
-/// Tells which `nn.Module` a span ran in.
-pub trait ModulePaths: Sync {
-    fn module_of(&self, span: SpanId) -> Option<u32>;
-    /// The names from the root, joined by `/`.
-    fn path(&self, module: u32) -> String;
-}
-
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// The graph has as many steps as fit into this many kernels, but at least one.
     pub most_work: usize,
-    pub modules: Option<&'a dyn ModulePaths>,
+    /// With it, kernels are told apart by their modules.
+    pub modules: Option<&'a Attribution<'a>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Makes the graph from the events, one after the other.
 
+use npuprof_attribution::Attribution;
 use npuprof_base::Nanos;
 use npuprof_model::{Device, Interval, Step, Trace};
 
@@ -8,7 +9,6 @@ use super::events::{Event, Events};
 use super::host::Threads;
 use super::labels::Labels;
 use super::{Edge, Graph, Node, StepNodes, UNRECORDED, Work};
-use crate::ModulePaths;
 
 /// A delay of more than this is no lag between two nodes, but work that needs a name.
 pub(super) const LONGEST_LAG: Nanos = 20_000;
@@ -41,7 +41,7 @@ impl Graph {
         steps: &[Step],
         calls: &[usize],
         is_fusible: &[bool],
-        modules: Option<&dyn ModulePaths>,
+        modules: Option<&Attribution>,
     ) -> Option<Self> {
         let window = steps.first()?.window.hull(steps.last()?.window);
         let events = Events::of(trace, device, steps, calls, window);

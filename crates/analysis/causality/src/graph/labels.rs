@@ -1,14 +1,14 @@
 //! Names for the work of nodes.
 
+use npuprof_attribution::{Attribution, ModuleId};
 use npuprof_base::Nanos;
 use npuprof_model::{Category, Host, Interval, Kernel, OpId, SpanId, Sym, Trace};
 use rustc_hash::FxHashMap;
 
 use super::{BETWEEN_OPERATORS, Label, Work};
-use crate::ModulePaths;
 
 /// Whether a function or range of this name fetches a batch.
-pub fn is_data_loader(name: &str) -> bool {
+fn is_data_loader(name: &str) -> bool {
     name.contains("DataLoader") || name.contains("dataloader.py")
 }
 
@@ -24,17 +24,17 @@ const WRAPPED: f64 = 0.8;
 
 pub(super) struct Labels<'a> {
     trace: &'a Trace,
-    modules: Option<&'a dyn ModulePaths>,
+    modules: Option<&'a Attribution<'a>>,
     pub all: Vec<Label>,
     pub texts: Vec<String>,
     places: FxHashMap<Label, u32>,
     text_places: FxHashMap<String, u32>,
     of_names: FxHashMap<(Work, Sym), u32>,
-    of_kernels: FxHashMap<(OpId, Option<u32>, bool), u32>,
+    of_kernels: FxHashMap<(OpId, Option<ModuleId>, bool), u32>,
 }
 
 impl<'a> Labels<'a> {
-    pub fn new(trace: &'a Trace, modules: Option<&'a dyn ModulePaths>) -> Self {
+    pub fn new(trace: &'a Trace, modules: Option<&'a Attribution<'a>>) -> Self {
         let (all, texts, places, text_places, of_names, of_kernels) = Default::default();
         Self { trace, modules, all, texts, places, text_places, of_names, of_kernels }
     }
@@ -68,13 +68,14 @@ impl<'a> Labels<'a> {
     }
 
     pub fn kernel(&mut self, kernel: &Kernel, is_fusible: bool) -> u32 {
-        let module = self.modules.zip(kernel.launched.cause).and_then(|(modules, cause)| modules.module_of(cause));
+        let module = self.modules.zip(kernel.launched.cause).and_then(|(modules, cause)| modules.module(cause));
         let key = (kernel.op, module, is_fusible);
         self.of_kernels.get(&key).copied().unwrap_or_else(|| {
             let op = self.trace.op(kernel);
             let name = self.text(op.type_name(&self.trace.strings));
             let shapes = op.inputs.shapes_text().map(|shapes| self.text(&shapes));
-            let module = self.modules.zip(module).map(|(modules, module)| self.text(&modules.path(module)));
+            let module =
+                self.modules.zip(module).map(|(modules, module)| self.text(&modules.modules()[module.index()].path));
             let place = self.place(Label { work: Work::Kernel, name, shapes, module, is_fusible });
             self.of_kernels.insert(key, place);
             place

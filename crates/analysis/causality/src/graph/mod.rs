@@ -22,7 +22,6 @@ mod labels;
 use npuprof_base::Nanos;
 use serde::{Deserialize, Serialize};
 
-pub use self::labels::is_data_loader;
 pub(crate) use self::labels::{LEAST_COMPILATION, is_compiler};
 
 /// The names of the host's work that is in no recorded function.

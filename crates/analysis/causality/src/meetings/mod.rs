@@ -43,6 +43,8 @@ pub(crate) struct Meetings {
     lasts: Vec<Option<u32>>,
     /// Whether all of each meeting's members are in the profile.
     pub is_whole: Vec<bool>,
+    /// What even the last of them waited.
+    pub least_waits: Vec<Nanos>,
     /// For each worker and call, its meeting and its part.
     places: Vec<Vec<(u32, u32)>>,
 }
@@ -104,6 +106,7 @@ impl Meetings {
         let last = parts.iter().min_by_key(|part| part.wait).filter(|last| parts.len() > 1 && last.wait <= NO_WAIT);
         self.lasts.push(last.map(|last| last.worker));
         self.is_whole.push(is_whole);
+        self.least_waits.push(for_absent.max(0));
     }
 
     /// The worker that came last, unless it was alone or waited for one that is not in the profile.

@@ -150,7 +150,7 @@ fn data_loading(top: &Top, rows: &[Idle]) -> Option<Finding> {
             "share": part, "idle_ns": top.per_step(time), "behind": first.behind, "line": first.line,
             "capture": first.longest.capture, "start_ns": first.longest.start_ns, "duration_ns": first.longest.duration_ns,
         }),
-        next: command("whatif", &["--scale", "host=0"]),
+        next: command("whatif", &["--scale", "loader=0"]),
         ..Finding::default()
     })
 }

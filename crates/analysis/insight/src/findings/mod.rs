@@ -1,6 +1,9 @@
 //! What stands out in a job, with the numbers that show it. `docs/insight.md` lists the rules.
 
+mod checks;
 mod cluster;
+mod communication;
+mod gains;
 mod host;
 mod kernels;
 mod steps;
@@ -8,10 +11,12 @@ mod steps;
 use std::cmp::Reverse;
 use std::path::Path;
 
+use npuprof_causality::JobGraph;
 use npuprof_model::Nanos;
 use serde::Serialize;
 use serde_json::Value;
 
+use self::gains::Gains;
 use crate::summary::regroup;
 use crate::top::heaviest;
 use crate::{By, Summary, Top};
@@ -60,14 +65,20 @@ impl Finding {
 }
 
 /// Those with a culprit first, then the others, each in falling order of what curing them saves.
-pub(crate) fn of(top: &Top, summary: &Summary) -> Vec<Finding> {
+pub(crate) fn of(top: &Top, summary: &Summary, job: &JobGraph) -> Vec<Finding> {
     let types = heaviest(&regroup(&summary.kernels, By::Type));
     let mut findings = host::all(top, summary);
-    findings.extend(cluster::slow_ranks(top));
+
     findings.extend(kernels::low_utilisation(top));
-    let single = [cluster::exposed(top), kernels::ai_cpu(top, &types), kernels::conversions(top, &types)];
+    let single = [kernels::ai_cpu(top, &types), kernels::conversions(top, &types)];
     let slow_steps = steps::slow(top, &findings);
     findings.extend(single.into_iter().chain([slow_steps]).flatten());
+    let culprits = job.culprits();
+    let gains = Gains::new(job, &culprits);
+    findings.retain_mut(|finding| gains.revise(finding));
+    findings.extend(culprits.iter().map(|culprit| cluster::describe(top, culprit)));
+    findings.extend(communication::all(top, job, &gains));
+    findings.extend(checks::all(top, job, &gains, &findings));
     findings.sort_by_key(|finding| (finding.ranks.is_empty(), Reverse(finding.saves_ns)));
     findings.extend(kernels::heaviest(top, &types));
     findings

@@ -170,6 +170,18 @@ impl<'a> Scope<'a> {
         Some(windows.without(&whole_steps().map(|step| step.window).collect()).union(&on_host))
     }
 
+    /// The steps as far as they are selected, for a replay. With no steps, the selected time stands for one.
+    pub fn turns(&self) -> Vec<Step> {
+        let Some(windows) = &self.windows else { return self.steps.clone() };
+        let cut = |step: &Step| {
+            let window = windows.within(step.window).filter(|part| part.start < part.end).reduce(Interval::hull)?;
+            Some(if window == step.window { *step } else { Step { window, host: None, stated: None, ..*step } })
+        };
+        let steps: Vec<_> = self.steps.iter().filter_map(cut).collect();
+        let whole = windows.iter().copied().reduce(Interval::hull).unwrap_or_default();
+        if steps.is_empty() { vec![Step { inferred: true, ..Step::on_device(0, whole) }] } else { steps }
+    }
+
     /// The time before the device's first step and after its last, and the one-off gaps of a benchmark.
     pub fn setup(&self) -> Intervals {
         let edges = self.device.steps.first().zip(self.device.steps.last());

@@ -12,14 +12,14 @@ mod rates;
 mod time;
 
 use std::cmp::{Ordering, Reverse};
-use std::hash::BuildHasher;
+
 use std::path::{Path, PathBuf};
 
 use npuprof_attribution::{Attribution, Occupations};
 use npuprof_base::Error;
+use npuprof_causality::{Digest, Options};
 use npuprof_model::{Breakdown, Device, Fact, Has, Interval, Nanos, Source, Step, Trace, TraceId};
 use npuprof_utilisation::Utilisation;
-use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 pub use self::counters::CounterSums;
@@ -32,6 +32,11 @@ pub use self::rates::Rates;
 use self::time::SelectedTime;
 pub use self::time::StepTime;
 use crate::{Choices, Preparation, Scope, Selection};
+
+/// Each device's graph has as many steps as fit into this many kernels, but at least one.
+const REPLAYED_KERNELS: usize = 4096;
+/// Graphs with more nodes than this, which take 640 MiB, are dropped. Gains are then estimated from totals.
+const MOST_NODES: usize = 16 << 20;
 
 /// What a summary is made for. Only summaries of the same question can be merged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +75,8 @@ pub struct Summary {
     /// In order of path.
     pub modules: Vec<ModuleTime>,
     most_gaps: usize,
+    /// Of all graphs, dropped ones included.
+    nodes: usize,
     /// Of the ranks of which nothing was selected.
     choices: Choices,
 }
@@ -97,8 +104,8 @@ pub struct Worker {
     /// The part of its idle time in which the host had not yet submitted the next task.
     pub starved: Nanos,
     pub steps: Vec<StepTime>,
-    /// For each collective, a hash that is the same on every rank, and how long this device spent in it.
-    pub meetings: Vec<(u64, Nanos)>,
+    /// What is needed to relate it to the other workers.
+    pub digest: Digest,
 }
 
 /// What is derived once from a trace, for all its devices.
@@ -145,20 +152,24 @@ impl Summary {
             return Self::default();
         }
         let (attribution, utilisation) = (&derived.attribution, Utilisation::of(trace, device));
-        let (kernels, (time, idle)) = rayon::join(
-            || groups::of_kernels(scope, attribution, &utilisation, question.by),
+        let digest = || {
+            let mut digest =
+                Digest::of(trace, device, &scope.turns(), &Options { most_work: REPLAYED_KERNELS, modules: None });
+            // A replay is of all the work, so it cannot tell what a few selected kernels would gain.
+            if !scope.has_all_work() {
+                digest.drop_graph();
+            }
+            digest
+        };
+        let ((kernels, digest), (time, idle)) = rayon::join(
+            || (groups::of_kernels(scope, attribution, &utilisation, question.by), digest()),
             || {
                 let time = SelectedTime::of(scope);
                 let idle = idle::explain(scope, derived, &time, question.gaps);
                 (time, idle)
             },
         );
-        let (strings, id) = (&trace.strings, &trace.id);
-        let shared = scope.collectives().filter(|collective| !collective.is_point_to_point);
-        let meetings = shared.map(|one| {
-            let group = one.group.map(|group| &strings[group]);
-            (FxBuildHasher.hash_one((id.job, id.repeat, group, &strings[one.name])), one.span.duration())
-        });
+        let id = &trace.id;
         let worker = Worker {
             capture: id.capture,
             rank: id.rank,
@@ -176,9 +187,10 @@ impl Summary {
             setup: time.of_setup(),
             starved: idle.starved,
             steps: time.steps(scope, &utilisation),
-            meetings: meetings.collect(),
+            digest,
         };
         Self {
+            nodes: worker.digest.nodes(),
             workers: vec![worker],
             kernels,
             collectives: groups::of_collectives(scope, attribution, question.by),
@@ -194,6 +206,10 @@ impl Summary {
     pub fn merge(&mut self, other: Self) {
         self.workers.extend(other.workers);
         self.workers.sort_by_key(|worker| (worker.rank, worker.repeat, worker.capture, worker.device));
+        self.nodes += other.nodes;
+        if self.nodes > MOST_NODES {
+            self.workers.iter_mut().for_each(|worker| worker.digest.drop_graph());
+        }
         Group::merge_all(&mut self.kernels, other.kernels);
         Group::merge_all(&mut self.collectives, other.collectives);
         Idle::merge_all(&mut self.idle, other.idle);

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use npuprof_base::statistics::{share, total};
 use npuprof_base::units::counted;
+use npuprof_causality::JobGraph;
 use npuprof_model::{Breakdown, Has, Nanos};
 use serde::Serialize;
 
@@ -54,6 +55,8 @@ pub struct Top {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub captures: Vec<Variant>,
     pub devices: Vec<DeviceTime>,
+    /// The parallel groups, in order of role and ranks.
+    pub groups: Vec<npuprof_causality::Group>,
     /// Each is the mean of the devices.
     pub steps: Vec<StepTime>,
     /// The kernels that have a count of operations, by type, data type and shape. The heaviest comes first.
@@ -95,7 +98,8 @@ pub struct DeviceTime {
 impl Top {
     /// Merge the summaries of several ranks first, as with `collect`. Their order does not matter.
     pub fn new(summary: &Summary, by: By) -> Self {
-        let (workers, waits) = (&summary.workers, Waits::among(&summary.workers));
+        let job = JobGraph::new(summary.workers.iter().map(|worker| &worker.digest).collect());
+        let (workers, waits) = (&summary.workers, Waits::of(&job, summary.workers.len()));
         let (mut kernels, shapes) = (heaviest(&regroup(&summary.kernels, by)), shapes::compared(summary));
         shapes::add_savings(&mut kernels, &shapes, by);
         let unattributed = kernels.iter().find(|group| group.key.name.as_deref() == Some(UNATTRIBUTED));
@@ -119,6 +123,7 @@ impl Top {
             modules: if by == By::Module { summary.modules.clone() } else { Vec::new() },
             captures: Vec::new(),
             devices: devices(workers, &waits),
+            groups: job.groups(),
             steps: steps::mean_of_devices(workers),
             shapes,
             has: workers.iter().map(|worker| worker.has).fold(Has::default(), Has::union),
@@ -128,7 +133,7 @@ impl Top {
         if by == By::Capture {
             sweep::add(&mut top, summary);
         }
-        top.findings = findings::of(&top, summary);
+        top.findings = findings::of(&top, summary, &job);
         top
     }
 

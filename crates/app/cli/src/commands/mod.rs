@@ -19,6 +19,7 @@ mod sql;
 mod top;
 mod torch;
 mod view;
+mod whatif;
 
 pub use self::options::PreparationArgs;
 
@@ -28,6 +29,7 @@ pub enum Command {
     Torch(torch::Args),
     Top(top::Args),
     Memory(memory::Args),
+    Whatif(whatif::Args),
     Diff(diff::Args),
     Sql(sql::Args),
     Report(report::Args),
@@ -52,6 +54,7 @@ impl Command {
             Self::Torch(args) => torch::run(args),
             Self::Top(args) => top::run(args),
             Self::Memory(args) => memory::run(args),
+            Self::Whatif(args) => whatif::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Sql(args) => sql::run(args),
             Self::Report(args) => report::run(args),

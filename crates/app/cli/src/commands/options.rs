@@ -66,7 +66,7 @@ pub struct FilterArgs {
     #[arg(long, visible_alias = "steps", value_name = "LIST")]
     step: Option<Ids>,
     /// Only the steps of this class
-    #[arg(long, value_parser = PossibleValuesParser::new(StepPhase::ALL.map(StepPhase::name)).map(phase))]
+    #[arg(long, value_parser = phase_parser())]
     phase: Option<StepPhase>,
     /// Only these ranks
     #[arg(long, value_name = "LIST")]
@@ -99,8 +99,9 @@ pub struct FilterArgs {
     preparation: PreparationArgs,
 }
 
-fn phase(name: String) -> StepPhase {
-    StepPhase::ALL.into_iter().find(|phase| phase.name() == name).unwrap_or_default()
+pub fn phase_parser() -> impl TypedValueParser<Value = StepPhase> {
+    let phase = |name: String| StepPhase::ALL.into_iter().find(|phase| phase.name() == name).unwrap_or_default();
+    PossibleValuesParser::new(StepPhase::ALL.map(StepPhase::name)).map(phase)
 }
 
 impl From<FilterArgs> for Question {

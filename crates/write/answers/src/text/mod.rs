@@ -5,6 +5,7 @@ mod grid;
 pub mod memory;
 mod records;
 pub mod top;
+pub mod whatif;
 
 use std::fmt::Write;
 

@@ -1,11 +1,13 @@
 //! `top`, `diff`, `sql` and `report`.
 
 mod bad_input;
+mod faults;
 mod known_answers;
 mod places;
 mod planted;
 mod selection;
 mod totals;
+mod whatif;
 
 use std::fs;
 use std::path::Path;

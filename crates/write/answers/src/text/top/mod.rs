@@ -54,6 +54,7 @@ pub fn text(top: &Top, title: &str, limit: Option<usize>) -> String {
     kernels::collectives(top, &mut text, limit.unwrap_or(OTHER_ROWS));
     idle::causes(top, &mut text, limit.unwrap_or(OTHER_ROWS + 1));
     idle::gaps(top, &mut text, limit.unwrap_or(GAPS));
+    ranks::groups(top, &mut text, limit);
     ranks::who_waits(top, &mut text, limit.unwrap_or(OTHER_ROWS));
     if top.by == By::Type && limit.is_none() {
         text.push('\n');

@@ -1,12 +1,48 @@
-//! The section of `top` about several ranks.
+//! The sections of `top` about several ranks.
 
 use std::cmp::Reverse;
 
-use npuprof_base::units::{count, duration};
+use npuprof_base::ranges;
+use npuprof_base::units::{bytes, count, duration, percent, three_digits};
+use npuprof_causality::Group;
 use npuprof_insight::Top;
 
 use crate::text::grid::{Cell, Grid};
 use crate::text::{heading, more};
+
+/// The most groups to show, unless more are asked for.
+const GROUPS: usize = 4;
+
+/// With a limit, the bandwidth of each size of message follows.
+pub(super) fn groups(top: &Top, text: &mut String, limit: Option<usize>) {
+    if top.groups.is_empty() {
+        return;
+    }
+    heading(text, "Parallel groups", "on their mean rank");
+    let (mut groups, rows): (Vec<_>, _) = (top.groups.iter().collect(), limit.unwrap_or(GROUPS));
+    groups.sort_by_key(|group| Reverse(group.wait_ns.saturating_add(group.transfer_ns)));
+    let row = |group: &&Group| {
+        let unknown = if group.size > group.ranks.len() { format!(" of {}", group.size) } else { String::new() };
+        let sizes = group.sizes.iter().filter(|_| limit.is_some());
+        let sizes = sizes.map(|class| {
+            format!("≤ {}: {}", bytes(class.max_bytes.min(1 << 62) as i64), three_digits(class.bus_gb_per_s))
+        });
+        vec![
+            Cell::text(format!("{}{}", group.role, if group.inferred { " (inferred)" } else { "" })),
+            Cell::name(ranges(group.ranks.iter().copied()) + &unknown),
+            Cell::number(count(group.count)),
+            Cell::number(duration(group.wait_ns)),
+            Cell::number(duration(group.transfer_ns)),
+            Cell::number(group.bus_gb_per_s.map(three_digits).unwrap_or_default()),
+            Cell::number(group.bubble.map(percent).unwrap_or_default()),
+            Cell::number(group.expert_imbalance.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default()),
+            Cell::text(sizes.collect::<Vec<_>>().join(", ")),
+        ]
+    };
+    let header = "Role,Ranks,Count,Waiting,Transfer,Bus GB/s,Bubble,Busiest experts,GB/s by size";
+    Grid::append(text, header, groups.iter().take(rows).map(row).collect());
+    more(text, groups.len(), rows);
+}
 
 pub(super) fn who_waits(top: &Top, text: &mut String, rows: usize) {
     if top.devices.len() < 2 {

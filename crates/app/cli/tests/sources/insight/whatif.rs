@@ -1,0 +1,115 @@
+//! `whatif` against a second run with the same change, and on real profiles.
+
+use std::path::{Path, PathBuf};
+
+use npuprof_sim::Slow::{Chip, Host, Kernel, Link, Loader};
+use npuprof_sim::{Fault, ParallelJob};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{faults, job, list, number, top};
+use crate::support::npuprof;
+
+fn simulate(job: &ParallelJob) -> TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    job.write(dir.path()).unwrap();
+    dir
+}
+
+#[track_caller]
+fn whatif(dir: &Path, options: &str) -> Value {
+    npuprof(&format!("whatif DIR --json {options}"), dir).exits(0).json()
+}
+
+fn mean_step(dir: &Path) -> i64 {
+    let steps = top(dir, "")["steps"].take();
+    list(&steps).iter().map(|step| number(&step["duration_ns"])).sum::<i64>() / list(&steps).len() as i64
+}
+
+#[track_caller]
+fn assert_near(value: &Value, truth: i64, percent: i64, what: &str) {
+    assert!((number(value) - truth).abs() * 100 <= truth * percent, "{what}: {value} is not {truth}");
+}
+
+#[test]
+fn predictions_agree_with_a_second_run() {
+    let changes = [
+        ("Mat*=0.5", Kernel("MatMulV2"), 0.5, &[][..]),
+        ("chip=4 --only-rank 1", Chip, 4.0, &[1]),
+        ("host=0.5", Host, 0.5, &[]),
+        ("host=6 --only-rank 0", Host, 6.0, &[0]),
+        ("link=8 --only-rank 1", Link, 8.0, &[1]),
+        ("loader=30", Loader, 30.0, &[]),
+    ];
+    // The second job is host-bound.
+    for before in [faults::job([1, 2, 1], &[]), faults::job([2, 1, 1], &[(Host, 10.0, &[])])] {
+        let dir = simulate(&before);
+        for (scale, what, factor, ranks) in changes {
+            let mut after = before.clone();
+            after.faults.push(Fault { what, factor, ranks: ranks.into() });
+            let predicted = &whatif(dir.path(), &format!("--scale {scale}"))["after_ns"];
+            assert_near(predicted, mean_step(simulate(&after).path()), 3, scale);
+        }
+    }
+}
+
+#[test]
+fn the_path_adds_up_to_the_steps_and_a_module_stands_for_its_kernels() {
+    let dir = tempfile::tempdir().unwrap();
+    npuprof_sim::torch::write(&job(2), dir.path()).unwrap();
+    let answer = whatif(dir.path(), "");
+    assert_near(&answer["before_ns"], mean_step(dir.path()), 1, "the step");
+    let on_path = list(&answer["critical_path"]).iter().map(|entry| number(&entry["total_ns"])).sum();
+    assert_near(&json!(number(&answer["before_ns"]) * 4), on_path, 1, "the path");
+    assert_eq!([&answer["critical_path"][0]["name"], &answer["modules"][0]["name"]], ["MatMulV2", "Linear"]);
+    let [by_module, by_type] =
+        ["module:Linear", "MatMulV2"].map(|what| whatif(dir.path(), &format!("--scale {what}=0.5"))["after_ns"].take());
+    assert_eq!(by_module, by_type);
+    assert_eq!(number(&answer["before_ns"]) - number(&by_type), number(&answer["changes"][0]["saves_ns"]));
+    let text = npuprof("whatif DIR --scale chip=0 --scale link=0", dir.path()).exits(0).stdout;
+    assert!(text.contains("The bottleneck becomes the host"), "{text}");
+}
+
+#[test]
+fn a_scale_that_names_nothing_is_refused_with_what_it_could_name() {
+    let dir = simulate(&faults::job([1, 1, 1], &[]));
+    let refusals = [
+        ("--scale Conv*=2", 1, "the heaviest are MatMulV2"),
+        ("--scale module:Linear=2", 1, "with_modules=True"),
+        ("--scale link=2", 1, "no collectives"),
+        ("--scale chip=2 --only-rank 5", 1, "one of the ranks 0"),
+        ("--scale chip=-1", 2, "give a factor"),
+        ("--only-rank 0", 2, "--scale"),
+    ];
+    for (options, code, words) in refusals {
+        let message = npuprof(&format!("whatif DIR {options}"), dir.path()).exits(code).stderr;
+        assert!(message.contains(words), "{options}: {message}");
+    }
+}
+
+/// Both commands only read.
+fn export(case: &str) -> PathBuf {
+    Path::new(&std::env::var_os("NPUPROF_EXPORTS").expect("set NPUPROF_EXPORTS")).join(case).join("input")
+}
+
+#[test]
+#[ignore = "needs NPUPROF_EXPORTS"]
+fn the_last_stage_of_a_real_pipeline_is_too_heavy_by_its_vocabulary() {
+    let answer = top(&export("megatron-pp2-dp2"), "");
+    let first = &answer["findings"][0];
+    assert_eq!(
+        json!([first["code"], first["ranks"], first["facts"]["dimension"]]),
+        json!(["pipeline-imbalance", [2, 3], 151_936])
+    );
+    assert_eq!(answer["findings"][1]["ranks"], json!([]));
+    let pipeline = list(&answer["groups"]).iter().find(|group| group["role"] == "pp").unwrap();
+    assert_eq!((&pipeline["ranks"], number(&pipeline["wait_ns"]) / 1_000_000), (&json!([0, 2]), 191));
+}
+
+#[test]
+#[ignore = "needs NPUPROF_EXPORTS"]
+fn a_replay_of_real_timelines_gives_their_steps() {
+    for case in ["cnn-text", "cnn-db"] {
+        assert_near(&whatif(&export(case), "--scale chip=1")["after_ns"], mean_step(&export(case)), 1, case);
+    }
+}
