@@ -121,7 +121,8 @@ impl JobGraph<'_> {
             let (both, example) = sums.entry((&calls.kind(call).op, &calls.team(call).key)).or_default();
             let is_unaligned = bytes % ALIGNMENT != 0;
             let [moved, time] = &mut both[usize::from(is_unaligned)];
-            (*moved, *time) = (moved.saturating_add(bytes as Nanos), time.saturating_add(self.transfer(part)));
+            let on_links = call.link_time().filter(|&time| time > 0).unwrap_or_else(|| self.transfer(part));
+            (*moved, *time) = (moved.saturating_add(bytes as Nanos), time.saturating_add(on_links));
             *example = if is_unaligned { bytes } else { *example };
         }
         let compare = |((op, _), (both, example_bytes)): ((&str, &str), Sums)| {

@@ -99,7 +99,7 @@ impl<'a> JobGraph<'a> {
             sums.has_all_to_all |= op.contains("alltoall");
             sums.reduces_early |= team.reduces_early;
             sums.count += 1;
-            sums.size = sums.size.max(team.size.unwrap_or(0) as usize);
+            sums.size = sums.size.max(team.size.unwrap_or(team.least_size) as usize);
             sums.workers.extend(parts.iter().map(|part| part.worker as usize));
             sums.wait = sums.wait.saturating_add(total(parts.iter().map(|part| part.wait)));
             sums.transfer = sums.transfer.saturating_add(total(parts.iter().map(|part| self.transfer(part))));

@@ -145,10 +145,10 @@ impl<'a> Replay<'a> {
         let (delay, slowest) = self.releases[meeting].map_or((0, [0, 0]), |release| (release.delay, release.link));
         let (transfer, (own, rest)) = (self.job.transfer(part), self.link_time(part));
         // A member that stayed as long as the slowest link was busy may have been waiting for that link.
-        let [link, scaled_link] = if transfer >= slowest[0] { slowest } else { own };
+        let [link, scaled_link] = if transfer >= slowest[0] - slowest[0] / 10 { slowest } else { own };
         let released = (self.job.call(part).start - graph.origin + part.wait).saturating_add(delay);
         let arrival = self.runs[worker].ends[join.arrival as usize];
-        released.max(arrival).saturating_add(scaled(transfer - link, rest)).saturating_add(scaled_link)
+        released.max(arrival).saturating_add(scaled(transfer - link, rest).saturating_add(scaled_link).max(0))
     }
 
     /// When the last replayed member reached a meeting, on the clock of one worker; how long it then waited for the

@@ -29,6 +29,8 @@ pub(crate) struct Team {
     /// In order of their rank within it. Empty if the framework does not tell them.
     pub ranks: Vec<u32>,
     pub size: Option<u32>,
+    /// Where the size is not recorded, the far ends of links show that it is at least this.
+    pub least_size: u32,
     pub own_rank: Option<u32>,
     /// It reduces before a third of a step's kernels have run, and so in a forward pass.
     pub reduces_early: bool,
@@ -131,6 +133,7 @@ impl Calls {
         }
         for link in device.traffic.iter().filter(|link| link.from != link.to && &strings[link.transport] != "LOCAL") {
             let Some(team) = calls.teams.iter().position(|team| team.key == strings[link.group]) else { continue };
+            calls.teams[team].least_size = calls.teams[team].least_size.max(link.to.max(link.from).saturating_add(1));
             let (team, transport) = (team as u32, strings[link.transport].into());
             calls.links.push(LinkUse {
                 team,
@@ -162,7 +165,7 @@ impl Calls {
             let ranks = group.map(|group| group.ranks.clone()).unwrap_or_default();
             let own_rank = ranks.iter().position(|&rank| rank == trace.id.rank).map(|own| own as u32);
             let (role, size) = (group.map(|group| group.role.clone()), group.map(|_| ranks.len() as u32));
-            self.teams.push(Team { key: key.into(), role, ranks, size, own_rank, reduces_early: false });
+            self.teams.push(Team { key: key.into(), role, ranks, size, least_size: 0, own_rank, reduces_early: false });
             self.teams.len() - 1
         });
         let team = &mut self.teams[place];

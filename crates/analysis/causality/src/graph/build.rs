@@ -44,6 +44,10 @@ impl Graph {
         modules: Option<&Attribution>,
     ) -> Option<Self> {
         let window = steps.first()?.window.hull(steps.last()?.window);
+        // The host did not stop at the edges of inferred steps, which may well lie inside a synchronising call.
+        let steps: Vec<_> =
+            steps.iter().map(|step| Step { host: step.host.filter(|_| !step.inferred), ..*step }).collect();
+        let steps = &steps[..];
         let events = Events::of(trace, device, steps, calls, window);
         let mut labels = Labels::new(trace, modules);
         let joint = labels.plain(Work::Task, "unexplained delays on the device");

@@ -69,8 +69,11 @@ impl Builder<'_> {
             after = [own, Some((other.node, gap))];
         }
         if self.ready(after).is_some_and(|ready| start - ready > longest) {
-            let label = if launch.is_some() { self.joint } else { self.unrecorded };
-            let delay = self.add_until(after, start, label);
+            // A task that is slow to reach an idle stream would be on its way while a busy stream works.
+            if after[1] == launch && self.ready([None, launch]) == self.ready(after) {
+                return [after[0], Some((self.add_until([None, launch], start, self.joint), 0))];
+            }
+            let delay = self.add_until(after, start, if launch.is_some() { self.joint } else { self.unrecorded });
             self.count_host_work(delay);
             after = [Some((delay, 0)), None];
         }

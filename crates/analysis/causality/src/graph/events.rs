@@ -2,7 +2,7 @@
 
 use npuprof_base::Nanos;
 use npuprof_base::statistics::median;
-use npuprof_model::{Category, Device, Host, Interval, Launched, SpanId, Step, TaskKind, Trace};
+use npuprof_model::{Category, Collective, Device, Host, Interval, Launched, SpanId, Step, TaskKind, Trace};
 use rustc_hash::FxHashMap;
 
 /// How far the host's and the device's clocks may disagree about the end of a synchronisation.
@@ -144,11 +144,18 @@ fn items(device: &Device, calls: &[usize], window: Interval) -> (Vec<Item>, usiz
         Item { what, span, launched, stream: *streams.entry(stream).or_insert(count), launch: None }
     };
     let is_inside = |span: Interval| (window.start..window.end).contains(&span.start);
+    // Where a collective's stream is not recorded, it is that of the task with which it begins.
+    let stream_of = |one: &Collective| {
+        let first = || device.tasks.get(device.tasks.partition_point(|task| task.span.start < one.span.start));
+        one.stream.or_else(|| first().filter(|task| task.span.start == one.span.start).map(|task| task.stream))
+    };
     // The kernels and tasks that carry out a collective are not work of their own.
     let carries = |span: Interval, stream: Option<u32>| {
         let begun = &device.collectives[..device.collectives.partition_point(|one| one.span.start <= span.end)];
-        let mut near = begun.iter().rev().take(4).filter(|one| stream.is_none() || one.stream == stream);
-        near.any(|one| 2 * one.span.overlap(span) > span.duration())
+        let mut near = begun.iter().rev().take(4).filter(|one| stream.is_none() || stream_of(one) == stream);
+        near.any(|one| {
+            2 * one.span.overlap(span) > span.duration() || one.span.start < span.start && span.end < one.span.end
+        })
     };
     let mut items = Vec::new();
     for (place, kernel) in (0..).zip(&device.kernels).filter(|(_, kernel)| is_inside(kernel.span)) {
@@ -164,7 +171,7 @@ fn items(device: &Device, calls: &[usize], window: Interval) -> (Vec<Item>, usiz
     }
     for (call, one) in (0..).zip(calls.iter().map(|&place| &device.collectives[place])) {
         if is_inside(one.span) {
-            items.push(item(What::Collective(call), one.span, one.launched, one.stream.ok_or(one.group)));
+            items.push(item(What::Collective(call), one.span, one.launched, stream_of(one).ok_or(one.group)));
         }
     }
     items.sort_by_key(|item| (item.span.start, item.span.end));

@@ -5,23 +5,14 @@ use npuprof_model::{Category, Interval, SpanId, Step};
 use rustc_hash::FxHashMap;
 
 use super::build::{After, Builder, LONGEST_LAG};
-use super::device::Ended;
 use super::events::{Events, asked_at};
+use super::stretches::LEAST_PIECE;
 use super::{BETWEEN_OPERATORS, Work};
 
-/// A stretch of work of this length is divided among the functions in it.
-const LONG_STRETCH: Nanos = 100_000;
-const LEAST_PIECE: Nanos = 50_000;
 /// With so many tasks under way a queue may be full, and a slow launch is only waiting for room.
 const FULL_QUEUE: usize = 1000;
 /// From the end of the device's work until the host wakes.
 const WAKING: Nanos = 8_000;
-
-/// Parts of the names of operators and functions that return only when the device is through.
-const WAITING: [&str; 6] =
-    ["_local_scalar_dense", "aten::item", "aten::copy_", "aten::nonzero", "ynchronize", "Memcpy"];
-/// How many calls deep in one of those the waiting may be.
-const WAITING_DEPTH: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -41,7 +32,7 @@ pub(super) struct Threads {
     dequeues: FxHashMap<SpanId, SpanId>,
     /// The node of each launch, once it has one.
     pub launches: Vec<Option<u32>>,
-    launched: usize,
+    pub launched: usize,
     /// The ends and the nodes of the program's synchronisations.
     synchronised: Vec<(Nanos, u32)>,
     /// A running mean of the stretches between launches while no queue is full.
@@ -99,7 +90,7 @@ impl Builder<'_> {
             let blocked = self.labels.plain(Work::Blocked, "waits for room in a queue");
             return Place { node: self.add_until([Some((own, 0)), Some((room.node, 0))], end, blocked), span };
         }
-        if end - start >= LONG_STRETCH {
+        if end - start >= LEAST_PIECE {
             let mut reached = start;
             for (piece, spent_in) in self.pieces(Interval { start, end }, [from, span]) {
                 let spent = self.labels.spent_in(spent_in);
@@ -120,44 +111,6 @@ impl Builder<'_> {
         let node = self.add_until(after, end, label);
         self.count_host_work(node);
         Place { node, span }
-    }
-
-    /// The device's last work, if the host spent a piece of time waiting for it. Level 0 records no calls.
-    fn awaited_in(&self, piece: Interval, span: SpanId) -> Option<Ended> {
-        let (host, is_drained) = (&self.trace.host, self.streams.done >= self.threads.launched);
-        let last = self
-            .streams
-            .ended_by(Nanos::MAX)
-            .next()
-            .filter(|last| is_drained && piece.start < last.end && last.end <= piece.end)?;
-        let waits = |id| WAITING.iter().any(|name| self.trace.strings[host.kind(id).name].contains(name));
-        host.lineage(host.innermost(host.kind(span).thread, last.end)?).take(WAITING_DEPTH).any(waits).then_some(last)
-    }
-
-    /// The long parts of a stretch, in order: the calls that lie inside it, and the times between them.
-    fn pieces(&self, stretch: Interval, edges: [Option<SpanId>; 2]) -> Vec<(Interval, SpanId)> {
-        let host = &self.trace.host;
-        let mut threads: Vec<_> = edges.into_iter().flatten().map(|span| host.kind(span).thread).collect();
-        threads.dedup();
-        let mut inside = Vec::new();
-        for ids in threads.iter().map(|&thread| host.spans_of(thread)) {
-            let [first, end] =
-                [stretch.start, stretch.end].map(|at| ids.partition_point(|&id| host.span(id).start < at));
-            inside.extend(ids[first..end].iter().copied().filter(|&id| host.span(id).end <= stretch.end));
-        }
-        inside.sort();
-        let (mut pieces, mut reached) = (Vec::new(), stretch.start);
-        let last = Interval { start: stretch.end, ..stretch };
-        for (span, id) in inside.into_iter().map(|id| (host.span(id).span(), Some(id))).chain([(last, None)]) {
-            if span.start - reached >= LEAST_PIECE {
-                let middle = reached + (span.start - reached) / 2;
-                let around = threads.iter().filter_map(|&thread| host.innermost(thread, middle)).max();
-                pieces.extend(around.map(|around| (Interval { start: reached, end: span.start }, around)));
-            }
-            pieces.extend(id.filter(|_| span.start >= reached && span.duration() >= LEAST_PIECE).map(|id| (span, id)));
-            reached = reached.max(span.end);
-        }
-        pieces
     }
 
     fn continue_program(&mut self, end: Nanos, span: Option<SpanId>) -> u32 {

@@ -18,6 +18,7 @@ mod device;
 mod events;
 mod host;
 mod labels;
+mod stretches;
 
 use npuprof_base::Nanos;
 use serde::{Deserialize, Serialize};

@@ -95,8 +95,9 @@ impl Meetings {
         let call = |part: &Part| &workers[part.worker as usize].calls.all[part.call as usize];
         set_waits(parts, call);
         let (calls, one) = (&workers[parts[0].worker as usize].calls, call(&parts[0]));
-        let size = if calls.kind(one).is_point_to_point { Some(2) } else { calls.team(one).size };
-        let is_whole = size.map_or(parts.len() > 1, |size| parts.len() >= size as usize);
+        let team = calls.team(one);
+        let size = if calls.kind(one).is_point_to_point { 2 } else { team.size.unwrap_or(team.least_size.max(2)) };
+        let is_whole = parts.len() >= size as usize;
         let for_absent = if is_whole {
             0
         } else {

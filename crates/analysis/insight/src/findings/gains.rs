@@ -54,6 +54,11 @@ impl<'a> Gains<'a> {
         }
         let cure = self.cure_of(finding);
         let Some(gain) = self.of(&cure) else { return true };
+        if 10 * gain < finding.saves_ns {
+            finding
+                .evidence
+                .push("Little of that time is on the critical path, so other cures have to come first.".into());
+        }
         finding.saves_ns = gain;
         if matches!(finding.code, "host-bound" | "data-loading") && slow_hosts.next().is_some() {
             let left = self.after_culprits(&cure).unwrap_or(0);

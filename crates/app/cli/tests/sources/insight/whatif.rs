@@ -71,6 +71,16 @@ fn the_path_adds_up_to_the_steps_and_a_module_stands_for_its_kernels() {
 }
 
 #[test]
+fn inferred_steps_give_the_same_prediction_as_marked_ones() {
+    let change = |step_marks| {
+        let (dir, _) = super::simulate(&npuprof_sim::Job { step_marks, markers: step_marks, ..job(2) });
+        let answer = whatif(dir.path(), "--scale chip=0.5");
+        json!(number(&answer["after_ns"]) * 1000 / number(&answer["before_ns"]))
+    };
+    assert_near(&change(false), number(&change(true)), 3, "thousandths of the step");
+}
+
+#[test]
 fn a_scale_that_names_nothing_is_refused_with_what_it_could_name() {
     let dir = simulate(&faults::job([1, 1, 1], &[]));
     let refusals = [
@@ -104,6 +114,16 @@ fn the_last_stage_of_a_real_pipeline_is_too_heavy_by_its_vocabulary() {
     assert_eq!(answer["findings"][1]["ranks"], json!([]));
     let pipeline = list(&answer["groups"]).iter().find(|group| group["role"] == "pp").unwrap();
     assert_eq!((&pipeline["ranks"], number(&pipeline["wait_ns"]) / 1_000_000), (&json!([0, 2]), 191));
+}
+
+/// Two of eight ranks are profiled, and both wait 86 ms for rank 5.
+#[test]
+#[ignore = "needs NPUPROF_EXPORTS"]
+fn a_real_wait_for_a_rank_that_was_not_profiled_is_no_transfer() {
+    let answer = top(&export("cnn-text"), "");
+    let (group, first) = (&answer["groups"][0], &answer["findings"][0]);
+    assert!(group["size"] == 8 && (86_000_000..97_000_000).contains(&number(&group["wait_ns"])), "{group}");
+    assert!(first["advice"].as_str().unwrap().starts_with("Profile all ranks"), "{first}");
 }
 
 #[test]
