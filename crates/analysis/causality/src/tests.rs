@@ -58,7 +58,7 @@ impl Rank {
     }
 
     fn digest(mut self) -> Digest {
-        self.trace.host = self.host.build(self.spans.into_iter().collect());
+        self.trace.host = self.host.build(self.spans);
         for kernel in self.trace.devices[0].kernels.iter_mut() {
             kernel.launched.cause = self.trace.host.innermost(0, kernel.launched.at);
         }

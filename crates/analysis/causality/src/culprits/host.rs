@@ -14,6 +14,8 @@ const SLOW: f64 = 1.25;
 const LEAST_GAIN: f64 = 0.02;
 /// One function is the cause if it has this share of the excess.
 const MOST: f64 = 0.7;
+/// One function, such as a data loader, varies much from step to step. With fewer steps it has to take twice as long.
+const ENOUGH_STEPS: usize = 6;
 
 pub(super) fn suspects(job: &JobGraph, peers: &Peers) -> Vec<Culprit> {
     let mut suspects = Vec::new();
@@ -38,6 +40,7 @@ pub(super) fn suspects(job: &JobGraph, peers: &Peers) -> Vec<Culprit> {
             let suspect = suspect.differing_in(by_function(graph).into_iter().map(differ).collect());
             let is_cause = |one: &&Difference| share(one.own_ns - one.peers_ns, suspect.own_ns - usual) >= MOST;
             let (target, factor) = match suspect.differences.first().filter(is_cause) {
+                Some(one) if one.own_ns < 2 * one.peers_ns && graph.steps.len() < ENOUGH_STEPS => continue,
                 Some(one) => (Target::Function(one.name.clone()), share(one.peers_ns, one.own_ns)),
                 None => (Target::Host, 1.0 / suspect.ratio()),
             };
