@@ -25,9 +25,27 @@ enum Seat<'a> {
 struct JobMembers<'a> {
     seats: HashMap<Seat<'a>, &'a Run>,
     when: Option<Interval>,
-    is_kineto: Option<bool>,
+    sort: Option<Sort>,
     is_solitary: bool,
-    folders: Vec<&'a Path>,
+    /// The runs come in order of path, so the last is the nearest to the next.
+    last: Option<&'a Path>,
+}
+
+/// The runs of one job are all of one sort.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sort {
+    Kineto,
+    /// A file that lies by itself and states no rank.
+    Stray,
+    Ascend,
+}
+
+fn sort_of(run: &Run) -> Sort {
+    match run.source() {
+        Source::Kineto => Sort::Kineto,
+        _ if run.rank.is_none() && run.is_one_file() => Sort::Stray,
+        _ => Sort::Ascend,
+    }
 }
 
 fn seat(run: &Run) -> Option<Seat<'_>> {
@@ -58,7 +76,7 @@ fn is_repeat(a: &Run, b: &Run) -> bool {
 
 impl<'a> JobMembers<'a> {
     fn admits(&self, run: &Run) -> bool {
-        if self.is_solitary || is_solitary(run) {
+        if self.is_solitary || is_solitary(run) || self.sort != Some(sort_of(run)) {
             return false;
         }
         let is_near = self.when.zip(run.when).is_none_or(|(its, own)| {
@@ -69,15 +87,14 @@ impl<'a> JobMembers<'a> {
             };
             own.start <= its.end + allowed && its.start <= own.end + allowed
         });
-        let is_of_same_kind = self.is_kineto.is_none_or(|is_kineto| is_kineto == (run.source() == Source::Kineto));
         match seat(run).and_then(|seat| self.seats.get(&seat)) {
             Some(holder) if is_repeat(holder, run) => true,
-            // Processes that state no rank may share a device, or its id on several hosts, and then write into one folder.
+            // Processes without ranks may have one device id, and then write into one folder.
             Some(holder) => {
                 let is_process = run.host.is_some() || is_profile_name(&name_of(&run.shown));
                 run.rank.is_none() && is_process && holder.shown.parent() == run.shown.parent() && is_near
             }
-            None => is_near && is_of_same_kind,
+            None => is_near,
         }
     }
 
@@ -87,10 +104,8 @@ impl<'a> JobMembers<'a> {
         }
         self.when = [self.when, run.when].into_iter().flatten().reduce(Interval::hull);
         self.is_solitary = is_solitary(run);
-        self.is_kineto = Some(run.source() == Source::Kineto);
-        if let Some(folder) = run.shown.parent().filter(|folder| self.folders.last() != Some(folder)) {
-            self.folders.push(folder);
-        }
+        self.sort = Some(sort_of(run));
+        self.last = run.shown.parent();
     }
 }
 
@@ -101,10 +116,10 @@ pub fn number_jobs(runs: &[Run]) -> Vec<u32> {
     for (run, number) in runs.iter().zip(&mut numbers).filter(|(run, _)| run.failure().is_none()) {
         let closeness = |job: &JobMembers| {
             let shared =
-                |folder: &&Path| folder.components().zip(run.shown.components()).take_while(|(a, b)| a == b).count();
+                |folder: &Path| folder.components().zip(run.shown.components()).take_while(|(a, b)| a == b).count();
             let gap =
                 job.when.zip(run.when).map_or(0, |(its, own)| (own.start - its.end).max(its.start - own.end).max(0));
-            (job.folders.iter().map(shared).max(), -gap)
+            (job.last.map(shared), -gap)
         };
         let admitting = jobs.iter().enumerate().rev().filter(|(_, job)| job.admits(run));
         let place = admitting.max_by_key(|(_, job)| closeness(job)).map_or(jobs.len(), |(place, _)| place);

@@ -6,6 +6,12 @@ use npuprof_base::Error;
 use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
 
+use crate::archive::Unpacked;
+use crate::discovery::holds_exports;
+
+const WITH_EXPORTS_ONLY: &str = "this command needs raw data, and there are only exported files; \
+    top, sql, report, view and export --format perfetto or parquet read those";
+
 pub trait InputKind {
     /// What a message calls one folder, and the advice for when there is none.
     const NOUN: &str;
@@ -29,8 +35,15 @@ pub trait InputKind {
 
     /// The same, but it is an error if there are none.
     fn find(root: &Path) -> Result<Vec<PathBuf>, Error> {
-        let none = || Error::input(root, format!("there is no {} at or under it", Self::NOUN), Self::HOW_TO_FIND);
-        Some(Self::search(root)?).filter(|found| !found.is_empty()).ok_or_else(none)
+        if root.is_file() && Unpacked::is_archive(root) {
+            return Err(Error::input(root, "it is an archive, and this command reads folders", "unpack it first"));
+        }
+        let found = Self::search(root)?;
+        if found.is_empty() {
+            let remedy = if holds_exports(root) { WITH_EXPORTS_ONLY } else { Self::HOW_TO_FIND };
+            return Err(Error::input(root, format!("there is no {} at or under it", Self::NOUN), remedy));
+        }
+        Ok(found)
     }
 }
 

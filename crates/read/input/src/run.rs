@@ -102,6 +102,11 @@ impl Run {
         matches!(self.holdings, Holdings::Exports(_))
     }
 
+    /// Whether it is named after its main file, and not after a folder.
+    pub fn is_one_file(&self) -> bool {
+        self.files().iter().any(|file| file.path == self.path)
+    }
+
     /// The richest that it has.
     pub fn source(&self) -> Source {
         if self.is_exported() { exports::sources_in(self.files())[0] } else { Source::Raw }
@@ -146,8 +151,9 @@ impl Run {
                 let is_copy = |own: &ExportedFile| {
                     origin.files().iter().any(|its| (its.role, its.start) == (own.role, own.start))
                 };
-                let is_loose = self.files().iter().any(|file| file.path == self.path);
-                is_loose && origin.path.is_dir() && self.files().iter().any(|own| own.start.is_some() && is_copy(own))
+                self.is_one_file()
+                    && !origin.is_one_file()
+                    && self.files().iter().any(|own| own.start.is_some() && is_copy(own))
             }
         }
     }

@@ -8,6 +8,7 @@ use npuprof_format::metadata::Document;
 use npuprof_format::torch;
 use npuprof_model::{Fact, Needs, Source, Trace, TraceId};
 use npuprof_raw::Raw;
+use npuprof_tables::TableKind;
 use npuprof_torch::folder;
 
 use crate::discovery::{ExportedFile, Role, exports_in};
@@ -54,6 +55,11 @@ pub fn exports_with_kernels(folder: &Path) -> Option<Vec<ExportedFile>> {
 
 impl Loader<'_> {
     pub fn load_exports(&self, files: &[ExportedFile]) -> Result<Trace, Error> {
+        let is_of_memory = |role| matches!(role, Role::Table(TableKind::Allocations | TableKind::MemoryUse));
+        if !self.needs.memory && files.iter().all(|file| is_of_memory(file.role) || file.role.is_description()) {
+            let remedy = "`npuprof memory` reads them; for kernels, give kernel_details.csv or the whole profile";
+            return Err(Error::input(&self.id.path, "it has only tables of memory", remedy));
+        }
         let mut best = None;
         for source in exports::sources_in(files) {
             let trace = exports::load(files, self.folder, TraceId { source, ..self.id.clone() }, self.needs);

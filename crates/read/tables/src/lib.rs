@@ -58,6 +58,7 @@ pub fn complete(trace: &mut Trace, tables: &[Table], needs: Needs) {
     reported.add_to(trace, usual_device);
     steps::add_stated(trace, &step_times, &reported, usual_device);
     of_kind(TableKind::Iterations).into_iter().for_each(|table| steps::add_iterations(trace, table, usual_device));
+    communication::mark_unknown_time(trace);
     if needs.memory {
         memory::add(trace, &of_kind(TableKind::MemoryUse), &of_kind(TableKind::Allocations), usual_device);
     }

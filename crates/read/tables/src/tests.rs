@@ -147,6 +147,12 @@ fn a_table_completes_the_kernels_of_a_timeline_and_counts_none_twice() {
     let kernels: Vec<_> = trace.devices.iter().flat_map(|device| &device.kernels).map(describe).collect();
     assert_eq!(kernels, [(Some("Add"), 7, Some(5)), (None, 7, None), (Some("Mul"), 0, None)]);
 
+    let rounded = completed(timeline(), &["Name,Type,Task Type,Duration(us)\nb,Mul,AI_CORE,1\na,Add,AI_CORE,1\n"]);
+    let starts: Vec<_> =
+        rounded.devices[0].kernels.iter().map(|kernel| (kernel.span.start, kernel.launched.call)).collect();
+    assert_eq!(starts, [(10_200, Some(5)), (20_000, None)]);
+    assert!(rounded.devices[0].kernels.iter().all(|kernel| rounded.op(kernel).op_type.is_some()));
+
     let mixed_up = completed(timeline(), &["Name,Type,Start Time(us),Duration(us)\na,Add,9000,1\n"]);
     assert_eq!(
         (mixed_up.devices[0].kernels.len(), &*mixed_up.health.report().findings[0].code),

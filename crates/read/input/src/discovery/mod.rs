@@ -77,7 +77,7 @@ impl Discovery {
         let (unpacked, damage) = Unpacked::of(path, shown, allowance)?;
         let unpacked = Arc::new(unpacked);
         let damage = damage.map(|cause| {
-            let remedy = "copy or make the archive again; what came before the damage was used";
+            let remedy = "copy or make the archive again; only what lies before the damage can be read";
             Run::failed(shown, format!("the archive is damaged or cut short: {cause}"), remedy)
         });
         let mut found = match (Self::in_folder(unpacked.folder(), shown, Some(allowance), nesting), &damage) {
@@ -181,6 +181,11 @@ impl Discovery {
         let mut repeats = origins.iter().map(Option::is_some).collect::<Vec<_>>().into_iter();
         self.runs.retain(|_| repeats.next() == Some(false));
     }
+}
+
+/// Whether a folder has exported profiles, and no raw data.
+pub fn holds_exports(root: &Path) -> bool {
+    Walk::of(root).is_ok_and(|walk| !walk.runs.is_empty() && walk.runs.iter().all(Run::is_exported))
 }
 
 /// Whether something that was not read is named like a profile, or like a folder beside it that holds one.

@@ -9,7 +9,7 @@ use npuprof_base::health::Status;
 use npuprof_model::Needs;
 use tempfile::TempDir;
 
-use crate::Input;
+use crate::{Captures, Input, InputKind};
 
 const STEP_TIMES: &str = "Step,Computing,Communication(Not Overlapped),Free\n1,10,0,5\n";
 
@@ -244,4 +244,10 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
         assert!(refusal(&root, name).contains(cause), "{}", refusal(&root, name));
     }
     assert!(refusal(&root, "old").contains("JOBABCDEF: it is a JOB* folder of CANN 5"));
+}
+
+#[test]
+fn a_command_that_needs_raw_data_says_which_commands_read_exports() {
+    let root = folder_with(&[("kernel_details.csv", kernels(1, 0).as_bytes())]);
+    assert!(Captures::find(root.path()).unwrap_err().to_string().contains("there are only exported files; top, sql"));
 }

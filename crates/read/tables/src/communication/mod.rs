@@ -104,6 +104,15 @@ impl Reported {
     }
 }
 
+/// Of a device that has only collectives, nothing tells whether it computed or was idle between them.
+pub fn mark_unknown_time(trace: &mut Trace) {
+    let has_only_collectives =
+        |device: &&mut Device| device.kernels.is_empty() && device.tasks.is_empty() && device.steps.is_empty();
+    for device in trace.devices.iter_mut().filter(has_only_collectives) {
+        device.holes.extend(device.extent());
+    }
+}
+
 /// Adds the collectives that a device lacks, and completes those that it has.
 pub fn merge(device: &mut Device, new: Vec<Collective>) {
     let lacking = complete(device, new, true);

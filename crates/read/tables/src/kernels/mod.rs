@@ -29,7 +29,7 @@ pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16
     let known =
         trace.devices.iter().flat_map(|device| &device.kernels).map(|kernel| kernel.span).reduce(Interval::hull);
     match rounded::resolution(&rows) {
-        Some(_) if known.is_some() => rounded::take_times(&mut rows, &ops, trace),
+        Some(_) if known.is_some() => rows = rounded::with_times_of(trace, &rows, &ops),
         Some(resolution) => {
             let fault = match resolution {
                 LATEST => "it has no start times".into(),
@@ -56,7 +56,7 @@ pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16
     }
     if tables.len() > 1 {
         // The export of one iteration repeats rows of the whole export.
-        rows.dedup_by_key(|row| (row.device, row.span, row.stream, row.task));
+        rows.dedup_by(|a, b| (a.device, a.span, a.stream, a.task) == (b.device, b.span, b.stream, b.task));
     }
     let first_op = trace.ops.len();
     trace.ops.extend(ops);

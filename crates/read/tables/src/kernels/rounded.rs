@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use npuprof_base::LATEST;
+use npuprof_base::{LATEST, LargeVec};
 use npuprof_model::{Interval, Nanos, Op, Sym, Trace};
 use rustc_hash::FxHashMap;
 
@@ -51,18 +51,18 @@ pub fn lay_out(rows: &mut [KernelRow], resolution: Nanos) {
 }
 
 /// Gives each row the times of the trace's kernel of the same name and duration, and drops the others.
-pub fn take_times(rows: &mut Vec<KernelRow>, ops: &[Op], trace: &Trace) {
+pub fn with_times_of(trace: &Trace, rows: &[KernelRow], ops: &[Op]) -> LargeVec<KernelRow> {
     let mut spans = FxHashMap::<(Sym, Nanos), VecDeque<Interval>>::default();
     let mut kernels: Vec<_> = trace.devices.iter().flat_map(|device| &device.kernels).collect();
     kernels.sort_by_key(|kernel| kernel.span.start);
     for kernel in kernels {
         spans.entry((trace.op(kernel).name, kernel.span.duration())).or_default().push_back(kernel.span);
     }
-    rows.retain_mut(|row| {
-        let Work::Kernel(op, _) = row.work else { return false };
+    let timed = |row: &KernelRow| {
+        let Work::Kernel(op, _) = row.work else { return None };
         let (name, duration) = (ops[op as usize].name, row.span.duration());
-        let found = [0, 1, -1].into_iter().find_map(|off| spans.get_mut(&(name, duration + off))?.pop_front());
-        row.span = found.unwrap_or(row.span);
-        found.is_some()
-    });
+        let span = [0, 1, -1].into_iter().find_map(|off| spans.get_mut(&(name, duration + off))?.pop_front())?;
+        Some(KernelRow { span, ..*row })
+    };
+    rows.iter().filter_map(timed).collect()
 }

@@ -36,7 +36,7 @@ pub struct KernelRow {
 /// The rows of all the kernel tables of a run.
 #[derive(Default)]
 pub struct KernelRows {
-    pub rows: Vec<KernelRow>,
+    pub rows: LargeVec<KernelRow>,
     pub counters: Vec<(String, LargeVec<f64>)>,
     /// By the cells that describe each.
     pub ops: Interner<Vec<u8>, Op>,
