@@ -16,6 +16,7 @@ use npuprof_format::layout::find_captures;
 use npuprof_input::Budget;
 use npuprof_input::Input;
 use npuprof_input::InputKind;
+use npuprof_insight::diff::{Run, Sampling};
 use npuprof_insight::{self as insight, By, Diff, Selection, Summary, Top};
 use npuprof_model::Needs;
 use npuprof_perfetto::TraceFile;
@@ -102,7 +103,7 @@ fn other_formats(input: &Input, out: &Path) {
 pub fn answers(input: &Path, out: &Path) {
     let (inputs, by) = (Input::find(input).unwrap_or_default(), By::Shape);
     inputs.iter().for_each(|input| other_formats(input, out));
-    let question = insight::Question { by: Some(by), ..insight::Question::default() };
+    let question = insight::Question { by: Some(by), sampling: Sampling::All, ..insight::Question::default() };
     let database = Database::new("SELECT count(*) FROM kernels, steps UNION SELECT count(*) FROM markers, collectives");
     let (database, mut summary, mut report) = (database.unwrap(), Summary::default(), Report::default());
     for mut trace in inputs.iter().flat_map(|one| one.load(Needs::ALL, &Progress::default())) {
@@ -115,6 +116,9 @@ pub fn answers(input: &Path, out: &Path) {
     report.html("fuzz", &inputs.iter().map(Input::id).collect::<Vec<_>>(), &Selection::default());
     if summary.check(input).is_ok() {
         text::top::text(&Top::new(&summary, by), "fuzz", None);
-        text::diff::text(&Diff::new(&summary, &summary, by), [input; 2], by, None);
+        let run = Run::of(&summary, by);
+        if let Ok(diff) = Diff::new([&run; 2], by, &Selection::default()) {
+            text::diff::text(&diff, [input; 2], None);
+        }
     }
 }

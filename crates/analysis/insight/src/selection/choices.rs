@@ -61,6 +61,10 @@ impl Choices {
         self.kernel_types = first_few(self.kernel_types.union(&other.kernel_types));
     }
 
+    pub(crate) fn has_work(&self) -> bool {
+        !self.streams.is_empty()
+    }
+
     /// The error for a selection that left nothing of the ranks under `root`.
     pub fn refuse(&self, root: &Path) -> Error {
         if self.streams.is_empty() {

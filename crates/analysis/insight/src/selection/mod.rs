@@ -48,6 +48,11 @@ pub struct Scope<'a> {
 }
 
 impl Selection {
+    /// Whether it picks single launches, whose time says more than that of the steps around them.
+    pub fn picks_launches(&self) -> bool {
+        self.kernel.is_some() || self.skip.is_some() || self.last.is_some()
+    }
+
     /// The selected devices of a trace.
     pub fn scopes<'a>(&'a self, trace: &'a Trace) -> Vec<Scope<'a>> {
         let devices = trace.devices.iter().filter(|device| allows(&self.devices, device.id));
@@ -71,7 +76,7 @@ impl Selection {
                 end: self.to.map_or(LATEST, |to| to.time(trace.start)).min(extent.end).max(start),
             });
         }
-        if self.kernel.is_some() || self.skip.is_some() || self.last.is_some() {
+        if self.picks_launches() {
             scope.is_picked = Some(self.pick_kernels(&scope));
         }
         if self.skip.is_some() || self.last.is_some() {

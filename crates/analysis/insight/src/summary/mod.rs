@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use npuprof_attribution::{Attribution, Occupations};
 use npuprof_base::Error;
 use npuprof_causality::{Digest, Options};
-use npuprof_model::{Breakdown, Device, Fact, Has, Interval, Nanos, Source, Step, Trace, TraceId};
+use npuprof_model::{Breakdown, Device, Fact, Has, Nanos, Source, Step, Trace, TraceId};
 use npuprof_utilisation::Utilisation;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,7 @@ pub use self::modules::ModuleTime;
 pub use self::rates::Rates;
 use self::time::SelectedTime;
 pub use self::time::StepTime;
+use crate::diff::{Sampler, Samples, Sampling};
 use crate::{Choices, Preparation, Scope, Selection};
 
 /// Each device's graph has as many steps as fit into this many kernels, but at least one.
@@ -48,14 +49,13 @@ pub struct Question {
     pub by: Option<By>,
     /// How many of the longest idle gaps to keep.
     pub gaps: usize,
-    /// Leave out what comes before a device's first step and after its last.
-    pub trim_to_steps: bool,
+    pub sampling: Sampling,
 }
 
 impl Default for Question {
     fn default() -> Self {
         let (preparation, selection) = Default::default();
-        Self { preparation, selection, by: Some(By::Type), gaps: 10, trim_to_steps: false }
+        Self { preparation, selection, by: Some(By::Type), gaps: 10, sampling: Sampling::None }
     }
 }
 
@@ -74,6 +74,9 @@ pub struct Summary {
     pub after_synchronising: Vec<Idle>,
     /// In order of path.
     pub modules: Vec<ModuleTime>,
+    /// What a comparison needs, of the devices and of the host.
+    pub(crate) samples: Samples,
+    pub(crate) host_samples: Samples,
     most_gaps: usize,
     /// Of all graphs, dropped ones included.
     nodes: usize,
@@ -118,14 +121,17 @@ impl Summary {
     pub fn of(trace: &Trace, question: &Question) -> Self {
         let (attribution, occupations) = rayon::join(|| Attribution::of(trace), || Occupations::of(trace));
         let (derived, mut summary) = (Derived { attribution, occupations }, Self::default());
-        for mut scope in question.selection.scopes(trace) {
-            if let (true, Some(first), Some(last)) = (question.trim_to_steps, scope.steps.first(), scope.steps.last()) {
-                scope.narrow(Interval { start: first.window.start, end: last.window.end });
-            }
-            summary.merge(Self::of_device(&scope, &derived, question));
+        let sampler = Sampler::new(trace, &derived.attribution, question);
+        for scope in question.selection.scopes(trace) {
+            summary.merge(Self::of_device(&scope, &derived, question, sampler.as_ref()));
         }
+        summary.host_samples = sampler.map(|sampler| sampler.of_host()).unwrap_or_default();
         let has_only_host = !trace.has.contains(Fact::Kernels) && trace.has.contains(Fact::Modules);
-        if summary.workers.is_empty() && has_only_host && question.by == Some(By::Module) {
+        if summary.workers.is_empty()
+            && has_only_host
+            && question.by == Some(By::Module)
+            && question.sampling != Sampling::All
+        {
             return Self::of_host(trace, &derived.attribution, &question.selection);
         }
         if summary.workers.is_empty() {
@@ -145,7 +151,7 @@ impl Summary {
         Self { workers, modules: modules::times(&scope, attribution, &Default::default()), ..Self::default() }
     }
 
-    fn of_device(scope: &Scope, derived: &Derived, question: &Question) -> Self {
+    fn of_device(scope: &Scope, derived: &Derived, question: &Question, sampler: Option<&Sampler>) -> Self {
         let Scope { trace, device, .. } = *scope;
         let has_stated_step = scope.steps.iter().any(|step| step.stated.is_some());
         if scope.kernels().next().is_none() && scope.collectives().next().is_none() && !has_stated_step {
@@ -165,7 +171,7 @@ impl Summary {
             || (groups::of_kernels(scope, attribution, &utilisation, question.by), digest()),
             || {
                 let time = SelectedTime::of(scope);
-                let idle = idle::explain(scope, derived, &time, question.gaps);
+                let idle = idle::explain(scope, derived, &time, question);
                 (time, idle)
             },
         );
@@ -195,6 +201,8 @@ impl Summary {
             kernels,
             collectives: groups::of_collectives(scope, attribution, question.by),
             modules: modules::times(scope, attribution, &idle.of_modules),
+            samples: sampler.map(|sampler| sampler.of_device(scope, &idle.of_steps)).unwrap_or_default(),
+            host_samples: Samples::default(),
             gaps: idle.longest,
             idle: idle.sums,
             after_synchronising: idle.after_synchronising,
@@ -215,6 +223,8 @@ impl Summary {
         Idle::merge_all(&mut self.idle, other.idle);
         Idle::merge_all(&mut self.after_synchronising, other.after_synchronising);
         ModuleTime::merge_all(&mut self.modules, other.modules);
+        self.samples.merge(other.samples);
+        self.host_samples.merge(other.host_samples);
         self.gaps.extend(other.gaps);
         self.gaps.sort_by_key(|gap| (Reverse(gap.duration_ns), gap.rank, gap.capture, gap.device, gap.start_ns));
         self.most_gaps = self.most_gaps.max(other.most_gaps);
@@ -226,8 +236,9 @@ impl Summary {
         self.choices.merge(other.choices);
     }
 
-    pub fn has_steps(&self) -> bool {
-        self.workers.iter().any(|worker| !worker.steps.is_empty())
+    /// Whether it has operators to compare, and nothing of a device could have been selected.
+    pub fn is_of_host_alone(&self) -> bool {
+        self.workers.is_empty() && self.host_samples != Samples::default() && !self.choices.has_work()
     }
 
     /// Fails if nothing was selected under `root`, and says what could have been.

@@ -18,6 +18,7 @@ pub use self::heavy::{BlockBalance, Heavy, heaviest};
 pub use self::module_tree::FoldedModule;
 pub use self::steps::Phase;
 pub use self::sweep::Variant;
+use crate::diff::Samples;
 use crate::findings::{self, Finding};
 use crate::summary::{Gap, Idle, ModuleTime, StepTime, UNATTRIBUTED, Worker, regroup};
 use crate::waits::Waits;
@@ -59,6 +60,9 @@ pub struct Top {
     pub groups: Vec<npuprof_causality::Group>,
     /// Each is the mean of the devices.
     pub steps: Vec<StepTime>,
+    /// What `diff` needs of a saved answer, beside the fields above.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<Samples>,
     /// The kernels that have a count of operations, by type, data type and shape. The heaviest comes first.
     #[serde(skip)]
     pub shapes: Vec<Heavy>,
@@ -125,6 +129,7 @@ impl Top {
             devices: devices(workers, &waits),
             groups: job.groups(),
             steps: steps::mean_of_devices(workers),
+            baseline: summary.samples.baseline(),
             shapes,
             has: workers.iter().map(|worker| worker.has).fold(Has::default(), Has::union),
             is_benchmark: workers.iter().all(|worker| worker.is_benchmark),

@@ -100,6 +100,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         force: args.force,
         question: top::question(
             &args.groups,
+            &args.output,
             Question { selection: Selection { steps: args.step, ..Selection::default() }, ..Question::default() },
         ),
     };

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use npuprof_answers::text::{self, Format};
+use npuprof_insight::diff::Sampling;
 use npuprof_insight::{Question, Summary, Top};
 
 use super::options::{FilterArgs, FormatArgs, GroupArgs, PathArgs};
@@ -38,13 +39,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let paths = args.input.paths();
-    let (summary, code) = args.load.summarize(paths, &question(&args.groups, args.filter.into()))?;
+    let (summary, code) = args.load.summarize(paths, &question(&args.groups, &args.output, args.filter.into()))?;
     print(&summary, paths, &args.groups, &args.output)?;
     Ok(code)
 }
 
-pub fn question(groups: &GroupArgs, usual: Question) -> Question {
-    Question { by: Some(groups.by), gaps: groups.limit.unwrap_or(0).clamp(usual.gaps, MAX_GAPS), ..usual }
+pub fn question(groups: &GroupArgs, output: &FormatArgs, usual: Question) -> Question {
+    let sampling = if output.format() == Format::Json { Sampling::Baseline } else { Sampling::None };
+    Question { by: Some(groups.by), gaps: groups.limit.unwrap_or(0).clamp(usual.gaps, MAX_GAPS), sampling, ..usual }
 }
 
 pub fn print(summary: &Summary, paths: &[PathBuf], groups: &GroupArgs, output: &FormatArgs) -> anyhow::Result<()> {

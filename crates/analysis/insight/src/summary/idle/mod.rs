@@ -15,7 +15,8 @@ use self::causes::{Behind, Cutter, Piece, Surroundings};
 pub use self::rows::{Cause, Gap, Idle, IdleKind, Moment};
 use super::Derived;
 use super::time::SelectedTime;
-use crate::Scope;
+use crate::diff::Sampling;
+use crate::{Question, Scope};
 
 const GAPS_PER_CHUNK: usize = 1 << 13;
 
@@ -25,6 +26,8 @@ pub(super) struct Idleness {
     pub longest: Vec<Gap>,
     /// The time in which the host had not yet submitted the next task, set-up included.
     pub starved: Nanos,
+    /// The sums of each of the scope's steps, if a comparison wants them.
+    pub of_steps: Vec<Vec<Idle>>,
     /// By the innermost module that the host was in.
     pub of_modules: FxHashMap<ModuleId, Nanos>,
 }
@@ -61,8 +64,9 @@ struct Explainer<'a> {
     around: &'a Surroundings<'a>,
 }
 
-/// It keeps the `count` longest gaps, and as many of set-up.
-pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, count: usize) -> Idleness {
+/// It keeps as many of the longest gaps as the question asks for, and as many of set-up.
+pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, question: &Question) -> Idleness {
+    let count = question.gaps;
     let explainer = Explainer { scope, derived, around: &Surroundings::of(scope, derived) };
     let holes: Intervals = scope.device.holes.iter().copied().collect();
     // A gap that touches a hole may be far shorter than it looks.
@@ -80,8 +84,11 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, cou
     let longest = [&gaps, &setup].map(|gaps| longest(gaps, &scope.device.steps, count)).concat();
     let sums = explainer.rows(tally.sums);
     let longest = longest.par_iter().map(|&gap| explainer.describe(gap, &sums, &time.setup)).collect();
+    let of_step = |step: &Step| explainer.rows(explainer.tally(&gaps.within(step.window).collect::<Intervals>()).sums);
+    let steps = if question.sampling == Sampling::All { &scope.steps[..] } else { &[] };
     Idleness {
         sums,
+        of_steps: steps.par_iter().map(of_step).collect(),
         after_synchronising: explainer.rows(tally.after_synchronising),
         longest,
         starved,

@@ -1,22 +1,25 @@
 //! `top`, `diff`, `sql` and `report`.
 
 mod bad_input;
+mod comparing;
 mod faults;
 mod known_answers;
 mod places;
 mod planted;
 mod selection;
+mod steps;
 mod totals;
 mod whatif;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use npuprof_sim::{Job, Rank};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Ran, command, finish, npuprof};
+use crate::support::{Ran, command, finish, npuprof, reference};
 
 /// Four steps of 53 kernels.
 fn job(ranks: u32) -> Job {
@@ -27,6 +30,13 @@ fn simulate(job: &Job) -> (TempDir, Vec<Rank>) {
     let dir = tempfile::tempdir().unwrap();
     let ranks = job.write(dir.path()).unwrap();
     (dir, ranks)
+}
+
+/// The folder that one of the reference simulators writes.
+fn play(simulator: &str, options: &str) -> TempDir {
+    let (dir, script) = (tempfile::tempdir().unwrap(), reference(&format!("simulators/{simulator}")));
+    finish(Command::new("python3").args([&script, dir.path()]).args(options.split_whitespace())).exits(0);
+    dir
 }
 
 #[track_caller]
