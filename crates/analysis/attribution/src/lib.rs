@@ -36,19 +36,25 @@ pub struct Attribution<'a> {
     forward_of: FxHashMap<SpanId, SpanId>,
     /// For each kind of span, whether it is an operator of PyTorch's dispatcher, such as `aten::mm`.
     is_dispatched: Vec<bool>,
+    /// For each kind of span, whether it is a backward operator or the autograd engine's range around one.
+    is_backward: Vec<bool>,
 }
 
 impl<'a> Attribution<'a> {
     pub fn of(trace: &'a Trace) -> Self {
         let (host, strings) = (&trace.host, &trace.strings);
         let (lines, mut tree) = (Lines::of(host, strings), ModuleTree::default());
-        let forward_of = pair_with_forward(host);
+        let is_backward =
+            host.kinds().iter().map(|kind| kind.is_backward || strings[kind.name].starts_with("autograd::engine::"));
+        let is_backward: Vec<_> = is_backward.collect();
+        let forward_of = pair_with_forward(host, &is_backward);
         let has_modules = host.kinds().iter().any(|kind| kind.category == Category::Module);
         let spans = if has_modules || !lines.frames.is_empty() { host.spans() } else { &[] };
         let mut owners = Vec::<Owner>::with_capacity(spans.len());
         for (index, span) in spans.iter().enumerate() {
             let kind = &host.kinds()[span.kind.index()];
-            let forward = kind.is_backward.then(|| forward_of.get(&SpanId::new(index)).copied()).flatten();
+            let forward =
+                is_backward[span.kind.index()].then(|| forward_of.get(&SpanId::new(index)).copied()).flatten();
             let mut owner = forward.or(span.parent).map_or_else(Owner::default, |source| owners[source.index()]);
             if kind.category == Category::Module {
                 owner.module = Some(tree.enter(owner.module, kind.name, strings));
@@ -63,7 +69,16 @@ impl<'a> Attribution<'a> {
         let is_dispatched =
             host.kinds().iter().map(|kind| kind.category == Category::Operator && strings[kind.name].contains("::"));
         let is_dispatched = is_dispatched.collect();
-        Self { host, strings, modules: tree.modules, lines: lines.frames, owners, forward_of, is_dispatched }
+        Self {
+            host,
+            strings,
+            modules: tree.modules,
+            lines: lines.frames,
+            owners,
+            forward_of,
+            is_dispatched,
+            is_backward,
+        }
     }
 
     /// In order of first call. A parent comes before its children.
@@ -111,7 +126,7 @@ impl<'a> Attribution<'a> {
         if self.forward_of.is_empty() {
             return None;
         }
-        let backward = self.host.lineage(span).find(|&outer| self.host.kind(outer).is_backward)?;
+        let backward = self.host.lineage(span).find(|&outer| self.is_backward[self.host.span(outer).kind.index()])?;
         self.forward_of.get(&backward).copied()
     }
 }
@@ -119,14 +134,14 @@ impl<'a> Attribution<'a> {
 /// Whether a span is a backward operator that has a forward one, or an operator directly beneath one.
 fn is_paired_backward(host: &Host, forward_of: &FxHashMap<SpanId, SpanId>, span: usize) -> bool {
     let mut operators = host.lineage(SpanId::new(span)).take_while(|&id| host.kind(id).category == Category::Operator);
-    operators.any(|id| host.kind(id).is_backward && forward_of.contains_key(&id))
+    operators.any(|id| forward_of.contains_key(&id))
 }
 
 /// Gives each backward operator the latest forward operator with its sequence number.
 ///
 /// Recomputation runs forward operators inside a backward one, on a thread that counts for itself. So those are kept
 /// apart, and serve only the backward operators that are nested as well.
-fn pair_with_forward(host: &Host) -> FxHashMap<SpanId, SpanId> {
+fn pair_with_forward(host: &Host, is_backward: &[bool]) -> FxHashMap<SpanId, SpanId> {
     let mut pairs = FxHashMap::default();
     if !host.kinds().iter().any(|kind| kind.is_backward) {
         return pairs;
@@ -150,6 +165,12 @@ fn pair_with_forward(host: &Host) -> FxHashMap<SpanId, SpanId> {
         };
         if let Some(&forward) = forward {
             pairs.insert(id, forward);
+            // torch_npu does not number the engine's range around a node, in which a bias's gradient is summed.
+            if let Some(range) =
+                parent.filter(|&range| is_backward[host.span(range).kind.index()] && host.span(range).number.is_none())
+            {
+                pairs.entry(range).or_insert(forward);
+            }
         }
     }
     pairs

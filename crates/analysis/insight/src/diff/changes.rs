@@ -111,7 +111,9 @@ impl Change {
 /// The greatest effect first, and the unchanged last.
 pub(super) fn of_groups(groups: &[Group], per_launch: bool) -> Vec<Change> {
     let mut changes: Vec<_> = groups.iter().map(|group| Change::of(group, per_launch)).collect();
-    changes.sort_by_key(|change| (change.verdict == Verdict::Unchanged, Reverse(change.effect_ns.abs())));
+    changes.sort_by_key(|change| {
+        (change.verdict == Verdict::Unchanged, Reverse(change.effect_ns.abs()), change.effect_ns)
+    });
     changes
 }
 

@@ -11,7 +11,7 @@ use super::partners::{Pairing, Replacement, Through, folded, shared_ancestors};
 use super::places::classes_in;
 use super::run::{Run, StepRow};
 use super::samples::Aspect;
-use super::steps::MatchedSteps;
+use super::steps::{MatchedSteps, with_gaps};
 
 pub(super) struct Comparison<'a> {
     pub times: [Breakdown; 2],
@@ -33,7 +33,7 @@ struct Launches {
 
 impl<'a> Comparison<'a> {
     pub fn of_steps(runs: [&'a Run; 2], steps: [&[StepRow]; 2]) -> Self {
-        let matched = MatchedSteps::of(steps);
+        let matched = MatchedSteps::of(with_gaps(steps).each_ref().map(Vec::as_slice));
         let mean = matched.mean_step();
         let weights = Weights::of_steps(runs.map(|run| &run.samples), &matched.classes);
         Self { times: mean.times, noise: mean.noise, description: matched.description(&mean), weights, launches: None }

@@ -28,6 +28,15 @@ impl Part {
         let values = || values.iter().map(|&value| value as f64);
         Self::of_sums(weight, values().count() as f64, values().sum(), values().map(|value| value * value).sum())
     }
+
+    /// The spread of the differences within pairs, around their common ratio. What lengthens both of a pair alike is
+    /// then no noise.
+    pub fn of_pairs(weight: f64, before: &[Nanos], after: &[Nanos]) -> Self {
+        let [first, second] = [before, after].map(|values| Self::of(weight, values));
+        let ratio = second.mean / first.mean.max(1.0);
+        let squares = before.iter().zip(after).map(|(&before, &after)| (after as f64 - ratio * before as f64).powi(2));
+        Self { variance: squares.sum::<f64>() / (first.count - 1.0).max(1.0), ..first }
+    }
 }
 
 pub(super) fn time_of(parts: &[Part]) -> f64 {
@@ -52,15 +61,6 @@ pub(super) fn of_difference(sides: &[Vec<Part>; 2]) -> Option<f64> {
     let (variance, doubt) =
         terms.fold((0.0, 0.0), |(sum, doubt), (term, degrees): (f64, f64)| (sum + term, doubt + term * term / degrees));
     Some(if variance > 0.0 { student(variance * variance / doubt) * variance.sqrt() } else { 0.0 })
-}
-
-/// The same for the mean difference within pairs. What lengthens both of a pair alike is then no noise.
-pub(super) fn of_pairs(pairs: &[[Nanos; 2]]) -> Option<f64> {
-    let count = Some(pairs.len() as f64).filter(|&count| count > FEWEST_DEGREES)?;
-    let [before, after] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side] as f64).sum::<f64>());
-    let ratio = after / before.max(1.0);
-    let squares: f64 = pairs.iter().map(|&[before, after]| (after as f64 - ratio * before as f64).powi(2)).sum();
-    Some(student(count - 1.0) * (squares / (count * (count - 1.0))).sqrt())
 }
 
 /// The 99.5th percentile of Student's distribution, from its series in the inverse of the degrees of freedom.

@@ -70,8 +70,21 @@ impl<'a> CalledOperators<'a> {
         spans.filter(|&span| self.is_dispatched[self.trace.host.span(span).kind.index()])
     }
 
+    fn forward(&self, operator: SpanId) -> Option<SpanId> {
+        self.attribution.forward(operator).and_then(|forward| self.around(forward))
+    }
+
+    /// A test of whether an operator is met for the first time. All that compute the gradients of one count as one.
+    pub(super) fn first_meetings(&self) -> impl FnMut(SpanId) -> bool {
+        let mut is_met = vec![[false; 2]; self.around.len()];
+        move |operator| {
+            let forward = self.forward(operator);
+            !std::mem::replace(&mut is_met[forward.unwrap_or(operator).index()][usize::from(forward.is_some())], true)
+        }
+    }
+
     pub(super) fn name(&self, operator: SpanId) -> OperatorName {
-        let forward = self.attribution.forward(operator).and_then(|forward| self.around(forward));
+        let forward = self.forward(operator);
         OperatorName { name: self.trace.host.kind(forward.unwrap_or(operator)).name, is_backward: forward.is_some() }
     }
 }

@@ -65,6 +65,7 @@ pub(super) struct StepRow {
     #[serde(default)]
     pub phase: StepPhase,
     pub tokens: Option<u64>,
+    pub gap_ns: Option<Nanos>,
 }
 
 impl StepRow {
@@ -84,7 +85,13 @@ impl Run {
             time: without(device.time, worker.setup),
             steps: device.steps,
         };
-        let step = |one: &StepTime| StepRow { step: one.step, time: one.time, phase: one.phase, tokens: one.tokens };
+        let step = |one: &StepTime| StepRow {
+            step: one.step,
+            time: one.time,
+            phase: one.phase,
+            tokens: one.tokens,
+            gap_ns: one.gap_ns,
+        };
         Self {
             ranks: top.ranks,
             findings: serde_json::to_value(&top.findings).and_then(serde_json::from_value).unwrap_or_default(),

@@ -78,7 +78,7 @@ impl<'a> Sampler<'a> {
             return Samples::default();
         }
         let (trace, strings, mut pieces) = (self.trace, &self.trace.strings, Pieces::default());
-        let mut is_called = vec![false; if self.operators.is_some() { trace.host.spans().len() } else { 0 }];
+        let mut is_new = self.operators.as_ref().map(CalledOperators::first_meetings);
         let mut add = |work, span, launched: &Launched, layer| {
             let operator = launched.cause.and_then(|cause| self.operators.as_ref()?.around(cause));
             let work = match work {
@@ -87,7 +87,7 @@ impl<'a> Sampler<'a> {
                 }
                 other => other,
             };
-            let begins_call = operator.is_none_or(|call| !std::mem::replace(&mut is_called[call.index()], true));
+            let begins_call = operator.zip(is_new.as_mut()).is_none_or(|(call, is_new)| is_new(call));
             pieces.add(self.signature(work, launched.cause, operator, layer), span, begins_call);
         };
         let communication = strings.find("COMMUNICATION");
@@ -119,11 +119,12 @@ impl<'a> Sampler<'a> {
     pub fn of_host(&self) -> Samples {
         let (trace, selection, mut pieces) = (self.trace, &self.question.selection, Pieces::default());
         let Some(operators) = self.operators.as_ref().filter(|_| self.wants_all()) else { return Samples::default() };
+        let mut is_new = operators.first_meetings();
         for call in operators.all() {
             pieces.add(
                 self.signature(Work::Operator, Some(call), Some(call), None),
                 trace.host.span(call).span(),
-                true,
+                is_new(call),
             );
         }
         let mut steps = trace.host_steps();

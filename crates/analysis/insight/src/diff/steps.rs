@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use npuprof_base::LATEST;
 use npuprof_base::statistics::{median, share};
 use npuprof_base::units::counted;
 use npuprof_model::{Breakdown, Nanos, StepPhase};
@@ -107,6 +108,21 @@ impl MatchedSteps {
     }
 }
 
+/// Adds the gap before each step to it, and the usual gap to the first. Marked steps may leave time between them that
+/// inferred ones include, and a slowdown may lie there.
+pub(super) fn with_gaps(sides: [&[StepRow]; 2]) -> [Vec<StepRow>; 2] {
+    let are_known = sides.iter().all(|steps| steps.iter().any(|step| step.gap_ns.is_some()));
+    sides.map(|steps| {
+        let usual = median(steps.iter().filter_map(|step| step.gap_ns));
+        let lengthened = |step: &StepRow| {
+            let gap = if are_known { step.gap_ns.unwrap_or(usual).clamp(0, LATEST - step.time.duration_ns) } else { 0 };
+            let gap = Breakdown { duration_ns: gap, idle_ns: gap, ..Breakdown::default() };
+            StepRow { time: Breakdown::sum([step.time, gap].into_iter()), ..*step }
+        };
+        steps.iter().map(lengthened).collect()
+    })
+}
+
 fn durations(steps: &[StepRow]) -> Vec<Nanos> {
     steps.iter().map(|step| step.time.duration_ns).collect()
 }
@@ -170,9 +186,9 @@ fn mean_step(classes: &[Alike], kept: &[Alike]) -> MeanStep {
     let apart = noise::of_difference(&[0, 1].map(|side| parts(side, |time| time.duration_ns)));
     let is_paired =
         |[before, after]: &Alike| before.iter().map(|step| step.step).eq(after.iter().map(|step| step.step));
-    let pairs = kept.iter().flat_map(|[before, after]| before.iter().zip(after));
-    let pairs: Vec<_> = pairs.map(|(before, after)| [before, after].map(|step| step.time.duration_ns)).collect();
-    let paired = noise::of_pairs(&pairs).filter(|_| kept.iter().all(is_paired));
+    let pairs =
+        weighted().map(|(weight, [before, after])| Part::of_pairs(weight, &durations(before), &durations(after)));
+    let paired = kept.iter().all(is_paired).then(|| noise::of_difference(&[pairs.collect(), Vec::new()])).flatten();
     let count = |classes: &[Alike]| classes.iter().flatten().map(Vec::len).sum::<usize>();
     let noise = apart.into_iter().chain(paired).reduce(f64::min);
     MeanStep { times: [0, 1].map(time), noise, one_offs: count(classes) - count(kept) }

@@ -18,6 +18,8 @@ pub struct StepTime {
     pub layers: Option<u32>,
     /// Of the kernels that have a count of operations.
     pub flops: Option<u64>,
+    /// The idle time between the step before and this one, which lies in neither. `None` for the first.
+    pub gap_ns: Option<Nanos>,
 }
 
 pub(super) struct SelectedTime {
@@ -71,7 +73,21 @@ impl SelectedTime {
             let own = (first..kernels.len()).take_while(|&place| kernels[place].span.start < window.end);
             let flops = own.filter(|&place| scope.has_kernel(place)).filter_map(|place| utilisation.work(place).flops);
             let flops = flops.reduce(u64::saturating_add);
-            (time.duration_ns > 0).then_some(StepTime { step: id, time, inferred, phase, tokens, layers, flops })
+            let earlier =
+                &scope.device.steps[..scope.device.steps.partition_point(|one| one.window.start < window.start)];
+            let gap = earlier.last().map(|before| Interval { start: before.window.end, end: window.start });
+            let is_whole = step.stated.is_none() && time.duration_ns == window.duration();
+            let gap_ns = gap.filter(|_| is_whole).map(|gap| self.activity.within(gap).idle_ns);
+            (time.duration_ns > 0).then_some(StepTime {
+                step: id,
+                time,
+                inferred,
+                phase,
+                tokens,
+                layers,
+                flops,
+                gap_ns,
+            })
         };
         scope.steps.iter().filter_map(measure).collect()
     }

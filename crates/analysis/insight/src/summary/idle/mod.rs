@@ -26,7 +26,7 @@ pub(super) struct Idleness {
     pub longest: Vec<Gap>,
     /// The time in which the host had not yet submitted the next task, set-up included.
     pub starved: Nanos,
-    /// The sums of each of the scope's steps, if a comparison wants them.
+    /// The sums of each of the scope's steps with the gap before it, if a comparison wants them.
     pub of_steps: Vec<Vec<Idle>>,
     /// By the innermost module that the host was in.
     pub of_modules: FxHashMap<ModuleId, Nanos>,
@@ -84,7 +84,11 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, que
     let longest = [&gaps, &setup].map(|gaps| longest(gaps, &scope.device.steps, count)).concat();
     let sums = explainer.rows(tally.sums);
     let longest = longest.par_iter().map(|&gap| explainer.describe(gap, &sums, &time.setup)).collect();
-    let of_step = |step: &Step| explainer.rows(explainer.tally(&gaps.within(step.window).collect::<Intervals>()).sums);
+    let of_step = |step: &Step| {
+        let earlier = scope.device.steps.partition_point(|one| one.window.start < step.window.start);
+        let start = scope.device.steps[..earlier].last().map_or(step.window.start, |before| before.window.end);
+        explainer.rows(explainer.tally(&gaps.within(Interval { start, ..step.window }).collect::<Intervals>()).sums)
+    };
     let steps = if question.sampling == Sampling::All { &scope.steps[..] } else { &[] };
     Idleness {
         sums,

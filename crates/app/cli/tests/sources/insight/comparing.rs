@@ -99,8 +99,10 @@ fn one_model_under_two_profilers_has_the_same_modules_and_operators() {
         let row = operators.iter().find(|row| row["name"] == name).unwrap();
         ["before_count", "after_count"].map(|side| row[side].as_f64().unwrap())
     };
-    let expected = [[9.0, 9.0], [4.0, 4.0], [2.0, 2.0], [0.0, 1.0]];
-    assert_eq!(["aten::linear", "aten::matmul", "aten::layer_norm", "aten::to"].map(calls), expected);
+    let names = ["aten::linear", "aten::linear (backward)", "aten::matmul", "aten::layer_norm"];
+    assert_eq!(names.map(calls), [[9.0; 2], [9.0; 2], [4.0; 2], [2.0; 2]]);
+    let unmatched: Vec<_> = operators.iter().filter(|row| !is_matched(row)).map(|row| &row["name"]).collect();
+    assert_eq!(unmatched, ["aten::to"]);
 }
 
 #[test]

@@ -68,12 +68,12 @@ fn a_healthy_job_has_no_stall_or_slow_rank_and_passes_the_gate() {
 }
 
 #[test]
-fn runs_are_compared_per_step_only_if_both_have_steps() {
+fn runs_are_compared_per_step_whatever_their_length_and_marks() {
     let [(short, _), (long, _), (unmarked, _)] =
         [job(1), Job { kernels: 424, ..job(1) }, Job { step_marks: false, ..job(1) }].map(|job| simulate(&job));
-    for (other, per_step) in [(long, true), (unmarked, false)] {
+    for other in [long, unmarked] {
         let answer = diff(short.path(), other.path(), "--json").exits(0).json();
-        assert_eq!(answer["per_step"], per_step);
+        assert_eq!(answer["per_step"], true);
         assert!(answer["change"].as_f64().unwrap().abs() < 0.05, "{answer}");
     }
 }

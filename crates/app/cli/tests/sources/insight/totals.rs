@@ -7,6 +7,7 @@ use std::process::Command;
 
 use npuprof_base::Progress;
 use npuprof_input::Input;
+use npuprof_insight::diff::Sampling;
 use npuprof_insight::{By, Preparation, Question, Summary, Top};
 use npuprof_model::Needs;
 use npuprof_sim::Job;
@@ -67,10 +68,11 @@ fn the_views_have_what_happened() {
 #[test]
 fn summaries_that_were_sent_as_json_combine_to_the_local_answer_in_any_order() {
     let (dir, _) = simulate(&job(3));
+    let question = Question { sampling: Sampling::Baseline, ..Question::default() };
     let sent = |input: &Input| {
         let mut trace = input.load(Needs::default(), &Progress::default()).unwrap();
         Preparation::default().apply(&mut trace).unwrap();
-        serde_json::from_str(&serde_json::to_string(&Summary::of(&trace, &Question::default())).unwrap()).unwrap()
+        serde_json::from_str(&serde_json::to_string(&Summary::of(&trace, &question)).unwrap()).unwrap()
     };
     let summaries: Vec<Summary> = Input::find(dir.path()).unwrap().iter().rev().map(sent).collect();
     let mut combined = Top::new(&summaries.into_iter().collect(), By::Type);
