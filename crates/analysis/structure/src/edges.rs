@@ -24,7 +24,8 @@ pub(crate) fn edges(sequence: &Sequence, cores: &[Range<usize>]) -> Vec<usize> {
     let closes = |gap: &Range<usize>| ends_alike(gap) && head.ends_with(&symbols[gap.start + tail.len()..gap.end]);
     let is_closed = between.iter().any(closes);
     let idle = sequence.idle_times();
-    let by_pause = cuts_by_pause(symbols, &idle, &between);
+    let narrowed = |gap: &Range<usize>| if first.len() > 1 { between_passes(symbols, gap) } else { gap.clone() };
+    let by_pause = cuts_by_pause(symbols, &idle, &between.iter().map(narrowed).collect::<Vec<_>>());
     let cut = |(gap, by_pause): (&Range<usize>, usize)| {
         if is_closed && ends_alike(gap) { gap.start + tail.len() } else { by_pause }
     };
@@ -44,12 +45,19 @@ pub(crate) fn edges(sequence: &Sequence, cores: &[Range<usize>]) -> Vec<usize> {
         let is_joined = start <= slack && idle[..=start].iter().all(|&pause| pause < usual_pause / 2);
         edges.insert(0, if is_joined { 0 } else { start });
     }
-    if tail.len() + slack >= ending {
+    if tail.len() + slack >= ending || first.len() > 1 && has_any(tail, Roles::SAMPLING) {
         let (expected, farthest) = (symbols.len().min(last.end + ending), symbols.len().min(last.end + 2 * ending));
         let alike = (last.end..=farthest).filter(|&end| symbols[end - 1] == last_symbol);
         edges.push(alike.min_by_key(|end| end.abs_diff(expected)).unwrap_or(expected));
     }
     edges
+}
+
+/// The part of a stretch that follows one step's sampling and leads up to the next step's embedding.
+fn between_passes(symbols: &[Symbol], gap: &Range<usize>) -> Range<usize> {
+    let end = gap.clone().rfind(|&place| symbols[place].roles.has(Roles::EMBEDDING)).unwrap_or(gap.end);
+    let sampling = (gap.start..end).find(|&place| symbols[place].roles.has(Roles::SAMPLING));
+    sampling.map_or(gap.start, |place| place + 1)..end
 }
 
 /// A lone step is the whole run, unless parts of other steps lie beside it.

@@ -21,6 +21,8 @@ impl Roles {
     /// It works on a list of tensors, as optimizers do that have no kernel of their own.
     pub const FOR_EACH: Self = Self(1 << 7);
     pub const COLLECTIVE: Self = Self(1 << 8);
+    /// It picks the next token.
+    pub const SAMPLING: Self = Self(1 << 9);
 
     /// Whether it has any of these.
     #[inline]
@@ -44,6 +46,7 @@ impl Roles {
             (Self::DECODING, attends && any(&op_type, &["paged", "incre", "decode"])),
             (Self::NORM, any(&op_type, &["rmsnorm", "rms_norm", "layernorm", "layer_norm", "rsqrt"])),
             (Self::EMBEDDING, name.contains("embedding") && !any(&name, &["rotary", "rope", "pos"]) && !is_backward),
+            (Self::SAMPLING, any(&op_type, &["argmax", "multinomial"])),
             (Self::BACKWARD, is_backward),
             (Self::OPTIMIZER, optimizes),
             (Self::FOR_EACH, any(&op_type, &["foreach", "multi_tensor_apply"]) && !op_type.contains("copy")),

@@ -205,6 +205,14 @@ fn steps_may_differ_in_their_kernels_and_in_how_they_begin() {
     assert_eq!(layers, (0..16).flat_map(|layer| [layer; 10]).collect::<Vec<_>>().repeat(12));
 }
 
+#[test]
+fn a_pause_after_the_embedding_does_not_end_a_step() {
+    let layers = "RmsNorm MatMul Attention MatMul SwiGlu MatMul ".repeat(3);
+    let pass = format!("Embedding Arange wait Index {layers} MatMul wait ArgMax ");
+    let trace = run_of(&format!("Ones {}", [pass.as_str(); 4].join("Cat Max Equal Cumsum ")), None);
+    assert_eq!(kernels_in_steps(&trace), [27, 27, 27, 23]);
+}
+
 /// Ranges of 100 µs, 1 ms apart. So many kernels follow each, of which only the first is launched inside it.
 fn annotated(ranges: &[(&str, i64)], step_at: Option<&str>) -> Trace {
     let (mut trace, host, mut spans) = (empty_trace(), HostBuilder::default(), Vec::new());

@@ -70,8 +70,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         (by == By::Capture, "diff compares two runs; `npuprof top --by capture` compares many"),
     ];
     if let Some((_, message)) = misuse.into_iter().find(|&(is_misused, _)| is_misused) {
-        terminal::warn(format_args!("error: {message}"));
-        return Ok(exit::USAGE);
+        return Err(exit::usage(message));
     }
     let question = Question { by: Some(by), sampling: Sampling::All, ..args.filter.into() };
     let read = |side: usize| {

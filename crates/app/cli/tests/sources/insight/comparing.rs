@@ -30,7 +30,7 @@ fn change(answer: &Value) -> f64 {
 fn a_benchmark_is_judged_by_its_launches_and_not_by_its_start_up() {
     let [before, slower, longer] =
         ["11x10 --start-up 90", "11x30", "40x10 --start-up 300"].map(|runs| play("kernel_job", runs));
-    for before in [before.path(), &stored("top-1-benchmark.json")] {
+    for before in [before.path(), &stored("100a136/top-benchmark.json")] {
         let answer = diff(before, slower.path(), "--fail-above 3% --json").exits(1).json();
         assert!((1.8..2.2).contains(&change(&answer)) && answer["per_step"] == false, "{answer}");
         assert!((29_000..32_000).contains(&number(&answer["kernels"][0]["after_launch_ns"])), "{answer}");
@@ -41,7 +41,7 @@ fn a_benchmark_is_judged_by_its_launches_and_not_by_its_start_up() {
 #[test]
 #[ignore = "needs the reference simulators"]
 fn the_saved_answer_of_the_first_release_gates_a_server() {
-    let baseline = stored("top-1-serving.json");
+    let baseline = stored("100a136/top-serving.json");
     let [same, slower] =
         ["--steps 22 --seed 2", "--steps 22 --seed 3 --scale host=1.2"].map(|options| play("torch_job", options));
     let answer = diff(&baseline, same.path(), "--fail-above 3% --json").exits(0).json();
