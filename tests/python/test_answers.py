@@ -6,10 +6,13 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import npuprof
 import pyarrow as pa
 import pytest
+
+FEW_STEPS = pytest.mark.filterwarnings("ignore:There are too few samples")
 
 
 def command(*words):
@@ -47,12 +50,31 @@ def test_memory_names_what_holds_the_peak(tmp_path):
     assert [(row["name"], row["bytes"]) for row in memory.holders.rows()] == [("aten::mul", 3072), ("aten::add", 1024)]
 
 
+def test_whatif_is_what_the_command_prints(root, job):
+    faster = job.whatif({"chip": 0.5, "host": 0.5, "link": 0.5})
+    scales = [f"--scale={what}=0.5" for what in ["chip", "host", "link"]]
+    assert faster.to_json() == command("whatif", root, *scales, "--json")
+    assert faster.after_ns < faster.before_ns and job.whatif().after_ns is None
+    assert "total_ns" in faster.critical_path.columns
+
+
 def test_a_job_is_parsed_once(root, tmp_path):
     job = npuprof.open(shutil.copytree(root, tmp_path / "copy"))
     kernels = len(job.kernels)
     shutil.rmtree(tmp_path / "copy")
     assert job.top()["kernel_count"] == job.sql("SELECT count(*) AS n FROM kernels").rows()[0]["n"] == kernels
     assert len(job.operators) > 0 and npuprof.diff(job, job).change == 0
+
+
+@FEW_STEPS
+def test_diff_takes_jobs_paths_and_saved_answers(root, job, tmp_path):
+    saved = tmp_path / "baseline.json"
+    saved.write_text(job.top().to_json())
+    same = npuprof.diff(saved, root, fail_above=3)
+    assert (same.change, same.failed) == (0, False)
+    ranks = npuprof.diff(npuprof.open(root, ranks=0), npuprof.open(root, ranks=1), by="name")
+    assert ranks["kernels"] == json.loads(command("diff", root, "--rank=0:1", "--by=name", "--json"))["kernels"]
+    assert len(ranks.kernels) > 0 and "|" in ranks.markdown
 
 
 def test_a_query_gives_typed_columns_and_names_its_mistakes(job):
@@ -87,3 +109,14 @@ def test_a_notebook_shows_a_kernel_s_name_as_text(tmp_path):
         shown = [job.top("name")._repr_html_(), job.kernels._repr_html_()]
     assert all("&lt;script&gt;x" in page and "<script>" not in page for page in shown)
     assert {each.filename for each in caught} == {__file__}
+
+
+@FEW_STEPS
+def test_the_notebook_in_the_manual_runs(root, tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    for name in ["profiles", "baseline"]:
+        Path(name).symlink_to(root)
+    exec(manual.split("## In a notebook\n\n```python\n")[1].split("```")[0], {})
+    before, after = map(int, capsys.readouterr().out.split()[-2:])
+    assert 0 < after <= before
