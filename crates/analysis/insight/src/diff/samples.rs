@@ -1,6 +1,7 @@
 //! What a comparison keeps of some ranks: the time of each group of work, with its spread, for each class of step.
 
 use std::cmp::Reverse;
+use std::num::ParseIntError;
 
 use npuprof_model::{Nanos, StepPhase};
 use serde::{Deserialize, Serialize};
@@ -72,7 +73,7 @@ impl Aspect {
 pub(super) type Class = (StepPhase, Option<u64>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "SavedTally", into = "SavedTally")]
+#[serde(try_from = "SavedTally", into = "SavedTally")]
 pub(super) struct Tally {
     pub class: Class,
     /// Launches of kernels, or calls of operators.
@@ -82,17 +83,20 @@ pub(super) struct Tally {
     pub squares: u128,
 }
 
-type SavedTally = (StepPhase, Option<u64>, u64, Nanos, f64);
+/// The squares are text, because readers of JSON round or refuse numbers of their size.
+type SavedTally = (StepPhase, Option<u64>, u64, Nanos, String);
 
 impl From<Tally> for SavedTally {
     fn from(Tally { class: (phase, tokens), runs, sum, squares }: Tally) -> Self {
-        (phase, tokens, runs, sum, squares as f64)
+        (phase, tokens, runs, sum, squares.to_string())
     }
 }
 
-impl From<SavedTally> for Tally {
-    fn from((phase, tokens, runs, sum, squares): SavedTally) -> Self {
-        Self { class: (phase, tokens), runs, sum: sum.max(0), squares: squares as u128 }
+impl TryFrom<SavedTally> for Tally {
+    type Error = ParseIntError;
+
+    fn try_from((phase, tokens, runs, sum, squares): SavedTally) -> Result<Self, Self::Error> {
+        Ok(Self { class: (phase, tokens), runs, sum: sum.max(0), squares: squares.parse()? })
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use npuprof::ray::{Gathered, Request};
 use npuprof_answers::text;
 use npuprof_input::Input;
+use npuprof_insight::diff::Sampling;
 use npuprof_insight::{By, Question, Selection, Summary, Top};
 use npuprof_memory as memory;
 use pyo3::prelude::*;
@@ -26,7 +27,7 @@ pub fn order(
     let memory = memory_limit.map(memory::parse_size).transpose().map_err(|remedy| invalid("memory_limit", &remedy))?;
     let steps = steps.map(str::parse).transpose().map_err(|remedy| invalid("steps", remedy))?;
     let selection = Selection { steps, ..Selection::default() };
-    let question = Question { selection, by: Some(grouping(by)?), ..Question::default() };
+    let question = Question { selection, by: Some(grouping(by)?), sampling: Sampling::Baseline, ..Question::default() };
     Order::new(Request { root, out, database_only, memory, force, question })
 }
 
