@@ -42,7 +42,8 @@ def trace_handler(
     theirs(None if dir_name is None else os.fspath(dir_name), worker_name, analyse_flag=False)
 
     def handle(profiler: Any) -> None:
-        folder = getattr(getattr(profiler, "prof_if", None), "prof_path", None)
+        # Old releases pass the inner object itself.
+        folder = getattr(getattr(profiler, "prof_if", profiler), "prof_path", None)
         if not analyse_flag:
             return
         if not folder:

@@ -7,8 +7,8 @@ from collections import Counter
 from contextlib import closing
 from decimal import Decimal, InvalidOperation
 
-# torch_npu works some times out in doubles of microseconds since 1970, which are 0.25 apart.
-TOLERANCE = Decimal("0.26")
+# torch_npu works some times out in doubles of microseconds since 1970, which are 0.25 apart, and subtracts them.
+TOLERANCE = Decimal("0.5")
 # Those that docs/pytorch.md lists under "Differences from torch_npu".
 KNOWN_DIFFERENCES = {("StepTraceTime", "free"), ("StepTraceTime", "stage")}
 # They say how the file was made, or only give names to the numbers in other tables.
@@ -83,6 +83,9 @@ def compare(reference, folder):
         if not ours.get(name):
             problems.append(f"{name} is missing")
             continue
+        if any(row.get("name") == "Enqueue" for row in rows):
+            # Old releases do not say what was put into the queue.
+            ours[name] = [{**row, "name": "Enqueue"} if row["cat"] == "enqueue" else row for row in ours[name]]
         columns = [column for column in rows[0] if (name, column) not in KNOWN_DIFFERENCES]
         if lacking := [column for column in columns if column not in ours[name][0]]:
             problems.append(f"{name} lacks the columns {lacking}")

@@ -120,8 +120,9 @@ def test_marks_and_ranges_arrive(domains, tmp_path):
     profile, _ = record(tmp_path, "mark", "--lean", *([f"--domains={domains}"] if domains else []))
     names = ["None"] if RELEASE == "oldest" else ["default", "kept"] + ([] if domains else ["dropped"])
     found = sql(profile, "SELECT name, device_end_ns > device_start_ns FROM markers WHERE name GLOB '[mo][an]*'")
-    kinds = [("mark", None), ("on host", None), ("on stream", 1)]
-    assert found == [(f"{kind} {name}", on_device) for name in names for kind, on_device in kinds]
+    # The oldest release puts every mark on the current stream.
+    kinds = [("mark", 0 if RELEASE == "oldest" else None), ("on host", None), ("on stream", 1)]
+    assert sorted(found) == sorted((f"{kind} {name}", on_device) for name in names for kind, on_device in kinds)
 
 
 @pytest.mark.skipif(not os.environ.get("RIG_SPEED"), reason="takes minutes and an optimised build; set RIG_SPEED=1")
