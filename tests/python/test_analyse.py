@@ -86,6 +86,27 @@ def test_it_works_in_daemon_workers_also_after_the_parent_used_it(profiles, star
     assert result.outputs["analyse.done"].exists()
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_worker_that_is_forked_during_an_analysis_does_not_keep_its_lock(profiles):
+    (profile,) = profiles(1)
+    running = threading.Thread(target=analyse, args=[profile])
+    running.start()
+    # With several workers, one is all but sure to be forked while the lock is held.
+    workers = []
+    while running.is_alive() and len(workers) < 20:
+        workers.append(multiprocessing.get_context("fork").Process(target=time.sleep, args=[60], daemon=True))
+        workers[-1].start()
+    running.join()
+    lock = os.open(profile, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    finally:
+        os.close(lock)
+        for worker in workers:
+            worker.kill()
+            worker.join()
+
+
 def test_other_threads_run_meanwhile_and_ctrl_c_stops_it(profiles):
     started, blocked = profiles(2)
 

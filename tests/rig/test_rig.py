@@ -127,7 +127,7 @@ def test_marks_and_ranges_arrive(domains, tmp_path):
 
 @pytest.mark.skipif(not os.environ.get("RIG_SPEED"), reason="takes minutes and an optimised build; set RIG_SPEED=1")
 def test_the_job_stands_still_a_hundredth_as_long(shim, tmp_path):
-    seconds, large = {}, ["--handler=torch_npu", "--layers=24", "--steps=33"]
+    seconds, large = {}, ["--handler=torch_npu", "--lean", "--layers=24", "--steps=33"]
     for name, way in [("torch_npu", {"shim": shim}), ("npuprof", {"wrapped": True})]:
         profile, printed = record(tmp_path / name, "train", *large, seconds=1800, **way)
         seconds[name] = float(re.search(r"stood still for (\S+) s", printed)[1])

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::discovery::{Discovery, Role};
 use crate::run::{Holdings, Run};
-use crate::sources::{Loader, exports_with_kernels};
+use crate::sources::{Loader, exports_with_kernels, has_lost_framework};
 use crate::{InputKind, ProfilesOrCaptures, exports, jobs};
 
 /// The profile of one rank, from any source, that is not yet loaded.
@@ -176,7 +176,11 @@ impl Input {
         let Ok(run) = self.run() else { return Vec::new() };
         match (&run.archive, &run.holdings) {
             (Some(archive), _) => vec![archive.archive().into()],
-            (None, Holdings::Raw) => ProfilesOrCaptures::raw_data(&run.path),
+            (None, Holdings::Raw) => {
+                let stand_ins = has_lost_framework(&run.path).then(|| exports_with_kernels(&run.path)).flatten();
+                let stand_ins = stand_ins.into_iter().flatten().filter(|file| file.role != Role::Health);
+                ProfilesOrCaptures::raw_data(&run.path).into_iter().chain(stand_ins.map(|file| file.path)).collect()
+            }
             _ => run.files().iter().filter(|file| file.role != Role::Health).map(|file| file.path.clone()).collect(),
         }
     }

@@ -39,7 +39,7 @@ fn fullness(trace: &Trace) -> (usize, usize, usize) {
 }
 
 /// torch_npu up to 2.1.0.post10 deletes `FRAMEWORK/` when it has exported it.
-fn has_lost_framework(profile: &Path) -> bool {
+pub fn has_lost_framework(profile: &Path) -> bool {
     let was_recorded = |info: Document| {
         let activities = info.0.get("config").and_then(|config| config.pointer("/common_config/activities"));
         activities.is_some_and(|activities| activities.to_string().contains("ProfilerActivity.CPU"))

@@ -1,5 +1,6 @@
 //! Puts a single HTML page in place under the rule for outputs. The page itself says what it was made from.
 
+use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -29,10 +30,10 @@ struct Stamp {
 }
 
 /// An input's files with records, in few enough bytes for a job of thousands of ranks.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Extent {
-    files: usize,
-    bytes: u64,
+    /// The number of files and their bytes, by the CRC-32 of the path of their folder.
+    folders: BTreeMap<u32, (u32, u64)>,
     digest: u32,
     /// The digest of the file that says when the collection began.
     start: Option<u32>,
@@ -42,17 +43,26 @@ impl Extent {
     fn of(input: &Input) -> Self {
         let raw = RawFiles::list(&input.path, &input.raw_data());
         let records = || raw.files().iter().filter(|file| file.has_records());
+        let mut folders = BTreeMap::<_, (u32, u64)>::new();
+        for file in records() {
+            let folder = file.file.strip_suffix(file.name()).unwrap_or_default();
+            let (files, bytes) = folders.entry(crc32fast::hash(folder.as_bytes())).or_default();
+            (*files, *bytes) = (*files + 1, *bytes + file.bytes);
+        }
         Self {
-            files: records().count(),
-            bytes: records().map(|file| file.bytes).sum(),
+            folders,
             digest: records().map(|file| file.digest).fold(0, u32::wrapping_add),
             start: raw.files().iter().find(|file| file.is_start()).map(|file| file.digest),
         }
     }
 
-    /// The same collection has more, as when a copy has gone on.
-    fn has_grown_from(self, then: Self) -> bool {
-        then.start.is_some() && self.start == then.start && self.files >= then.files && self.bytes > then.bytes
+    /// Whether it has the same files, or is the same collection with more, as when a copy has gone on.
+    fn covers(&self, then: &Self) -> bool {
+        let has_no_less = |(folder, then): (_, &(u32, u64))| {
+            self.folders.get(folder).is_some_and(|now| now.0 >= then.0 && now.1 >= then.1)
+        };
+        let has_grown = self.folders != then.folders && then.folders.iter().all(has_no_less);
+        self.start == then.start && (self.digest == then.digest || then.start.is_some() && has_grown)
     }
 }
 
@@ -100,9 +110,9 @@ fn why_kept(path: &Path, folder: &Path, new: &Stamp, is_complete: impl Fn() -> b
         _ => {}
     }
     let is_there = |(place, then): &&(String, Extent)| {
-        let covers = |now: Extent| now == *then || now.has_grown_from(*then);
         let in_its_place = || Input::find(&folder.join(place)).unwrap_or_default();
-        new.inputs.iter().any(|&(_, now)| covers(now)) || in_its_place().iter().map(Extent::of).any(covers)
+        new.inputs.iter().any(|(_, now)| now.covers(then))
+            || in_its_place().iter().any(|now| Extent::of(now).covers(then))
     };
     let (place, _) = old.inputs.iter().find(|input| !is_there(input))?;
     Some(format!("it cannot be made again, because {} is gone or has lost data", folder.join(place).display()))

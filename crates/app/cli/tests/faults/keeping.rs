@@ -32,7 +32,7 @@ fn analysed_profile() -> (TempDir, PathBuf) {
 fn assert_refused(line: &str, folder: &Path, reason: &str) {
     let before = contents(folder);
     let stderr = npuprof(line, folder).exits(1).stderr;
-    assert!(["kept", "-o OUT", reason].iter().all(|text| stderr.contains(text)), "{line}: {stderr}");
+    assert!([": kept", "-o OUT", reason].iter().all(|text| stderr.contains(text)), "{line}: {stderr}");
     assert!(contents(folder) == before, "{line}");
 }
 
@@ -69,6 +69,16 @@ fn the_vendor_s_outputs_give_way_only_to_those_of_a_complete_profile() {
     assert_refused("torch DIR", &profile, "the table mine");
     fs::remove_dir_all(profile.join("FRAMEWORK")).unwrap();
     assert_refused("torch DIR", &profile, "torch.op_range");
+}
+
+#[test]
+fn what_was_made_from_exports_in_place_of_raw_data_stays_when_those_go() {
+    let (_folder, profile) = analysed_profile();
+    fs::remove_dir_all(profile.join("FRAMEWORK")).unwrap();
+    let lines = ["report DIR --allow-partial", "export DIR --format parquet --allow-partial"];
+    lines.iter().for_each(|line| drop(npuprof(line, &profile).exits(0)));
+    fs::remove_dir_all(profile.join(TORCH_OUTPUT)).unwrap();
+    lines.iter().for_each(|line| assert_refused(line, &profile, "is gone"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
@@ -54,6 +55,8 @@ struct World {
     raw: BTreeSet<String>,
     /// The content of each output that must survive, with the name that it had.
     irreplaceable: BTreeMap<Vec<u8>, String>,
+    /// Raw data was damaged while there were outputs, or an output was edited.
+    has_been_harmed: bool,
 }
 
 impl World {
@@ -97,8 +100,13 @@ impl World {
         self.irreplaceable.insert(self.outputs()[name].clone(), name.clone());
     }
 
-    fn run(&self, setup: &str, line: &str) {
+    fn inode(&self, name: &str) -> u64 {
+        fs::metadata(self.profile.join(name)).unwrap().ino()
+    }
+
+    fn run(&mut self, setup: &str, line: &str) {
         let before = self.outputs();
+        let inodes: BTreeMap<_, _> = before.keys().map(|name| (name, self.inode(name))).collect();
         let ran = finish(npuprof_after(setup).current_dir(&self.profile).args(line.split(' ')));
         assert!(matches!(ran.code, 0 | 1 | 3), "{line}: {}", ran.stderr);
         assert!(
@@ -106,7 +114,13 @@ impl World {
             "{line} failed, and changed something"
         );
         // What can be made again must not be kept in the way either.
-        assert!(!self.irreplaceable.is_empty() || !ran.stderr.contains("kept"), "{line}: {}", ran.stderr);
+        assert!(self.has_been_harmed || !ran.stderr.contains(": kept"), "{line}: {}", ran.stderr);
+        // A new file with the same bytes shows that the damage did not matter to it.
+        for (name, bytes) in self.outputs() {
+            if inodes.get(&name) != Some(&self.inode(&name)) {
+                self.irreplaceable.remove(&bytes);
+            }
+        }
     }
 
     fn apply(&mut self, action: &Action) {
@@ -126,6 +140,7 @@ impl World {
             }),
             Action::EditOutput(index) => self.edit(index),
         }
+        self.has_been_harmed |= !self.irreplaceable.is_empty();
     }
 }
 
@@ -142,7 +157,8 @@ proptest! {
     fn no_sequence_loses_an_output_that_cannot_be_made_again(actions in prop::collection::vec(action(), 8..14)) {
         let folder = TempDir::new().unwrap();
         let profile = small_profile(folder.path(), 1);
-        let mut world = World { raw: contents(&profile).into_keys().collect(), profile, irreplaceable: BTreeMap::new() };
+        let raw = contents(&profile).into_keys().collect();
+        let mut world = World { raw, profile, irreplaceable: BTreeMap::new(), has_been_harmed: false };
         for action in &actions {
             world.apply(action);
             let present: BTreeSet<_> = world.outputs().into_values().collect();

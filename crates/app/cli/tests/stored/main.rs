@@ -34,3 +34,16 @@ fn a_bundle_of_version_1_opens_with_its_captures_and_databases() {
     let kernels = npuprof("sql DIR select(count(*))from(kernels) --csv", &job).exits(0).stdout;
     assert_eq!(kernels.lines().last(), Some("17"));
 }
+
+/// What torch_npu 2.7.1.post4 and npuprof's collector recorded of `tests/rig/job.py train --layers 2 --steps 3`.
+const RIG_CAPTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/torch-npu-2.7.1.tar.gz");
+
+#[test]
+fn a_decoder_under_the_real_framework_has_its_steps_layers_and_modules() {
+    // Each of the two layers has seven linear modules, and each of those has one product forward and two backward.
+    let query = "SELECT step, inferred, layers, tokens, count(*) FROM kernels JOIN steps USING (step)
+        JOIN modules USING (module_id)
+        WHERE type = 'MatMulV2' AND class = 'Linear' AND path LIKE '%DecoderLayer_' || layer || '/%' GROUP BY 1";
+    let rows = finish(support::command().args(["sql", RIG_CAPTURE, query, "--csv"])).exits(0).stdout;
+    assert_eq!(Vec::from_iter(rows.lines().skip(1)), ["1,1,2,48,42", "2,1,2,48,42", "3,1,2,48,42"]);
+}
