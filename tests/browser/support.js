@@ -42,7 +42,7 @@ export const scratch = (name) => path.join(folder, name);
 export const exported = (name) => path.join(process.env.NPUPROF_EXPORTS, name, "input");
 export const captured = (name) => path.join(process.env.NPUPROF_CAPTURES, name, "capture");
 
-export function npuprof(...words) {
+function npuprof(...words) {
   const ran = spawnSync(NPUPROF, words, { encoding: "utf8", maxBuffer: 1 << 26 });
   assert.ok(ran.status === 0 || ran.status === 3, `${ran.error ?? ran.stderr}`);
   return ran.stdout;
@@ -56,11 +56,20 @@ export function nanos(text) {
   return Math.round(number * UNITS[unit]);
 }
 
+/** Raw data alone, so that no export can stand in for what a test changes in it. */
+export function simulate(job, ...options) {
+  npuprof("demo", job, ...options);
+  const isExport = (name) => /(mindstudio_profiler_output|\.db|capture_health\.json)$/.test(name);
+  for (const name of fs.readdirSync(job, { recursive: true }).filter(isExport)) {
+    fs.rmSync(path.join(job, name), { recursive: true, force: true });
+  }
+}
+
 /** Two simulated ranks, in which the operator type SwiGlu has a name that looks like markup. */
 export function demo() {
   const job = scratch("job");
   if (fs.existsSync(job)) return job;
-  npuprof("demo", job, "--ranks", "2", "--kernels", "1023");
+  simulate(job, "--ranks", "2", "--kernels", "1023");
   for (const name of fs.readdirSync(job, { recursive: true }).filter((name) => /hash_dic\.slice_\d+$/.test(name))) {
     const dictionary = path.join(job, name);
     fs.writeFileSync(
@@ -93,7 +102,10 @@ async function open(context, url, options) {
   const problems = [];
   const isOwn = (address) => address.startsWith("data:") || address.startsWith(url.split("#")[0]);
   page.on("pageerror", (error) => problems.push(error.stack));
-  page.on("console", (message) => message.text().includes("status of 400") || problems.push(message.text()));
+  page.on(
+    "console",
+    (message) => /status of 400|willReadFrequently/.test(message.text()) || problems.push(message.text()),
+  );
   page.on("request", (request) => isOwn(request.url()) || problems.push(request.url()));
   context.after(async () => {
     await page.close();

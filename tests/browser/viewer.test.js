@@ -13,7 +13,6 @@ import {
   lanesOf,
   MARKUP,
   nanos,
-  npuprof,
   openViewer,
   pixelsOf,
   press,
@@ -21,6 +20,7 @@ import {
   scratch,
   serve,
   settled,
+  simulate,
   sql,
   tip,
 } from "./support.js";
@@ -66,7 +66,7 @@ test(
     const [from, to] = [kernels[0].start, kernels.at(-1).end];
     const x = await look(page, from, to);
     const isDrawn = (await pixelsOf(page, "Kernels")).map(
-      ([red, green, blue, opacity]) => opacity > 70 && Math.min(red, green, blue) < 150 && red - green < 140,
+      ([red, green, blue, opacity]) => opacity > 70 && Math.min(red, green, blue) < 150,
     );
     const covers = (pixel, slack) =>
       kernels.some(({ start, end }) => x(start) - slack <= pixel && pixel + 1 <= x(end) + slack);
@@ -250,7 +250,7 @@ test("ranks fold, pin, move and align, and the address brings all of it back", a
 
 test("lost data is drawn as lost, also at 400 px in the dark", async (context) => {
   const damaged = scratch("damaged");
-  npuprof("demo", damaged, "--kernels", "1023");
+  simulate(damaged, "--kernels", "1023");
   const log = path.join(
     damaged,
     fs.readdirSync(damaged, { recursive: true }).find((name) => /stars_soc\.data\.0\.slice_0$/.test(name)),

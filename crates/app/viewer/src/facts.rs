@@ -102,7 +102,8 @@ impl Writer<'_> {
 
     fn launch(&mut self, stream: Option<u32>, launched: Launched, start: Nanos) {
         self.add("Stream", stream.map(|stream| stream.to_string()), Unit::Text);
-        self.add("Since its launch", (launched.at > 0).then_some(start - launched.at), Unit::Ns);
+        let wait = if start >= launched.at { "Since its launch" } else { "Clock skew to its launch" };
+        self.add(wait, (launched.at > 0).then_some(start - launched.at), Unit::Ns);
         self.add("Replayed graph", launched.graph.map(|graph| graph.to_string()), Unit::Text);
     }
 

@@ -6,6 +6,7 @@ mod report;
 mod rivals;
 mod run;
 mod scenario;
+mod view;
 
 use std::env;
 use std::ffi::OsString;
@@ -30,6 +31,9 @@ const EXAMPLES: &str = "Examples:
 struct Options {
     /// What to time [default: all, or with --input the exports that suit it]
     scenarios: Vec<Scenario>,
+    /// Time `npuprof view` instead, on 1, 10 and 100 times the kernels
+    #[arg(long, conflicts_with_all = ["scenarios", "input", "peer", "baseline"])]
+    view: bool,
     /// A capture, a PyTorch profile or a parent of them, in place of the simulated input. It is only read
     #[arg(long, value_name = "DIR")]
     input: Option<PathBuf>,
@@ -82,6 +86,9 @@ fn main() -> Result<()> {
         peer_runs: options.peer_runs,
         scratch: scratch.path(),
     };
+    if options.view {
+        return view::run(&bench);
+    }
     // A peer can take minutes, so what was measured before a failure is still shown.
     let mut results = Vec::new();
     let outcome = scenarios.iter().try_for_each(|&scenario| bench.scenario(scenario).map(|rows| results.push(rows)));

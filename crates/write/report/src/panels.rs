@@ -59,8 +59,8 @@ impl Panels {
 
     /// `inputs` are all that were to be read under `paths`, which the findings' commands name. Times count from `origin`.
     pub fn into_json(mut self, paths: &[&Path], inputs: &[TraceId], origin: Nanos) -> Value {
-        // Findings tell times from the earliest start, and must agree with the ruler.
-        self.summary.workers.iter_mut().for_each(|worker| worker.start = origin);
+        // The time that a finding tells must agree with the ruler, which all ranks share.
+        self.summary.gaps.iter_mut().for_each(|gap| gap.elapsed_ns = gap.start_ns - origin);
         let mut top = Top::new(&self.summary, By::Type);
         if !paths.is_empty() {
             top.name_inputs(paths);

@@ -233,3 +233,38 @@ fn finer_blocks(lanes: &[CoarseLane], gap: &Gap) -> Vec<(usize, Vec<Block>)> {
     };
     lanes.iter().filter_map(finer).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use npuprof_base::Health;
+    use npuprof_insight::{Question, Summary};
+    use npuprof_model::{Kernel, Op, Strings};
+
+    use super::*;
+
+    #[test]
+    fn the_kernels_around_a_gap_stay_apart_where_all_others_are_merged() {
+        let mut trace = Trace::new(TraceId::default(), Strings::default(), Health::new("".as_ref()));
+        let op = trace.add_op(Op::default());
+        trace.device_mut(0).kernels.extend((0..20_000).map(|place| {
+            let start = 1000 + place * 100 + if place < 12_345 { 0 } else { 5000 };
+            let (span, launched) = (Interval { start, end: start + 90 }, Default::default());
+            Kernel { span, launched, op, stream: 0, task: None, layer: None, communicates: false }
+        }));
+        trace.finish();
+        let question = Question { gaps: 1, ..Question::default() };
+        let stored =
+            StoredRank::of(&trace, &question.selection.scopes(&trace), &Summary::of(&trace, &question).gaps, 1000)
+                .unwrap();
+        let blocks = |lane: &Packed| match lane {
+            Packed::Blocks { first, numbers } => (*first as i64, numbers.as_chunks::<5>().0.to_vec()),
+            Packed::Curve { .. } => unreachable!(),
+        };
+        let ((_, coarse), (first, fine)) = (blocks(&stored.lanes[0]), blocks(&stored.closeups[0].lanes[0].1));
+        let edges: Vec<_> = coarse.iter().scan(0, |sum, block| Some(std::mem::replace(sum, *sum + block[3]))).collect();
+        assert!(coarse.len() <= 60 && coarse.iter().map(|block| block[3]).sum::<i64>() == 20_000, "{}", coarse.len());
+        assert!(edges.contains(&first) && edges.contains(&(first + fine.iter().map(|block| block[3]).sum::<i64>())));
+        let gap = fine.iter().position(|block| block[0] == 5010).unwrap();
+        assert!(fine[gap - 50..gap + 50].iter().all(|block| (block[1], block[3]) == (90, 1)));
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use npuprof_base::order;
-use npuprof_model::{Collective, Device, Kernel, Nanos, Step, StepPhase, Sym, Trace};
+use npuprof_model::{Collective, Device, Kernel, Nanos, Quantity, Step, StepPhase, Sym, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -128,7 +128,10 @@ pub(crate) fn streams(trace: &Trace) -> Vec<Track> {
 pub(crate) fn curves(trace: &Trace) -> Vec<Track> {
     let mut tracks = Vec::new();
     for owner @ Owner { place, device, .. } in owners(trace, &[]) {
-        for (index, series) in device.series.iter().enumerate().filter(|(_, series)| !series.points.is_empty()) {
+        let mut all: Vec<_> =
+            device.series.iter().enumerate().filter(|(_, series)| !series.points.is_empty()).collect();
+        all.sort_by_key(|(_, series)| !matches!(series.quantity, Quantity::Allocated(_)));
+        for (index, series) in all {
             let (kind, section) = if series.quantity.is_memory() {
                 (TrackKind::Memory, "Memory")
             } else {

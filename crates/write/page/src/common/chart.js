@@ -57,10 +57,11 @@ export function chart(name, height, draw, show) {
     place = mark ? marks.indexOf(mark) : -1;
     ring.hidden = !mark;
     canvas.style.cursor = mark?.place ? "pointer" : "";
-    if (!mark) return hideTip();
+    if (!mark) return hideTip(canvas);
     styled(ring, { left: `${mark.x}px`, top: `${mark.y}px`, width: `${mark.width}px`, height: `${mark.height}px` });
     const { left, top } = canvas.getBoundingClientRect();
     showTip(
+      canvas,
       mark.lines,
       pointer?.clientX ?? left + mark.x + mark.width / 2,
       pointer?.clientY ?? top + mark.y + mark.height / 2,

@@ -2,7 +2,7 @@
 
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 /** Hues that keep clear of orange, which is communication, and of red, which is trouble. */
-const HUES = [222, 168, 262, 328, 196, 88, 290, 140, 242, 182, 310, 112, 208];
+const HUES = [222, 168, 262, 216, 196, 88, 284, 140, 242, 182, 304, 112, 208];
 
 /** For the few parts of one chart, which must differ from each other. */
 export const PALETTE = ["#3b6fe0", "#14a38b", "#8b5cf6", "#e0609c", "#3aaed8", "#7fa832", "#a9714b", "#5560a8"];

@@ -5,9 +5,12 @@ import { element, styled } from "page/common/dom.js";
 const MARGIN = 14;
 const tip = Object.assign(element("div"), { id: "tip", role: "status" });
 document.body.append(tip);
+/** The canvas that it speaks of. @type {Element | null} */
+let owner = null;
 
-/** Shows some lines beside a point of the window. @param {Lines} lines @param {number} x @param {number} y */
-export function showTip(lines, x, y) {
+/** Shows some lines beside a point of the window. @param {Element} canvas @param {Lines} lines @param {number} x @param {number} y */
+export function showTip(canvas, lines, x, y) {
+  owner = canvas;
   const text = lines.filter(Boolean).join("\n");
   if (tip.textContent !== text) tip.textContent = text;
   styled(tip, { left: "0" });
@@ -17,6 +20,7 @@ export function showTip(lines, x, y) {
   styled(tip, { left: beside(x, tip.offsetWidth, clientWidth), top: beside(y, tip.offsetHeight, clientHeight) });
 }
 
-export function hideTip() {
-  tip.textContent = "";
+/** It stays if another canvas has taken it over. @param {Element} canvas */
+export function hideTip(canvas) {
+  if (owner === canvas) tip.textContent = "";
 }

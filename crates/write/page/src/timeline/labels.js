@@ -15,6 +15,9 @@ function labelOf({ ranks }, row) {
     const flag = (sign, title) =>
       made.append(Object.assign(element("span.bad", sign), { title, role: "img", ariaLabel: title }));
     if (rank.outline?.loss) flag("⚠", rank.outline.loss);
+    const kinds = rank.outline?.tracks.map((track) => track.kind) ?? [];
+    if (kinds.includes("collectives") && !kinds.includes("kernels"))
+      flag("∅", "Its profile has no kernels, so an empty stretch need not be idle.");
     if (rank.outline?.shift === null)
       flag("≠", "It shares no collective with the other ranks, so it keeps its own clock.");
   }
@@ -55,6 +58,7 @@ export class Labels {
         row.rank.isPinned,
         row.rank.outline?.loss,
         row.rank.outline?.shift,
+        row.rank.loaded,
       ]);
       const kept = before.get(row.id);
       const made = kept?.state === state ? kept.made : this.element.appendChild(labelOf(this.timeline, row));

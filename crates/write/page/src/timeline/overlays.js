@@ -8,7 +8,7 @@ import { clamp, duration, exactTime, ticks } from "page/common/units.js";
 export const RULER = 24;
 
 /** @param {Timeline} timeline */
-const ticksOf = ({ view }) => ticks(view.from, view.to, (view.width - view.left) / 100);
+const ticksOf = ({ view }) => ticks(view.from, view.to, Math.max((view.width - view.left) / 100, 4));
 
 /** @param {Pen} pen @param {Timeline} timeline @param {number} height */
 export function paintGrid(pen, timeline, height) {

@@ -38,7 +38,6 @@ export class Timeline extends EventTarget {
   /** A panel is leading it somewhere. */
   isShowing = false;
   #isDue = false;
-  #hasTip = false;
   #tasks = 0;
   #selections = 0;
 
@@ -137,16 +136,15 @@ export class Timeline extends EventTarget {
     const row = cursor.speaks && document.activeElement === this.canvas ? cursor.row : undefined;
     if (pointer) {
       cursor.speaks = false;
-      showTip(probe(this, pointer.x, pointer.y).lines, left + pointer.x, top + pointer.y);
+      showTip(this.canvas, probe(this, pointer.x, pointer.y).lines, left + pointer.x, top + pointer.y);
     } else if (row && (!this.selected || this.boxOf(this.selected)?.isVisible)) {
       const x = this.selected
         ? clamp(view.x(cursor.anchor), ...this.#edges(this.selected))
         : cursor.strip
           ? view.x(cursor.anchor)
           : view.left;
-      showTip(cursor.lines, left + x, top + this.#topOf(row) + (cursor.strip?.top ?? 0) + 8);
-    } else if (this.#hasTip) hideTip();
-    this.#hasTip = Boolean(pointer || row);
+      showTip(this.canvas, cursor.lines, left + x, top + this.#topOf(row) + (cursor.strip?.top ?? 0) + 8);
+    } else hideTip(this.canvas);
   }
 
   forgetPointer() {

@@ -64,11 +64,13 @@ export class Viewport {
     this.show((start + end - length) / 2, (start + end + length) / 2);
   }
 
-  /** Moves as little as brings some of a span into view. @param {Span} span */
+  /** Moves a span away from the edges, unless it is so long that it is in view anyway. @param {Span} span */
   include({ start, end }) {
-    const margin = (this.to - this.from) / 4;
-    if (start > this.to) this.move((start + margin - this.to) / this.nanosPerPixel);
-    if (end < this.from) this.move((end - margin - this.from) / this.nanosPerPixel);
+    const length = this.to - this.from;
+    const near = Math.min(end, start + length / 2);
+    const far = Math.max(start, end - length / 2);
+    if (near > this.to - length / 20) this.move((near + length / 4 - this.to) / this.nanosPerPixel);
+    else if (far < this.from + length / 20) this.move((far - length / 4 - this.from) / this.nanosPerPixel);
   }
 
   /** @param {number} factor */

@@ -68,7 +68,7 @@ fn damage_is_warned_of_and_the_rest_is_used() {
     sql(dir.path(), "SELECT count(*) FROM kernels", "").exits(3);
     diff(dir.path(), &ranks[0].path, "").exits(3);
     let health = report(dir.path(), 3).1["answers"]["health"].take();
-    assert!(health["partial"] == "1" && health["findings"][0][1]["code"] == "no-device-folder", "{health}");
+    assert!(health["partial"] == "1" && health["findings"][0]["code"] == "no-device-folder", "{health}");
 }
 
 #[test]
