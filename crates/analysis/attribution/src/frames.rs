@@ -19,7 +19,9 @@ pub fn is_framework_file(file: &str) -> bool {
     let first_part = in_package.unwrap_or(file).split('/').next().unwrap_or_default();
     let is_standard =
         file.contains("/lib/python3") || STANDARD_LIBRARY.split_whitespace().any(|name| name == first_part);
-    file.starts_with("<frozen") || matches!(first_part, "torch" | "torch_npu") || in_package.is_none() && is_standard
+    file.starts_with("<frozen")
+        || matches!(first_part, "torch" | "torch_npu" | "mindspore")
+        || in_package.is_none() && is_standard
 }
 
 pub(crate) struct Lines {

@@ -5,12 +5,14 @@
 //! field one higher. [`Fields`] gives today's numbers for both.
 
 mod blocks;
+mod mindspore;
 
 use std::path::{Path, PathBuf};
 
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 pub use self::blocks::{Block, Blocks};
+pub use self::mindspore::HostRange;
 use crate::{I64, Ticks, U16, U32, U64, layouts};
 
 pub const FOLDER: &str = "FRAMEWORK";

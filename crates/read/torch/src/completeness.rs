@@ -26,7 +26,11 @@ pub(crate) fn check(torch: &TorchProfile) {
     expect(OpRange::FILE, &|| torch.settings.wants_cpu, "CPU activity was profiled");
     expect(PythonEvent::FILE, &|| has(PythonName::FILE), "the names of Python's functions were written");
     expect(MemoryUsage::FILE, &|| torch.settings.wants_memory && allocates(torch), "profile_memory was on");
-    expect(QueueMark::FILE, &|| has_task_queue(torch), "kernels were launched by a thread that runs no operators");
+    expect(
+        QueueMark::FILE,
+        &|| has(OpRange::FILE) && has_task_queue(torch),
+        "kernels were launched by a thread that runs no operators",
+    );
 }
 
 /// Whether an operator made a tensor on an NPU.

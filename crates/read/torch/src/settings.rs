@@ -55,7 +55,7 @@ impl Settings {
             _ => Level::Two,
         };
         let rank = match &info {
-            Some(info) => info.number("rank_id"),
+            Some(info) => info.number("rank_id").or_else(|| mindspore_rank(info)),
             None => profile.session.sites().find_map(|site| site.rank()),
         };
         let (types, activities) = (config("/experimental_config/_export_type"), config("/common_config/activities"));
@@ -84,6 +84,10 @@ fn read_info(folder: &Path, profile: &Profile) -> Option<Document> {
     };
     profile.health.find(&NO_INFO, &path, cause);
     None
+}
+
+fn mindspore_rank(info: &Document) -> Option<u32> {
+    Document(info.0.get("ms_profiler_info")?.as_object()?.clone()).number("rank_id")
 }
 
 /// Whether a setting is this word, or a list that has it.

@@ -1,6 +1,7 @@
-//! What PyTorch recorded on the host.
+//! What PyTorch or MindSpore recorded on the host.
 
 mod memory;
+mod mindspore;
 mod ops;
 mod python;
 mod queue;
@@ -9,7 +10,9 @@ mod source;
 use npuprof_base::intervals::Interval;
 use npuprof_base::{LargeVec, Nanos};
 use npuprof_capture::Code;
-use npuprof_format::torch::{Block, Collection, Head, MemoryUsage, OpRange, PythonEvent, PythonName, QueueMark};
+use npuprof_format::torch::{
+    Block, Collection, Head, HostRange, MemoryUsage, OpRange, PythonEvent, PythonName, QueueMark,
+};
 
 pub use self::memory::{Allocation, Memory, MemoryEvent, Totals};
 pub use self::ops::{Op, OpId, OpKind, Ops, SEPARATOR};
@@ -53,6 +56,17 @@ pub(crate) struct PythonRequest {
 
 impl Framework {
     pub(crate) fn read(source: &FrameworkFiles, detail: Detail) -> Self {
+        let of_mindspore = mindspore::read(source);
+        let is_used = |name: &str| KNOWN_FILES.contains(&name) || name == HostRange::FILE && of_mindspore.is_some();
+        for path in folder::entries(&source.folder) {
+            if !folder::name_of(&path).starts_with('.') && !is_used(folder::name_of(&path)) {
+                source.profile.health.find(&UNKNOWN_FILE, &path, "it was not used");
+            }
+        }
+        of_mindspore.unwrap_or_else(|| Self::of_pytorch(source, detail))
+    }
+
+    fn of_pytorch(source: &FrameworkFiles, detail: Detail) -> Self {
         let (ops, (queue, python)) =
             rayon::join(|| Ops::read(source), || rayon::join(|| Queue::read(source), || python::read(source)));
         let mut framework = Self { process: process(source).unwrap_or(0), ops, queue, python, ..Self::default() };
@@ -63,11 +77,6 @@ impl Framework {
             let run = |(head, _): (Collection, _)| (source.time(head.start), source.time(head.end));
             runs.extend(block.records().map(run).map(|(start, end)| Interval { start, end: end.max(start) }));
         });
-        for path in folder::entries(&source.folder) {
-            if !folder::name_of(&path).starts_with('.') && !KNOWN_FILES.contains(&folder::name_of(&path)) {
-                source.profile.health.find(&UNKNOWN_FILE, &path, "it was not used");
-            }
-        }
         framework
     }
 

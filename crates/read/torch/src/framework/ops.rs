@@ -43,7 +43,7 @@ pub struct Op {
 }
 
 /// The fields that all runs of one operator from one call site have in common. A field that was not recorded is `None`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct OpKind {
     pub name: Sym,
     pub thread: u32,
@@ -140,7 +140,12 @@ impl Ops {
             source.profile.health.find(&REVERSED, &source.path::<OpRange>(), cause);
         }
         order::sort_by_key(&mut all, |op| (op.start, Reverse(op.end)));
-        let mut ops = Self { all, kinds: kinds.into_values(), threads: FxHashMap::default() };
+        Self::new(all, kinds.into_values())
+    }
+
+    /// From operators in order of start.
+    pub(super) fn new(all: LargeVec<Op>, kinds: Vec<OpKind>) -> Self {
+        let mut ops = Self { all, kinds, threads: FxHashMap::default() };
         ops.nest();
         ops
     }

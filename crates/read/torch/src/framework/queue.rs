@@ -49,9 +49,18 @@ impl Queue {
         });
         // Enqueues and dequeues are each nearly sorted already, so sort them apart.
         let mut taken = marks.take_where(|mark| mark.edge >= QueueMark::DEQUEUE_START);
-        let (mut enqueues, mut dequeues) = rayon::join(|| pair(&mut marks), || pair(&mut taken));
+        let (enqueues, dequeues) = rayon::join(|| pair(&mut marks), || pair(&mut taken));
         let unpaired = marks.len() + taken.len() - 2 * (enqueues.len() + dequeues.len());
         source.skip::<QueueMark>("begins or ends outside the profile", unpaired);
+        Self::new(source, enqueues, dequeues)
+    }
+
+    /// From both sides in any order. A dequeue comes with the name of its task.
+    pub(super) fn new(
+        source: &FrameworkFiles,
+        mut enqueues: LargeVec<Handover>,
+        mut dequeues: LargeVec<Handover>,
+    ) -> Self {
         order::sort_by_key(&mut enqueues, |enqueue| enqueue.correlation);
         order::sort_by_key(&mut dequeues, |dequeue| (dequeue.thread, dequeue.start));
         let consumers = dequeues.chunk_by(|a, b| a.thread == b.thread).map(|own| own[0].thread).collect();

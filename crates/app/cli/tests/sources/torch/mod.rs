@@ -3,6 +3,7 @@
 mod capture;
 mod folders;
 mod framework;
+mod mindspore;
 mod options;
 mod steps;
 mod wrapped;
