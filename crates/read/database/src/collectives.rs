@@ -50,7 +50,7 @@ fn add_collectives(export: &Export, tasks: &mut Tasks) -> Places {
             "count",
             "rankSize",
         ],
-        |[id, device, start, end, name, op_type, call, group, retry, data_type, algorithm, count, size]| {
+        |&[id, device, start, end, name, op_type, call, group, retry, data_type, algorithm, count, size]| {
             let named = name_collective(strings, export.text(name));
             let mut collective = Collective {
                 span: start.until(end)?,
@@ -88,7 +88,7 @@ fn transfers(
     export.database.scan(
         "COMMUNICATION_TASK_INFO",
         ["opId", "globalTaskId", "taskType", "planeId", "srcRank", "dstRank", "transportType", "linkType", "size"],
-        |[op, id, name, plane, own_rank, other_rank, transport, link, size]| {
+        |&[op, id, name, plane, own_rank, other_rank, transport, link, size]| {
             let &(device, collective) = places.get(&op.integer()?)?;
             let (id, start) = (Some(id.id()?), devices.get(&device)?.collectives[collective as usize].span.start);
             // Of the replays of a task, its own is the first that does not end before the collective starts.

@@ -112,7 +112,7 @@ pub fn add(export: &Export, needs: Needs, tasks: &mut Tasks) {
     export.database.scan(
         "TASK_PMU_INFO",
         ["globalTaskId", "name", "value"],
-        |[id, name, value]| {
+        |&[id, name, value]| {
             let &(number, factor) = numbers.get(&name.integer()?)?;
             Some((id.id()?, number, value.real()? * factor))
         },

@@ -15,9 +15,9 @@ pub struct Export<'a> {
 
 impl<'a> Export<'a> {
     pub fn new(database: Database<'a>, strings: Strings) -> Self {
-        let entry = |[id, text]: [Value; 2]| Some((id.integer()?, strings.intern(&text.text())));
+        let entry = |&[id, text]: &[Value; 2]| Some((id.integer()?, strings.intern(&text.text())));
         let texts = database.all("STRING_IDS", ["id", "value"], entry).into_iter().collect();
-        let devices = database.all("NPU_INFO", ["id"], |[id]| id.device());
+        let devices = database.all("NPU_INFO", ["id"], |&[id]| id.device());
         Self { database, strings, first_device: devices.first().copied().unwrap_or(0), texts }
     }
 
@@ -52,7 +52,7 @@ impl<'a> Export<'a> {
     }
 
     pub fn enumeration(&self, table: &str) -> Enumeration {
-        let entry = |[id, name]: [Value; 2]| Some((id.integer()?, name.text().into_owned()));
+        let entry = |&[id, name]: &[Value; 2]| Some((id.integer()?, name.text().into_owned()));
         Enumeration(self.database.all(table, ["id", "name"], entry).into_iter().collect())
     }
 }

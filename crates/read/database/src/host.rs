@@ -41,7 +41,7 @@ pub fn read(export: &Export) -> (Host, Callers) {
     export.database.events(
         "GC_RECORD",
         ["startNs", "endNs", "globalTid"],
-        |[start, end, thread]| Some((start.until(end)?, thread.thread())),
+        |&[start, end, thread]| Some((start.until(end)?, thread.thread())),
         |(Interval { start, end }, thread)| {
             spans.push(HostSpan::new(builder.kind(&collection_kind(&export.strings, thread)), start, end, None));
         },
@@ -54,7 +54,7 @@ fn add_calls(export: &Export, builder: &HostBuilder, spans: &mut LargeVec<HostSp
     export.database.events(
         "CANN_API",
         ["startNs", "endNs", "connectionId", "name", "type", "globalTid"],
-        |[start, end, id, name, level, thread]| {
+        |&[start, end, id, name, level, thread]| {
             Some((start.until(end)?, id.id(), (export.sym(name), level.id(), thread.thread())))
         },
         |(span, id, key @ (name, level, thread))| {
@@ -69,7 +69,7 @@ fn add_calls(export: &Export, builder: &HostBuilder, spans: &mut LargeVec<HostSp
 
 fn add_framework(export: &Export, builder: &HostBuilder, spans: &mut LargeVec<HostSpan>) -> Callers {
     let (types, stacks) = (export.enumeration("ENUM_API_TYPE"), stacks(export, builder));
-    let pair = |[id, connection]: [Value; 2]| Some((id.id()?, connection.integer()? as u32));
+    let pair = |&[id, connection]: &[Value; 2]| Some((id.id()?, connection.integer()? as u32));
     let mut connections = export.database.all("CONNECTION_IDS", ["id", "connectionId"], pair);
     order::sort_by_key(&mut connections, |&(id, _)| id);
     let (mut kinds, mut callers, mut place) = (FxHashMap::default(), Vec::new(), 0);
@@ -88,7 +88,7 @@ fn add_framework(export: &Export, builder: &HostBuilder, spans: &mut LargeVec<Ho
             "callchainId",
             "type",
         ],
-        |[start, end, thread, connection, name, sequence, forward, shapes, data_types, chain, api_type]| {
+        |&[start, end, thread, connection, name, sequence, forward, shapes, data_types, chain, api_type]| {
             let kind = FrameworkKind {
                 name: export.sym(name),
                 thread: thread.thread(),
@@ -140,7 +140,7 @@ fn framework_kind(export: &Export, key: FrameworkKind, api_type: &str, stack: Op
 }
 
 fn stacks(export: &Export, builder: &HostBuilder) -> FxHashMap<u32, StackId> {
-    let frame = |[id, depth, text]: [Value; 3]| Some((id.id()?, depth.id()?, export.sym(text)));
+    let frame = |&[id, depth, text]: &[Value; 3]| Some((id.id()?, depth.id()?, export.sym(text)));
     let mut frames = export.database.all("PYTORCH_CALLCHAINS", ["id", "stackDepth", "stack"], frame);
     order::sort_by_key(&mut frames, |&(id, depth, _)| (id, depth));
     // torch_npu gives each call a chain of its own, so most chains repeat.
@@ -157,7 +157,7 @@ fn stacks(export: &Export, builder: &HostBuilder) -> FxHashMap<u32, StackId> {
 
 /// The steps of `STEP_TIME`, each with its time on the device. A trace prefers PyTorch's ranges where it has them.
 pub fn steps(export: &Export, work: impl Iterator<Item = (Nanos, Interval)>) -> Vec<Step> {
-    let step = |[id, start, end]: [Value; 3]| Some((id.integer()?.try_into().ok()?, start.until(end)?));
+    let step = |&[id, start, end]: &[Value; 3]| Some((id.integer()?.try_into().ok()?, start.until(end)?));
     let mut marks = export.database.all("STEP_TIME", ["id", "startNs", "endNs"], step);
     marks.sort_by_key(|(_, span)| span.start);
     Step::marked_on_host(marks, work)

@@ -53,12 +53,12 @@ pub fn sniff(path: &Path) -> Result<Option<Stated>, Error> {
     let Some(database) = open(path, &health)?.filter(|found| is_profile(found) || found.is_cut()) else {
         return Ok(None);
     };
-    let ranks = database.all("RANK_DEVICE_MAP", ["rankId"], |[rank]| rank.id());
+    let ranks = database.all("RANK_DEVICE_MAP", ["rankId"], |&[rank]| rank.id());
     Ok(Some(Stated { rank: ranks.first().copied(), start: start_of(&database) }))
 }
 
 fn start_of(database: &Database) -> Option<i64> {
-    database.all("SESSION_TIME_INFO", ["startTimeNs"], |[start]| start.time()).first().copied()
+    database.all("SESSION_TIME_INFO", ["startTimeNs"], |&[start]| start.time()).first().copied()
 }
 
 /// Fills a new trace. The caller finishes it.
@@ -140,12 +140,12 @@ fn describe_session(export: &Export, trace: &mut Trace) {
         trace.has.add(Fact::Framework);
     }
     for (id, name) in
-        database.all("NPU_INFO", ["id", "name"], |[id, name]| Some((id.device()?, name.text().into_owned())))
+        database.all("NPU_INFO", ["id", "name"], |&[id, name]| Some((id.device()?, name.text().into_owned())))
     {
         let device = trace.device_mut(id);
         device.hardware = hardware(Some(&name), &device.series);
     }
-    let groups = database.all("META_DATA", ["name", "value"], |[name, value]| {
+    let groups = database.all("META_DATA", ["name", "value"], |&[name, value]| {
         let json = (name.text() == "parallel_group_info").then(|| value.text())?;
         ParallelGroup::all_in(&mut serde_json::Deserializer::from_str(&json)).ok()
     });

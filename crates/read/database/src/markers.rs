@@ -11,7 +11,7 @@ pub fn read(export: &Export, mut runs: Vec<(u32, MarkerRun)>) -> Vec<Marker> {
     export.database.events(
         "MSTX_EVENTS",
         ["startNs", "endNs", "eventType", "message", "globalTid", "domainId", "connectionId"],
-        |[start, end, event_type, message, thread, domain, id]| {
+        |&[start, end, event_type, message, thread, domain, id]| {
             let (span, id) = (start.until(end).or(start.until(start))?, id.id());
             let own = runs[runs.partition_point(|run| Some(run.0) < id)..].iter().take_while(|run| Some(run.0) == id);
             Some(Marker {

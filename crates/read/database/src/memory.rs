@@ -13,7 +13,7 @@ pub fn add(export: &Export, trace: &mut Trace) {
     export.database.scan(
         "NPU_MEM",
         ["deviceId", TIME, "type", "ddr", "hbm"],
-        |[device, time, holder, ddr, hbm]| {
+        |&[device, time, holder, ddr, hbm]| {
             let is_own = export.text(holder).eq_ignore_ascii_case("app");
             let quantity = if is_own { Quantity::UsedByApplication } else { Quantity::UsedOnDevice };
             Some((
@@ -49,7 +49,7 @@ fn add_of_framework(export: &Export, trace: &mut Trace) {
     export.database.scan(
         "MEMORY_RECORD",
         ["deviceId", TIME, "component", "totalAllocated", "totalReserved"],
-        |[device, time, component, totals @ ..]| {
+        |&[device, time, component, totals @ ..]| {
             let pool = match export.text(component) {
                 "PTA" => Pool::Framework,
                 "WORKSPACE" => Pool::Workspace,
@@ -66,7 +66,7 @@ fn add_of_framework(export: &Export, trace: &mut Trace) {
     export.database.scan(
         "OP_MEMORY",
         ["deviceId", "name", "size", "allocationTime", "releaseTime", "activeReleaseTime"],
-        |[device, name, size, start, end, inactive]| {
+        |&[device, name, size, start, end, inactive]| {
             let (device, start) = (export.device(device)?, start.time());
             let pool = start.and_then(|start| other_pools.get(&(device, start))).copied().unwrap_or(Pool::Framework);
             let end = end.time().or(inactive.time()).map(|end| end.max(start.unwrap_or(0)));
@@ -81,7 +81,7 @@ fn add_of_graph_engine(export: &Export, trace: &mut Trace) {
     let mut events = export.database.all(
         "NPU_OP_MEM",
         ["deviceId", TIME, "addr", "type", "size", "operatorName", "totalAllocate", "totalReserve"],
-        |[device, time, address, action, size, name, totals @ ..]| {
+        |&[device, time, address, action, size, name, totals @ ..]| {
             let made =
                 (export.text(action) == "allocate").then(|| (size.integer().unwrap_or(0), export.recorded(name)));
             Some((time.time()?, (export.device(device)?, address.integer()?), made, totals.map(Value::real)))

@@ -50,7 +50,7 @@ pub fn add_frequency(export: &Export, trace: &mut Trace) {
     export.database.scan(
         "AICORE_FREQ",
         ["deviceId", "timestampNs", "freq", "dieId"],
-        |[device, time, mhz, die]| {
+        |&[device, time, mhz, die]| {
             Some((export.device(device)?, (time.time()?, mhz.real()?))).filter(|_| die.id().unwrap_or(0) == 0)
         },
         |(device, point)| add_points(&mut trace.device_mut(device).series, Quantity::Frequency, [point]),
@@ -64,7 +64,7 @@ pub fn add_others(export: &Export, trace: &mut Trace) {
         export.database.scan(
             table,
             ["deviceId", "timestampNs", column, part, kind],
-            |[device, time, value, part, kind]| {
+            |&[device, time, value, part, kind]| {
                 let key = (part.integer().unwrap_or(0), export.sym(kind));
                 Some((export.device(device)?, key, (time.time()?, value.real()? * factor)))
             },

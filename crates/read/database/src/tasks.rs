@@ -115,7 +115,7 @@ fn runs(export: &Export) -> Vec<Run> {
             "taskId",
             "modelId",
         ],
-        |[start, end, device, call, global_id, task_type, context, stream, task, graph]| {
+        |&[start, end, device, call, global_id, task_type, context, stream, task, graph]| {
             Some(Run {
                 span: start.until(end)?,
                 global_id: global_id.id(),
@@ -155,7 +155,7 @@ fn describe(export: &Export, ops: &mut Vec<Op>) -> FxHashMap<u32, Described> {
                 "outputDataTypes",
                 "outputFormats",
             ],
-            |[id, blocks, name, op_type, core, state, tensors @ ..]| {
+            |&[id, blocks, name, op_type, core, state, tensors @ ..]| {
                 let words = [name, op_type, core, state].map(|word| export.sym(word));
                 let tensors = tensors.map(|list| export.sym(list));
                 Some((id.id()?, OpKey { words, blocks: blocks.id().unwrap_or(0), tensors }))

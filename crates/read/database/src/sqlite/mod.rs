@@ -53,7 +53,7 @@ impl<'a> Database<'a> {
         let schema = Table::parse(1, "(type, name, tbl_name, rootpage, sql)");
         let tables = schema.into_iter().map(|table| (plain("sqlite_schema"), table)).collect();
         let mut database = Self { path, health, pages, tables };
-        let found = database.all("sqlite_schema", ["type", "name", "rootpage", "sql"], |[kind, name, root, sql]| {
+        let found = database.all("sqlite_schema", ["type", "name", "rootpage", "sql"], |&[kind, name, root, sql]| {
             let root = root.id().filter(|_| kind.text() == "table")?;
             Some((plain(&name.text()), Table::parse(root, &sql.text())?))
         });
@@ -74,7 +74,7 @@ impl<'a> Database<'a> {
         &self,
         table: &str,
         columns: [&str; N],
-        make: impl Fn([Value; N]) -> Option<T> + Sync,
+        make: impl Fn(&[Value; N]) -> Option<T> + Sync,
     ) -> Vec<T> {
         let mut all = Vec::new();
         self.scan(table, columns, make, |item| all.push(item));
@@ -86,7 +86,7 @@ impl<'a> Database<'a> {
         &self,
         table: &str,
         columns: [&str; N],
-        make: impl Fn([Value; N]) -> Option<T> + Sync,
+        make: impl Fn(&[Value; N]) -> Option<T> + Sync,
         take: impl FnMut(T) + Send,
     ) {
         if let unused @ 1.. = self.scan(table, columns, make, take) {
@@ -100,7 +100,7 @@ impl<'a> Database<'a> {
         &self,
         name: &str,
         columns: [&str; N],
-        make: impl Fn([Value; N]) -> Option<T> + Sync,
+        make: impl Fn(&[Value; N]) -> Option<T> + Sync,
         mut take: impl FnMut(T) + Send,
     ) -> u64 {
         let Some(table) = self.tables.get(&plain(name)) else { return 0 };
@@ -118,7 +118,7 @@ impl<'a> Database<'a> {
                 if let Some(slot) = id_slot {
                     row[usize::from(slot)] = Value::Integer(id);
                 }
-                Some(make(row))
+                Some(make(&row))
             })
         };
 

@@ -97,6 +97,9 @@ pub fn varint(bytes: &mut &[u8]) -> Option<u64> {
     Some(number << 8 | u64::from(*bytes.split_off_first()?))
 }
 
+/// The bytes of a value of each type that is no text or blob.
+static FIXED_LENGTHS: [u8; 12] = [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0];
+
 /// Puts the values of a record into `row`. `slots` has the place there of each of the first columns that is wanted.
 #[inline(always)]
 pub fn decode<'a>(record: &'a [u8], slots: &[Option<u8>], row: &mut [Value<'a>]) -> Option<()> {
@@ -110,7 +113,7 @@ pub fn decode<'a>(record: &'a [u8], slots: &[Option<u8>], row: &mut [Value<'a>])
         }
         let serial_type = varint(&mut types)?;
         let length = match serial_type {
-            0..12 => [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0][serial_type as usize],
+            0..12 => FIXED_LENGTHS[serial_type as usize].into(),
             _ => usize::try_from((serial_type - 12) / 2).ok()?,
         };
         let from_here = values;
