@@ -157,7 +157,7 @@ mod _native {
     use super::{AnalyseError, analyse, cores, run};
 
     #[pymodule_export]
-    const CAVEATS: [&str; 2] = npuprof_input::Input::CAVEATS;
+    const CAVEATS: [&str; 3] = npuprof_input::Input::CAVEATS;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

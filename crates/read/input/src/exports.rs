@@ -14,7 +14,7 @@ pub const UNREADABLE: Code =
     Code::loss("unreadable-export", "the run's other files were used; copy or export this one again");
 const EARLIER_LOSS: Code =
     Code::loss("loss-before-export", "the exported files lack it too; this file has the details");
-const NO_GROUPS: Code =
+pub const NO_GROUPS: Code =
     Code::note("unreadable-metadata", "collectives are not told apart by parallel group; copy the file again");
 
 /// What the files can make a trace of, the richest first. There is always one.

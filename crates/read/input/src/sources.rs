@@ -77,7 +77,9 @@ impl Loader<'_> {
     }
 
     pub fn load_raw(&self) -> Result<Trace, Error> {
-        if has_lost_framework(self.folder)
+        // MindSpore's own records are not read, so only its exports have its operators.
+        let is_mindspores = self.folder.canonicalize().is_ok_and(|path| folder::name_of(&path).ends_with("_ascend_ms"));
+        if (is_mindspores || has_lost_framework(self.folder))
             && let Some(files) = exports_with_kernels(self.folder)
         {
             return self.load_without_framework(&files);

@@ -9,6 +9,7 @@ use npuprof_tables::{ROUNDED_TIMES, TableKind};
 
 use crate::Input;
 use crate::discovery::Role;
+use crate::exports::NO_GROUPS;
 use crate::sources::REPLACED;
 
 /// A warning names at most this many jobs.
@@ -35,7 +36,7 @@ impl Input {
     }
 
     /// The codes of the notes in a trace's health to warn of, although nothing was lost.
-    pub const CAVEATS: [&str; 2] = [ROUNDED_TIMES.name, REPLACED.name];
+    pub const CAVEATS: [&str; 3] = [ROUNDED_TIMES.name, REPLACED.name, NO_GROUPS.name];
 
     pub fn is_caveat(finding: &Finding) -> bool {
         Self::CAVEATS.contains(&&*finding.code)

@@ -14,6 +14,9 @@ pub const PLAUSIBLE_MHZ: std::ops::Range<f64> = 500.0..3000.0;
 /// Most kernels fill the chip. So many different ones with the same, greatest number of blocks tell its cores.
 const LEAST_WITNESSES: usize = 3;
 
+/// Of the chips with vector cores beside their cube cores, the smallest has this many. Fewer blocks filled none.
+const FEWEST_PAIRED_CORES: u32 = 20;
+
 struct Measure {
     /// Its blocks, in cube cores. Each cube core has two vector cores beside it.
     cube_cores: f64,
@@ -27,7 +30,12 @@ pub fn infer(trace: &mut Trace) {
         }
         let measures = measures(device, &trace.ops, &trace.strings);
         let measured = clock(&measures);
-        let cores = device.hardware.cube_cores.or_else(|| cube_cores(&measures, measured?));
+        let has_vector_cores = device.counters.named(&trace.strings, "total_cycles").is_none();
+        let is_a_chip = |&cores: &u32| {
+            has_vector_cores && cores >= FEWEST_PAIRED_CORES
+                || chip::peaks(None, Some(cores), measured, None).name.is_some()
+        };
+        let cores = device.hardware.cube_cores.or_else(|| cube_cores(&measures, measured?).filter(is_a_chip));
         let peaks = chip::peaks(device.hardware.name.as_deref(), cores, device.hardware.mhz.or(measured), None);
         device.hardware = Hardware {
             name: peaks.name,
@@ -80,5 +88,5 @@ fn cube_cores(measures: &[Measure], mhz: f64) -> Option<u32> {
     let at_once = || measures.iter().filter(|measure| (measure.mhz / mhz - 1.0).abs() < 0.01);
     let most = at_once().map(|measure| measure.cube_cores).reduce(f64::max)?;
     let witnesses = at_once().filter(|measure| measure.cube_cores == most).count();
-    (witnesses >= LEAST_WITNESSES && most.fract() == 0.0 && (8.0..=64.0).contains(&most)).then_some(most as u32)
+    (witnesses >= LEAST_WITNESSES && most.fract() == 0.0 && most <= 64.0).then_some(most as u32)
 }

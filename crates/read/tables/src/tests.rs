@@ -77,6 +77,13 @@ fn a_kernel_table_gives_kernels_collectives_steps_and_the_chip() {
 }
 
 #[test]
+fn kernels_that_do_not_fill_a_chip_give_its_clock_and_no_peak() {
+    let half = saved(&kernel_cells(), b',').replace(",20,\"", ",10,\"").replace("330000", "165000");
+    let hardware = read(&[&half]).devices.remove(0).hardware;
+    assert_eq!((hardware.mhz, hardware.peak_flops), (Some(1650.0), None));
+}
+
+#[test]
 fn a_table_that_a_spreadsheet_saved_gives_the_same() {
     let cells = kernel_cells();
     let changed = |change: &dyn Fn(usize, &mut Vec<String>)| {

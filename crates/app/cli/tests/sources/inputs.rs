@@ -33,6 +33,11 @@ fn raw_data_is_read_while_it_is_whole_and_its_exports_when_it_is_not() {
     assert_eq!(read_from(root.path(), 0), whole);
     assert_eq!(read_from(&root.path().join("elsewhere"), 0), whole.replace("raw", "database"));
 
+    let of_mindspore = root.path().join("worker_ascend_ms");
+    fs::rename(profile, &of_mindspore).unwrap();
+    assert_eq!(read_from(&of_mindspore, 0), whole.replace("raw", "database"));
+    fs::rename(of_mindspore, profile).unwrap();
+
     fs::remove_dir_all(profile.join("FRAMEWORK")).unwrap();
     assert_eq!(read_from(root.path(), 0), whole.replace("raw", "database"));
     let database = profile.join("ASCEND_PROFILER_OUTPUT/ascend_pytorch_profiler.db");
