@@ -1,6 +1,6 @@
 //! Finds the task that a record speaks of. Its key is not enough: ids wrap, and graphs run their tasks again.
 
-use npuprof_base::Nanos;
+use npuprof_base::{LargeVec, Nanos};
 use rustc_hash::FxHashMap;
 
 use crate::{Device, Site, Task, TaskKey};
@@ -16,7 +16,7 @@ pub(super) struct Finder<'a> {
     /// Which of stream, task and context id this chip's counter records carry.
     mask: TaskKey,
     /// Places of tasks, by bucket and then by start.
-    places: Vec<u32>,
+    places: LargeVec<u32>,
     /// Where each bucket begins in `places`.
     bounds: Vec<u32>,
 }
@@ -32,13 +32,13 @@ impl<'a> Finder<'a> {
     pub fn new(site: &Site, device: &'a Device, by_context: bool, wanted: impl Fn(&Task) -> bool) -> Self {
         let all_if = |is_kept| if is_kept { u32::MAX } else { 0 };
         let mask = TaskKey { stream: all_if(site.chip.task_ids_wrap()), task: u32::MAX, context: all_if(by_context) };
-        let mut finder = Self { device, mask, places: Vec::new(), bounds: Vec::new() };
+        let mut finder = Self { device, mask, places: LargeVec::new(), bounds: Vec::new() };
         let buckets = (0..device.tasks.len() as u32).filter(|&place| wanted(&device.tasks[place as usize]));
         let buckets = buckets.map(|place| (bucket(finder.key_at(place)), place));
         let mut bounds = vec![0u32; BUCKETS + 1];
         buckets.clone().for_each(|(bucket, _)| bounds[bucket] += 1);
         (0..BUCKETS).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
-        let mut places = vec![0; bounds[BUCKETS] as usize];
+        let mut places = LargeVec::filled(0, bounds[BUCKETS] as usize);
         for (bucket, place) in buckets.rev() {
             bounds[bucket] -= 1;
             places[bounds[bucket] as usize] = place;

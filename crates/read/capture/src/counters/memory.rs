@@ -1,6 +1,6 @@
 //! What the L2 cache and the memory management unit counted for each kernel.
 
-use npuprof_base::Sym;
+use npuprof_base::{LargeVec, Sym};
 use npuprof_format::U64;
 use npuprof_format::counters::{CacheCounters, SocCounters, WideSocCounters, soc_unit};
 use npuprof_format::device::PackedIds;
@@ -30,11 +30,11 @@ pub struct Traffic {
 #[derive(Default)]
 pub struct Memory {
     /// The hit rate and the victim rate.
-    pub cache: Vec<Traffic>,
+    pub cache: LargeVec<Traffic>,
     /// The hit rate and the miss rate.
-    pub tlb: Vec<Traffic>,
+    pub tlb: LargeVec<Traffic>,
     /// The number of faults, as the first value.
-    pub page_faults: Vec<Traffic>,
+    pub page_faults: LargeVec<Traffic>,
 }
 
 /// Two rates, each a sum of events divided by a third sum. A sum lists its events' slots, if all were counted.
@@ -113,14 +113,14 @@ impl Memory {
             let (stream, task) = ids.unpack(has_wide_streams, 0);
             (stream.into(), task.into())
         };
-        let of_cache = reader.records(site, CACHE_SOURCE, |record: &CacheCounters| {
+        let (of_cache, _) = reader.decode(site, CACHE_SOURCE, |(): &mut (), _, record: &CacheCounters| {
             row(soc_unit::L2_CACHE, unpack(&record.ids), &record.events)
         });
-        let of_soc = match site.chip.task_ids_wrap() {
-            true => reader.records(site, SOC_SOURCE, |record: &SocCounters| {
+        let (of_soc, _) = match site.chip.task_ids_wrap() {
+            true => reader.decode(site, SOC_SOURCE, |(): &mut (), _, record: &SocCounters| {
                 row(record.unit.get(), unpack(&record.ids), &record.events)
             }),
-            false => reader.records(site, SOC_SOURCE, |record: &WideSocCounters| {
+            false => reader.decode(site, SOC_SOURCE, |(): &mut (), _, record: &WideSocCounters| {
                 row(record.unit.get(), (record.stream.get().into(), record.task.get()), &record.events)
             }),
         };
