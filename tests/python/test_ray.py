@@ -128,6 +128,17 @@ def test_the_command_prints_what_top_does_for_bare_captures(cluster, tmp_path):
     assert [len(list((tmp_path / "out").rglob(name))) for name in ("msprof_*.db", "*.csv")] == [4, 0]
 
 
+@pytest.mark.skipif("NPUPROF_SIMULATORS" not in os.environ, reason="needs NPUPROF_SIMULATORS")
+def test_the_nodes_send_back_enough_to_find_and_rank_the_culprits(connected, tmp_path):
+    simulator = Path(os.environ["NPUPROF_SIMULATORS"], "torch_job")
+    fault = ["--scale", "link=12", "--only-rank", "3"]
+    subprocess.run([simulator, tmp_path, "--preset", "pipeline", "--steps", "1", *fault], check=True, timeout=PATIENCE)
+    top = npuprof.ray.analyse(tmp_path, shared=True, export_type="db").top
+    culprits = [(finding["code"], finding["ranks"]) for finding in top["findings"] if finding["ranks"]]
+    assert culprits == [("pipeline-imbalance", [1, 3]), ("slow-link", [3])]
+    assert top == local_top(tmp_path)
+
+
 def test_ranks_on_local_disks_equal_a_local_run_though_a_worker_is_killed(connected, profiles):
     folders = sorted(profiles.iterdir())
     first = copy_raw(folders[:2], connected.disks[0] / "job")

@@ -11,7 +11,7 @@ use crate::culprits::is_expert_kernel;
 
 /// The communicators that have one role for the same ranks.
 #[derive(Clone, Debug, Serialize)]
-pub struct Group {
+pub struct GroupTimes {
     /// `tp`, `pp`, `dp` or `ep`, or else the framework's own word.
     pub role: String,
     /// The framework gave it no role, so its collectives had to tell.
@@ -62,7 +62,7 @@ struct Sums<'a> {
 
 impl<'a> JobGraph<'a> {
     /// In order of role and ranks. Groups of one rank are left out.
-    pub fn groups(&self) -> Vec<Group> {
+    pub fn groups(&self) -> Vec<GroupTimes> {
         let teams = self.teams();
         let has_other_roles =
             teams.values().any(|sums| sums.has_collectives && sums.role.is_some_and(|role| !is_whole_job(role)));
@@ -117,7 +117,7 @@ impl<'a> JobGraph<'a> {
         teams
     }
 
-    fn describe(&self, role: String, inferred: bool, ranks: Vec<u32>, sums: Sums) -> Group {
+    fn describe(&self, role: String, inferred: bool, ranks: Vec<u32>, sums: Sums) -> GroupTimes {
         let workers = || sums.workers.iter().map(|&worker| self.workers[worker]);
         let members =
             workers().map(|worker| (worker.rank, worker.device)).collect::<BTreeSet<_>>().len().max(1) as Nanos;
@@ -132,7 +132,7 @@ impl<'a> JobGraph<'a> {
         };
         let loads: Vec<_> = workers().filter(|_| role == "ep").map(in_experts).filter(|&load| load > 0).collect();
         let busiest = loads.iter().max().filter(|_| loads.len() > 1);
-        Group {
+        GroupTimes {
             inferred,
             size: sums.size.max(ranks.len()),
             ranks,

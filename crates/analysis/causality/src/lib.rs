@@ -27,9 +27,9 @@ mod whatif;
 
 pub use self::change::{Scale, Target, Whom};
 pub use self::checks::{Chain, Compilation, Retransmission, SmallPackets, Unaligned};
-pub use self::culprits::{Cause, Culprit, Difference};
+pub use self::culprits::{Blame, Culprit, Difference};
 pub use self::digest::{Digest, Options};
-pub use self::groups::{Group, SizeClass};
+pub use self::groups::{GroupTimes, SizeClass};
 pub use self::job::{Attendance, JobGraph};
-pub use self::path::{Kind, Segment};
-pub use self::whatif::{Gain, PathEntry, WhatIf};
+pub use self::path::{PathKind, Segment};
+pub use self::whatif::{Gain, PathEntry, Prediction};

@@ -13,14 +13,14 @@ use crate::replay::Replay;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum PathKind {
     /// Any work on a device but a collective.
     Kernel,
     Host,
     Communication,
 }
 
-impl Kind {
+impl PathKind {
     pub fn name(self) -> &'static str {
         ["kernel", "host", "communication"][self as usize]
     }
@@ -32,7 +32,7 @@ pub struct Segment<'a> {
     pub worker: usize,
     /// On that worker's own clock.
     pub span: Interval,
-    pub kind: Kind,
+    pub kind: PathKind,
     /// A kernel's type, a function on the host, or a collective's type.
     pub name: &'a str,
     /// The path of the module that launched a kernel.
@@ -113,23 +113,24 @@ impl<'a> Replay<'a> {
             visit(Segment {
                 group,
                 work: Some(label.work),
-                ..segment(released, end, Kind::Communication, &calls.kind(call).op)
+                ..segment(released, end, PathKind::Communication, &calls.kind(call).op)
             });
             visit(Segment {
                 group,
-                ..segment(start, released, Kind::Communication, "waiting for a rank that is not replayed")
+                ..segment(start, released, PathKind::Communication, "waiting for a rank that is not replayed")
             });
             return Some((last, arrival as usize));
         }
-        let kind = |work: Work| if work.is_on_host() || work == Work::Blocked { Kind::Host } else { Kind::Kernel };
+        let kind =
+            |work: Work| if work.is_on_host() || work == Work::Blocked { PathKind::Host } else { PathKind::Kernel };
         let edges = node.after.into_iter().rev().filter_map(|edge| Some((run.ready(node, edge)?, edge.node()?)));
         let (start, before) = edges.max_by_key(|&(ready, _)| ready)?;
         let (name, module) = (graph.text(label.name), label.module.map(|path| graph.text(path)));
         visit(Segment { module, work: Some(label.work), ..segment(start, end, kind(label.work), name) });
         let (kind, name) = match (kind(graph.label(&graph.nodes[before]).work), kind(label.work)) {
-            (_, Kind::Host) => (Kind::Host, name),
-            (Kind::Host, _) => (Kind::Host, "launch latency"),
-            _ => (Kind::Kernel, "gaps between tasks"),
+            (_, PathKind::Host) => (PathKind::Host, name),
+            (PathKind::Host, _) => (PathKind::Host, "launch latency"),
+            _ => (PathKind::Kernel, "gaps between tasks"),
         };
         let work = Some(label.work).filter(|work| work.is_on_host());
         visit(Segment { work, ..segment(run.ends[before], start, kind, name) });

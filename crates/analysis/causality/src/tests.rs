@@ -3,7 +3,7 @@
 use npuprof_base::Health;
 use npuprof_model::*;
 
-use crate::{Cause, Digest, JobGraph, Kind, Options, Scale, Whom};
+use crate::{Blame, Digest, JobGraph, Options, PathKind, Scale, Whom};
 
 const US: Nanos = 1000;
 
@@ -88,7 +88,10 @@ fn faster_kernels_gain_only_until_the_host_is_the_limit() {
         [1000, 900, 770, 1000]
     );
     let answer = job.what_if(&["Mat*=0.5".parse().unwrap()]).unwrap();
-    assert_eq!([answer.critical_path[0].kind, answer.critical_path_after.unwrap()[0].kind], [Kind::Kernel, Kind::Host]);
+    assert_eq!(
+        [answer.critical_path[0].kind, answer.critical_path_after.unwrap()[0].kind],
+        [PathKind::Kernel, PathKind::Host]
+    );
 }
 
 #[test]
@@ -164,7 +167,7 @@ fn ranks_that_began_at_different_points_are_lined_up() {
     let culprits = job.culprits();
     assert_eq!(
         culprits.iter().map(|found| (&found.cause, &found.ranks[..])).collect::<Vec<_>>(),
-        [(&Cause::Chip, &[1][..])]
+        [(&Blame::Chip, &[1][..])]
     );
 }
 
@@ -233,4 +236,37 @@ fn scales_that_make_no_sense_are_refused() {
             .iter()
             .all(|text| text.parse::<Scale>().is_err())
     );
+}
+
+#[test]
+fn any_times_give_an_answer_and_a_replay_with_no_change_keeps_them() {
+    let mut state = 1u64;
+    let mut below = |limit: i64| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 11) as i64 % limit
+    };
+    for round in 0..300 {
+        // Every third job has times that only damage can give.
+        let mut time = || if round % 3 == 0 && below(30) == 0 { below(1 << 50) } else { below(3000) };
+        let digests = [0, 1, 2].map(|place| {
+            let mut rank = Rank::new(place);
+            for _ in 0..12 {
+                let [at, start, other, called, lasts] = [(); 5].map(|()| time());
+                rank.kernel("MatMul", Some(at).filter(|_| round % 4 > 0), start, start + lasts / 20);
+                let op = ["allReduce", "send", "receive"][lasts as usize % 3];
+                let collective = rank.collective(op, ("all", 3), other, other + lasts / 9);
+                (collective.link_time, collective.first_wait) = (Some(at * 50), Some(start * 50));
+                let (category, name) =
+                    [(Category::Call, "aclrtSynchronizeStream"), (Category::Operator, "aten::item")][at as usize % 2];
+                rank.on_host(category, name, called, called + lasts / 10);
+            }
+            rank.digest()
+        });
+        let job = JobGraph::new(digests.iter().collect());
+        let scales = ["chip=1000000", "link=1000000", "host=0"].map(|scale| scale.parse().unwrap());
+        let answer = job.what_if(&scales);
+        assert!(answer.is_some() || round % 3 == 0);
+        assert!(answer.is_none_or(|answer| answer.before_ns == answer.replayed_ns), "round {round}");
+        assert!(job.culprits().iter().all(|culprit| culprit.saves_ns >= 0));
+    }
 }

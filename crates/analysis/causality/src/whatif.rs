@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::graph::{BETWEEN_OPERATORS, UNRECORDED, Work};
 use crate::replay::Replay;
-use crate::{Group, JobGraph, Kind, Scale, Target};
+use crate::{GroupTimes, JobGraph, PathKind, Scale, Target};
 
 /// The changes on offer make some work twice as fast.
 const OFFERED_FACTOR: f64 = 0.5;
@@ -22,7 +22,7 @@ const TRIED: usize = 3;
 const LEAST_SHARE: f64 = 0.01;
 
 #[derive(Debug, Serialize)]
-pub struct WhatIf {
+pub struct Prediction {
     pub ranks: usize,
     /// How many steps the critical path runs through. With no steps, the whole profile counts as one.
     pub steps: usize,
@@ -48,7 +48,7 @@ pub struct WhatIf {
 #[derive(Clone, Debug, Serialize)]
 pub struct PathEntry {
     pub name: String,
-    pub kind: Kind,
+    pub kind: PathKind,
     /// In all steps.
     pub total_ns: Nanos,
     pub per_step_ns: Nanos,
@@ -76,7 +76,7 @@ struct Sums {
 
 impl JobGraph<'_> {
     /// There is no answer without kernels.
-    pub fn what_if(&self, scales: &[Scale]) -> Option<WhatIf> {
+    pub fn what_if(&self, scales: &[Scale]) -> Option<Prediction> {
         let (replayed_ns, groups) = (self.step()?, self.groups());
         let sums = |scales| self.sum_path(scales, &groups);
         let (before, after) = rayon::join(|| sums(&[]), || (!scales.is_empty()).then(|| sums(scales)));
@@ -84,7 +84,7 @@ impl JobGraph<'_> {
         let counted = || self.workers.iter().zip(&self.schedule.counted);
         let steps =
             || counted().flat_map(|(worker, steps)| worker.graph.iter().flat_map(|graph| &graph.steps[steps.clone()]));
-        Some(WhatIf {
+        Some(Prediction {
             ranks: self.ranks_of(0..self.workers.len()).len(),
             steps: before.steps,
             has_steps: self.workers.iter().any(|worker| worker.has_steps),
@@ -129,7 +129,7 @@ impl JobGraph<'_> {
         names.into_iter().map(|(name, _)| name).collect()
     }
 
-    fn sum_path(&self, scales: &[Scale], groups: &[Group]) -> Sums {
+    fn sum_path(&self, scales: &[Scale], groups: &[GroupTimes]) -> Sums {
         let mut raw = FxHashMap::<_, Nanos>::default();
         let steps = Replay::of(self, scales).walk_back(|one| {
             let sum = raw.entry((one.worker, one.kind, one.name, one.group.or(one.module), one.work)).or_default();
@@ -139,7 +139,7 @@ impl JobGraph<'_> {
         let roles: FxHashMap<_, _> =
             groups.iter().flat_map(|group| group.keys.iter().map(|key| (&**key, &group.role))).collect();
         let [mut entries, mut modules] =
-            [(); 2].map(|()| BTreeMap::<(Kind, String), (Nanos, BTreeSet<u32>, bool)>::new());
+            [(); 2].map(|()| BTreeMap::<(PathKind, String), (Nanos, BTreeSet<u32>, bool)>::new());
         for ((worker, kind, name, within, work), time) in raw {
             let is_named = ![BETWEEN_OPERATORS, UNRECORDED].contains(&name);
             let add = |sums: &mut BTreeMap<_, (Nanos, BTreeSet<u32>, bool)>, name: String| {
@@ -149,7 +149,7 @@ impl JobGraph<'_> {
                 *is_scalable |= is_named && work.is_some_and(|work| work == Work::Kernel || work.is_on_host());
             };
             match (kind, within) {
-                (Kind::Communication, Some(key)) => {
+                (PathKind::Communication, Some(key)) => {
                     add(&mut entries, roles.get(key).map_or(name.into(), |role| format!("{name} in {role}")))
                 }
                 (_, Some(path)) => [(&mut entries, name), (&mut modules, innermost_class(path))]
@@ -176,14 +176,14 @@ impl JobGraph<'_> {
                 entries.iter().filter(|entry| entry.kind == kind && entry.is_scalable && entry.share >= LEAST_SHARE);
             wanted.take(TRIED).map(|entry| format!("{prefix}{}", entry.name)).collect()
         };
-        let wholes = [("host", Kind::Host), ("link", Kind::Communication)].into_iter();
+        let wholes = [("host", PathKind::Host), ("link", PathKind::Communication)].into_iter();
         let wholes = wholes
             .filter(|(_, kind)| path.entries.iter().any(|entry| entry.kind == *kind))
             .map(|(what, _)| what.into());
         let parts = [
-            (&path.entries, Kind::Kernel, ""),
-            (&path.entries, Kind::Host, "host:"),
-            (&path.modules, Kind::Kernel, "module:"),
+            (&path.entries, PathKind::Kernel, ""),
+            (&path.entries, PathKind::Host, "host:"),
+            (&path.modules, PathKind::Kernel, "module:"),
         ];
         let mut offers = Vec::new();
         for what in parts.into_iter().flat_map(|(entries, kind, prefix)| heaviest(entries, kind, prefix)).chain(wholes)
@@ -198,7 +198,7 @@ impl JobGraph<'_> {
         offers
     }
 
-    fn limits(&self, groups: &[Group]) -> Vec<String> {
+    fn limits(&self, groups: &[GroupTimes]) -> Vec<String> {
         let ranks_where = |is_so: &dyn Fn(&crate::Digest) -> bool| {
             self.ranks_of((0..self.workers.len()).filter(|&place| is_so(self.workers[place])))
         };

@@ -34,7 +34,7 @@ pub struct Digests {
 pub struct WhatIf {
     schema_version: u32,
     #[serde(flatten)]
-    pub answer: npuprof_causality::WhatIf,
+    pub answer: npuprof_causality::Prediction,
 }
 
 impl Digests {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_causality::{Digest, JobGraph, Kind, Options};
+use npuprof_causality::{Digest, JobGraph, Options, PathKind};
 use npuprof_model::Strings;
 use npuprof_tracks::{Event, Item, Track, TrackKind, Tracks};
 
@@ -25,7 +25,7 @@ pub(crate) fn of_job(job: &Job) -> &BTreeMap<u32, Tracks> {
         let (graph, strings) = (JobGraph::new(digests.iter().map(|(_, digest)| digest).collect()), Strings::default());
         let mut events = BTreeMap::<u32, Vec<Event>>::new();
         for segment in graph.critical_path() {
-            let item = if segment.kind == Kind::Host { Item::PathOnHost } else { Item::PathOnDevice };
+            let item = if segment.kind == PathKind::Host { Item::PathOnHost } else { Item::PathOnDevice };
             let event = Event { span: segment.span, item, name: strings.intern(segment.name) };
             events.entry(digests[segment.worker].0).or_default().push(event);
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use npuprof_base::Nanos;
 use npuprof_base::statistics::{median, share, total};
 
-use super::{Cause, Culprit, Difference, Peers, is_expert_kernel};
+use super::{Blame, Culprit, Difference, Peers, is_expert_kernel};
 use crate::digest::Tally;
 use crate::{JobGraph, Target};
 
@@ -106,7 +106,7 @@ pub(super) fn suspects(job: &JobGraph, speeds: &[Speed]) -> (Vec<Culprit>, Vec<C
     for (worker, (digest, speed)) in job.workers.iter().zip(speeds).enumerate() {
         let mut own = speed.own;
         if let Some(clock) = digest.clock.filter(|clock| f64::from(clock.mean) < THROTTLED * f64::from(clock.rated)) {
-            let cause = Cause::Clock { rated_mhz: clock.rated, mean_mhz: clock.mean, least_mhz: clock.least };
+            let cause = Blame::Clock { rated_mhz: clock.rated, mean_mhz: clock.mean, least_mhz: clock.least };
             let at_rated = (own as f64 * f64::from(clock.mean) / f64::from(clock.rated)) as Nanos;
             // Kernels that wait for memory lose less than the clock does, which faster peers would show.
             let cured = if share(own, speed.usual) >= 1.02 { at_rated.max(speed.usual) } else { at_rated };
@@ -116,7 +116,7 @@ pub(super) fn suspects(job: &JobGraph, speeds: &[Speed]) -> (Vec<Culprit>, Vec<C
         let ratio = share(own, speed.usual);
         if ratio >= SLOW && !speed.has_busy_experts() {
             let least_gain = if ratio >= VERY_SLOW { 0.0 } else { LEAST_GAIN };
-            let suspect = Culprit::new(Cause::Chip, worker, [own, speed.usual], least_gain);
+            let suspect = Culprit::new(Blame::Chip, worker, [own, speed.usual], least_gain);
             chips.push(suspect.differing_in(speed.by_type(digest)).cured_by(Target::Chip, 1.0 / ratio));
         }
     }

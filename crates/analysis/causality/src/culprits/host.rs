@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use npuprof_base::Nanos;
 use npuprof_base::statistics::{median, share};
 
-use super::{Cause, Culprit, Difference, Peers};
+use super::{Blame, Culprit, Difference, Peers};
 use crate::graph::Graph;
 use crate::{JobGraph, Target};
 
@@ -36,7 +36,7 @@ pub(super) fn suspects(job: &JobGraph, peers: &Peers) -> Vec<Culprit> {
                 let peers_ns = typical.as_ref().and_then(|typical| typical.get(name).copied()).unwrap_or(0);
                 Difference { name: name.into(), shapes: None, own_ns, peers_ns }
             };
-            let suspect = Culprit::new(Cause::Host, worker, [in_a_step(graph), usual], LEAST_GAIN);
+            let suspect = Culprit::new(Blame::Host, worker, [in_a_step(graph), usual], LEAST_GAIN);
             let suspect = suspect.differing_in(by_function(graph).into_iter().map(differ).collect());
             let is_cause = |one: &&Difference| share(one.own_ns - one.peers_ns, suspect.own_ns - usual) >= MOST;
             let (target, factor) = match suspect.differences.first().filter(is_cause) {

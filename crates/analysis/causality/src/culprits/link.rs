@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use npuprof_base::Nanos;
 use npuprof_base::statistics::share;
 
-use super::{Cause, Culprit};
+use super::{Blame, Culprit};
 use crate::{JobGraph, Target};
 
 /// Times the usual bandwidth. RDMA's times include the other side's confirmation, and vary more.
@@ -53,7 +53,7 @@ pub(super) fn suspects(job: &JobGraph) -> Vec<Culprit> {
         let mut to: Vec<_> = slow.iter().filter_map(|(link, team, ..)| job.rank_in(digest, team, link.to)).collect();
         to.sort_unstable();
         to.dedup();
-        let cause = Cause::Link { transport: worst.transport.clone(), to, gb_per_s, usual_gb_per_s };
+        let cause = Blame::Link { transport: worst.transport.clone(), to, gb_per_s, usual_gb_per_s };
         let mut factors = BTreeMap::new();
         for (_, team, rate, usual) in slow {
             let factor = factors.entry(&team.key).or_insert(1.0);

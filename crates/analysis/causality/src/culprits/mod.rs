@@ -25,7 +25,7 @@ const ALIKE: f64 = 1.12;
 const MOST_DIFFERENCES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Cause {
+pub enum Blame {
     /// The same kernels take longer than on its peers.
     Chip,
     Host,
@@ -63,7 +63,7 @@ pub struct Difference {
 
 #[derive(Clone, Debug)]
 pub struct Culprit {
-    pub cause: Cause,
+    pub cause: Blame,
     /// In rising order.
     pub workers: Vec<usize>,
     pub ranks: Vec<u32>,
@@ -82,7 +82,7 @@ pub struct Culprit {
 }
 
 impl Culprit {
-    fn new(cause: Cause, worker: usize, [own_ns, peers_ns]: [Nanos; 2], least_gain: f64) -> Self {
+    fn new(cause: Blame, worker: usize, [own_ns, peers_ns]: [Nanos; 2], least_gain: f64) -> Self {
         let (ranks, differences, cure) = Default::default();
         Self {
             cause,

@@ -6,7 +6,7 @@ use npuprof_base::Nanos;
 use npuprof_base::statistics::{median, share, total};
 
 use super::chip::Speed;
-use super::{Cause, Culprit, Difference, Peers};
+use super::{Blame, Culprit, Difference, Peers};
 use crate::{JobGraph, Scale, Target, Whom};
 
 const HEAVIER: f64 = 1.1;
@@ -64,13 +64,13 @@ pub(super) fn uneven(job: &JobGraph, peers: &Peers, speeds: &[Speed]) -> Vec<Cul
             };
             let (own, excess) = (in_experts(|one| one.own_ns), times[0] - usual);
             let suspect = if in_experts(|one| one.own_ns - one.peers_ns) >= excess / 2 && own >= excess {
-                let suspect = Culprit::new(Cause::Experts, worker, times, LEAST_GAIN);
+                let suspect = Culprit::new(Blame::Experts, worker, times, LEAST_GAIN);
                 let cure = |suspect: Culprit, glob: &str| {
                     suspect.cured_by(Target::Kernels(glob.into()), 1.0 - share(excess, own))
                 };
                 EXPERT_KERNELS.into_iter().fold(suspect, cure)
             } else {
-                Culprit::new(Cause::Work, worker, times, LEAST_GAIN).cured_by(Target::Chip, share(usual, times[0]))
+                Culprit::new(Blame::Work, worker, times, LEAST_GAIN).cured_by(Target::Chip, share(usual, times[0]))
             };
             suspects.push(suspect.differing_in(found));
         }
@@ -80,12 +80,17 @@ pub(super) fn uneven(job: &JobGraph, peers: &Peers, speeds: &[Speed]) -> Vec<Cul
 
 /// For each pipeline whose stages differ, the one with most work. Its cure gives every stage the mean.
 pub(super) fn heaviest_stage(job: &JobGraph, peers: &Peers, speeds: &[Speed]) -> Option<Culprit> {
-    let mut suspects = Vec::new();
+    let (mut suspects, step) = (Vec::new(), job.measured_step());
     for stages in by_stage(job, peers).into_values() {
         // Kernels on different streams may overlap, so their sum is brought down to the time in which any ran.
         let work = |worker: usize| {
             let (digest, speed) = (job.workers[worker], &speeds[worker]);
-            (digest.per_step(digest.time.computing_ns) as f64 * share(speed.usual, speed.own)) as Nanos
+            // Inferred steps need not be the same on all stages, but the stages share their time.
+            let computing = match digest.is_marked {
+                true => digest.per_step(digest.time.computing_ns) as f64,
+                false => share(digest.time.computing_ns, digest.time.duration_ns) * step as f64,
+            };
+            (computing * share(speed.usual, speed.own)) as Nanos
         };
         let stages = stages
             .into_iter()
@@ -101,7 +106,7 @@ pub(super) fn heaviest_stage(job: &JobGraph, peers: &Peers, speeds: &[Speed]) ->
             |workers: &[usize]| workers.iter().copied().find(|&worker| !job.workers[worker].kernels.is_empty());
         let compared = with_kernels(heaviest).zip(with_kernels(lightest));
         let found = compared.map(|(own, other)| differences(job, speeds, own, other)).unwrap_or_default();
-        let cause = Cause::Stage {
+        let cause = Blame::Stage {
             stage: *stage,
             lightest: job.ranks_of(lightest.iter().copied()),
             dimension: marking_dimension(&found),

@@ -5,6 +5,7 @@ mod kernels;
 
 use npuprof_attribution::Attribution;
 use npuprof_base::Nanos;
+use npuprof_base::statistics::total;
 use npuprof_model::{Activity, Breakdown, Category, Device, Interval, Step, Trace};
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +14,12 @@ pub(crate) use self::kernels::{Clock, Tally};
 use crate::graph::{Graph, LEAST_COMPILATION, is_compiler};
 use crate::{Chain, Compilation};
 
+/// About 52 days.
+pub(crate) const LONGEST: Nanos = 1 << 52;
+
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
-    /// The graph has as many steps as fit into this many kernels, but at least one.
+    /// The graph has as many steps as fit into this many kernels, but at least one. With 0 there is none.
     pub most_work: usize,
     /// With it, kernels are told apart by their modules.
     pub modules: Option<&'a Attribution<'a>>,
@@ -52,6 +56,7 @@ impl Digest {
         let whole = device.extent().map(|span| [Step::on_device(0, Interval { end: span.end + 1, ..span })]);
         let has_steps = !steps.is_empty();
         let steps = if has_steps { steps } else { whole.as_ref().map_or(&[][..], |whole| whole) };
+        let steps = if is_plausible(device, steps) { steps } else { &[] };
         let (calls, places) = Calls::of(trace, device, steps);
         let (is_fusible, chains) = kernels::chains(trace, device, steps);
         let graph = || {
@@ -62,7 +67,8 @@ impl Digest {
             let activity = Activity::of(device);
             (Breakdown::sum(steps.iter().map(|step| activity.of_step(step))), kernels::tallies(trace, device, steps))
         };
-        let (graph, (time, kernels)) = rayon::join(|| (!device.kernels.is_empty()).then(graph).flatten(), totals);
+        let (graph, (time, kernels)) =
+            rayon::join(|| (!device.kernels.is_empty() && options.most_work > 0).then(graph).flatten(), totals);
         Self {
             job: trace.id.job,
             rank: trace.id.rank,
@@ -99,6 +105,14 @@ impl Digest {
     pub(crate) fn per_step(&self, time: Nanos) -> Nanos {
         time / Nanos::from(self.steps.max(1))
     }
+}
+
+/// Only damaged records add up to weeks. Such a device is left out, so that no later sum or product can overflow.
+fn is_plausible(device: &Device, steps: &[Step]) -> bool {
+    let edges = steps.iter().flat_map(|step| [step.window, step.host.unwrap_or(step.window)]).reduce(Interval::hull);
+    let stated = steps.iter().filter_map(|step| step.stated).map(|stated| stated.duration_ns.max(stated.computing_ns));
+    let work = device.work().map(|(span, _)| span.duration()).chain(device.traffic.iter().map(|link| link.busy));
+    total(work.chain(stated).chain(edges.map(|edges| edges.duration()))) < LONGEST
 }
 
 /// The place of a step's kernels among a device's.

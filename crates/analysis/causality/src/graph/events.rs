@@ -5,6 +5,8 @@ use npuprof_base::statistics::median;
 use npuprof_model::{Category, Collective, Device, Host, Interval, Launched, SpanId, Step, TaskKind, Trace};
 use rustc_hash::FxHashMap;
 
+use crate::digest::LONGEST;
+
 /// How far the host's and the device's clocks may disagree about the end of a synchronisation.
 const CLOCK_SLACK: Nanos = 50_000;
 const USUAL_LATENCY: Nanos = 10_000;
@@ -185,7 +187,7 @@ fn launches(host: &Host, items: &mut [Item]) -> Vec<Launch> {
     for item in items {
         let Launched { at, cause, graph, .. } = item.launched;
         let is_replayed = graph.is_some() && !matches!(item.what, What::Task(TaskKind::Replay, _));
-        if at == 0 || is_replayed && (has_replays || cause.is_none()) {
+        if at == 0 || at.abs_diff(item.span.start) > LONGEST as u64 || is_replayed && (has_replays || cause.is_none()) {
             continue;
         }
         if launches.last().is_none_or(|last| (last.at, last.cause) != (at, cause)) {

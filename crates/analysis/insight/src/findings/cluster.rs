@@ -3,7 +3,7 @@
 use npuprof_base::ranges;
 use npuprof_base::statistics::{share, total};
 use npuprof_base::units::{count, duration, percent, three_digits};
-use npuprof_causality::{Cause, Culprit, Difference};
+use npuprof_causality::{Blame, Culprit, Difference};
 use npuprof_model::Nanos;
 use serde_json::{Value, json};
 
@@ -80,7 +80,7 @@ impl Wording<'_> {
             command("whatif", &["--scale", &format!("{what}={:.2}", 1.0 / culprit.ratio()), "--only-rank", &rank])
         };
         let (code, title, evidence, advice, facts, next) = match &culprit.cause {
-            Cause::Chip => (
+            Blame::Chip => (
                 "slow-rank",
                 self.slow(&format!("the same kernels take {times} times as long there")),
                 format!("It computes for {own}{a_step}, where the same work takes {peers} on its peers."),
@@ -88,7 +88,7 @@ impl Wording<'_> {
                 json!({ "cause": "chip" }),
                 by_shape,
             ),
-            Cause::Host => (
+            Blame::Host => (
                 "slow-rank",
                 self.slow(&format!("the host takes {times} times as long there")),
                 format!("Its host works for {own}{a_step}, against {peers} on the ranks that do the same work."),
@@ -96,7 +96,7 @@ impl Wording<'_> {
                 json!({ "cause": "host" }),
                 command("whatif", &["--rank", &rank]),
             ),
-            &Cause::Clock { rated_mhz, mean_mhz, least_mhz } => (
+            &Blame::Clock { rated_mhz, mean_mhz, least_mhz } => (
                 "frequency-drop",
                 format!("The cores of {who} run at {mean_mhz} MHz, below their rated {rated_mhz}"),
                 format!(
@@ -106,7 +106,7 @@ impl Wording<'_> {
                 json!({ "cause": "clock", "rated_mhz": rated_mhz, "mean_mhz": mean_mhz, "least_mhz": least_mhz }),
                 scaled("chip"),
             ),
-            Cause::Link { transport, to, gb_per_s, usual_gb_per_s } => {
+            Blame::Link { transport, to, gb_per_s, usual_gb_per_s } => {
                 let to_ranks =
                     if to.is_empty() || culprit.ranks.len() > 1 { String::new() } else { format!(" to {}", named(to)) };
                 (
@@ -126,7 +126,7 @@ impl Wording<'_> {
                     scaled("link"),
                 )
             }
-            Cause::Stage { stage, lightest, dimension } => {
+            Blame::Stage { stage, lightest, dimension } => {
                 let pipelines = top.groups.iter().filter_map(|group| group.bubble);
                 let bubble = pipelines.reduce(f64::max);
                 let waits =
@@ -144,7 +144,7 @@ impl Wording<'_> {
                     self.kernels_of_a_rank(top),
                 )
             }
-            Cause::Experts => (
+            Blame::Experts => (
                 "expert-imbalance",
                 format!("The experts on {who} get more tokens than the others"),
                 format!("It computes for {own}{a_step}, against {peers} on its peers."),
@@ -152,7 +152,7 @@ impl Wording<'_> {
                 json!({ "cause": "experts" }),
                 by_shape,
             ),
-            Cause::Work => (
+            Blame::Work => (
                 "uneven-work",
                 format!("There is {times} times as much work on {who} as on the others of its stage"),
                 format!("At the usual speed it computes for {own}{a_step}, against {peers}."),
@@ -184,7 +184,7 @@ impl Wording<'_> {
         };
         let listed: Vec<_> = self.culprit.differences.iter().map(one).collect();
         let mut lines = Vec::new();
-        if let Cause::Stage { dimension: Some(size), .. } = self.culprit.cause {
+        if let Blame::Stage { dimension: Some(size), .. } = self.culprit.cause {
             let meaning = if size >= LEAST_VOCABULARY { ", most likely the vocabulary," } else { "" };
             lines.push(format!("Most of the extra time is in kernels with {size}{meaning} in their shapes."));
         }

@@ -1,7 +1,7 @@
 //! What curing a finding's cause would gain, according to the replay.
 
 use npuprof_base::statistics::share;
-use npuprof_causality::{Cause, Culprit, JobGraph, Scale, Target};
+use npuprof_causality::{Blame, Culprit, JobGraph, Scale, Target};
 use npuprof_model::Nanos;
 
 use super::Finding;
@@ -44,7 +44,7 @@ impl<'a> Gains<'a> {
 
     /// Replaces a finding's estimate by the replay's gain. It returns false for a mere symptom of a culprit.
     pub fn revise(&self, finding: &mut Finding) -> bool {
-        let mut slow_hosts = self.culprits.iter().filter(|culprit| culprit.cause == Cause::Host);
+        let mut slow_hosts = self.culprits.iter().filter(|culprit| culprit.cause == Blame::Host);
         if finding.code == "host-stall" {
             let explains = |host: &Culprit| {
                 finding.ranks.iter().all(|rank| host.ranks.contains(rank))

@@ -57,7 +57,7 @@ pub struct Top {
     pub captures: Vec<Variant>,
     pub devices: Vec<DeviceTime>,
     /// The parallel groups, in order of role and ranks.
-    pub groups: Vec<npuprof_causality::Group>,
+    pub groups: Vec<npuprof_causality::GroupTimes>,
     /// Each is the mean of the devices.
     pub steps: Vec<StepTime>,
     /// What `diff` needs of a saved answer, beside the fields above.

@@ -6,7 +6,7 @@ use console::{Style, style};
 use npuprof_base::ranges;
 use npuprof_base::statistics::{share, total};
 use npuprof_base::units::{counted, duration, growth, percent};
-use npuprof_causality::{Kind, PathEntry};
+use npuprof_causality::{PathEntry, PathKind};
 use npuprof_insight::whatif::WhatIf;
 
 use super::grid::{Cell, Grid, printable};
@@ -66,14 +66,14 @@ pub fn text(WhatIf { answer, .. }: &WhatIf, title: &str, limit: Option<usize>) -
     text
 }
 
-fn shares(entries: &[PathEntry]) -> [(Kind, f64); 3] {
-    let time = |kind: Option<Kind>| {
+fn shares(entries: &[PathEntry]) -> [(PathKind, f64); 3] {
+    let time = |kind: Option<PathKind>| {
         total(entries.iter().filter(|entry| kind.is_none_or(|kind| kind == entry.kind)).map(|entry| entry.total_ns))
     };
-    [Kind::Kernel, Kind::Host, Kind::Communication].map(|kind| (kind, share(time(Some(kind)), time(None))))
+    [PathKind::Kernel, PathKind::Host, PathKind::Communication].map(|kind| (kind, share(time(Some(kind)), time(None))))
 }
 
-fn heaviest_kind(entries: &[PathEntry]) -> Option<(Kind, f64)> {
+fn heaviest_kind(entries: &[PathEntry]) -> Option<(PathKind, f64)> {
     shares(entries).into_iter().filter(|&(_, part)| part > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 

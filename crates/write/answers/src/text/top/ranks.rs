@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use npuprof_base::ranges;
 use npuprof_base::units::{bytes, count, duration, percent, three_digits};
-use npuprof_causality::Group;
+use npuprof_causality::GroupTimes;
 use npuprof_insight::Top;
 
 use crate::text::grid::{Cell, Grid};
@@ -21,7 +21,7 @@ pub(super) fn groups(top: &Top, text: &mut String, limit: Option<usize>) {
     heading(text, "Parallel groups", "on their mean rank");
     let (mut groups, rows): (Vec<_>, _) = (top.groups.iter().collect(), limit.unwrap_or(GROUPS));
     groups.sort_by_key(|group| Reverse(group.wait_ns.saturating_add(group.transfer_ns)));
-    let row = |group: &&Group| {
+    let row = |group: &&GroupTimes| {
         let unknown = if group.size > group.ranks.len() { format!(" of {}", group.size) } else { String::new() };
         let sizes = group.sizes.iter().filter(|_| limit.is_some());
         let sizes = sizes.map(|class| {
