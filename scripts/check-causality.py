@@ -24,6 +24,7 @@ HEALTHY = [
     f"cluster --ranks 16 --hosts 2 {LARGE}",
     "full --ranks 4",
     "l0 --ranks 2",
+    "l0 --ranks 8 --steps 2 --scale loader=130",
     "vllm --ranks 8",
 ]
 # A job, then a change and its rank, then the first finding's code and its cause or subject.

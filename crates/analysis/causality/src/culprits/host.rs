@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use npuprof_base::Nanos;
-use npuprof_base::statistics::{median, share};
+use npuprof_base::statistics::{median, share, total};
 
 use super::{Blame, Culprit, Difference, Peers};
 use crate::graph::Graph;
@@ -14,8 +14,9 @@ const SLOW: f64 = 1.25;
 const LEAST_GAIN: f64 = 0.02;
 /// One function is the cause if it has this share of the excess.
 const MOST: f64 = 0.7;
-/// One function, such as a data loader, varies much from step to step. With fewer steps it has to take twice as long.
-const ENOUGH_STEPS: usize = 6;
+/// One function, such as a data loader, varies much. In a single step it may by chance exceed its usual time by
+/// this factor, and in the mean of several by this over the root of their number.
+const CHANCE: f64 = 2.5;
 
 pub(super) fn suspects(job: &JobGraph, peers: &Peers) -> Vec<Culprit> {
     let mut suspects = Vec::new();
@@ -37,10 +38,17 @@ pub(super) fn suspects(job: &JobGraph, peers: &Peers) -> Vec<Culprit> {
                 Difference { name: name.into(), shapes: None, own_ns, peers_ns }
             };
             let suspect = Culprit::new(Blame::Host, worker, [in_a_step(graph), usual], LEAST_GAIN);
-            let suspect = suspect.differing_in(by_function(graph).into_iter().map(differ).collect());
-            let is_cause = |one: &&Difference| share(one.own_ns - one.peers_ns, suspect.own_ns - usual) >= MOST;
+            let own = by_function(graph);
+            let excess =
+                total(own.values().copied()) - total(typical.iter().flat_map(|typical| typical.values().copied()));
+            if share(excess, usual) < SLOW - 1.0 {
+                continue;
+            }
+            let suspect = suspect.differing_in(own.into_iter().map(differ).collect());
+            let is_cause = |one: &&Difference| share(one.own_ns - one.peers_ns, excess) >= MOST;
+            let by_chance = CHANCE / (graph.steps.len() as f64).sqrt();
             let (target, factor) = match suspect.differences.first().filter(is_cause) {
-                Some(one) if one.own_ns < 2 * one.peers_ns && graph.steps.len() < ENOUGH_STEPS => continue,
+                Some(one) if ((one.own_ns - one.peers_ns) as f64) < by_chance * one.peers_ns as f64 => continue,
                 Some(one) => (Target::Function(one.name.clone()), share(one.peers_ns, one.own_ns)),
                 None => (Target::Host, 1.0 / suspect.ratio()),
             };
