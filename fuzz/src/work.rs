@@ -39,7 +39,7 @@ fn assert_json(bytes: &[u8]) {
 fn run<W: Work>(work: &W, input: &Path, out: &Path) {
     let jobs: Vec<_> =
         W::Input::find(input).into_iter().flatten().map(|path| ExportJob::new(input, path, Some(out), true)).collect();
-    one_thread().run(work, &jobs, &Progress::default(), |_, _| {});
+    work.run_all(&one_thread(), &jobs, &Progress::default(), |_, _| {});
     for path in files_under(out).iter().filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
         assert_json(&fs::read(path).unwrap());
     }
