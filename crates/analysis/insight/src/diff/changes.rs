@@ -161,5 +161,18 @@ fn causes_by(by: Aspect, groups: &[Group], effect: Nanos, per_launch: bool) -> V
     };
     let changes =
         if by == Aspect::Module { of_groups(&by_class(groups), false) } else { of_groups(groups, per_launch) };
-    changes.into_iter().filter(explains).take(CAUSES_OF_A_KIND).map(move |change| Cause { by, change }).collect()
+    // A replayed graph's work has no operator, and has the module that replays it. If only one run replays, the work
+    // moves between such a group and those inside it, and would pass for a change of theirs.
+    let opposed = changes.iter().filter(|change| -effect.signum() * change.effect_ns >= effect.abs() / 5);
+    let opposed: Vec<_> = opposed.map(|change| change.key.label()).collect();
+    let is_moved = |change: &Change| {
+        let is_inside = |outer: &String| by == Aspect::Module && change.key.label().starts_with(&format!("{outer}/"));
+        opposed.iter().any(|outer| outer == UNATTRIBUTED || is_inside(outer))
+    };
+    changes
+        .into_iter()
+        .filter(|change| explains(change) && !is_moved(change))
+        .take(CAUSES_OF_A_KIND)
+        .map(move |change| Cause { by, change })
+        .collect()
 }

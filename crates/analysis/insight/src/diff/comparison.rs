@@ -70,8 +70,7 @@ impl<'a> Comparison<'a> {
         let pairing = Pairing { groups: &kernels, counts_compare: false };
         let label =
             |kernel: &Group| if main.is_of_kernels() { main.reduce(&kernel.key).label() } else { kernel.key.label() };
-        let mut replacements: Vec<_> = swaps.iter().map(|swap| pairing.replacement(swap, label)).collect();
-        replacements.retain(|replacement| replacement.before != replacement.after);
+        let replacements: Vec<_> = swaps.iter().map(|swap| pairing.replacement(swap, label)).collect();
 
         let time = |parts: &Vec<Part>| {
             let time = time_of(parts).round() as Nanos;

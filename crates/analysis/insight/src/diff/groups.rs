@@ -153,8 +153,17 @@ impl<'a> Weights<'a> {
                 .iter()
                 .all(|samples| samples.of_aspect(aspect).filter(is_kernel).any(|series| field(&series.key).is_some()))
         };
-        let (cores, names, shapes) =
-            (both_have(|key| &key.core), both_have(|key| &key.name), both_have(|key| &key.input_shapes));
+        let (names, shapes) = (both_have(|key| &key.name), both_have(|key| &key.input_shapes));
+        // Level 0 and other platforms do not tell the kinds of core apart as level 1 does.
+        let cores = self.samples.map(|samples| {
+            let mut of_type = BTreeMap::<&str, BTreeSet<_>>::new();
+            for Series { key, .. } in samples.of_aspect(aspect).filter(|one| one.key.core.as_deref() != Some("AI_CPU"))
+            {
+                of_type.entry(&key.op_type).or_default().insert(&key.core);
+            }
+            of_type
+        });
+        let is_disputed = |op_type: &str| cores[0].get(op_type).zip(cores[1].get(op_type)).is_some_and(|(a, b)| a != b);
         let mut groups = BTreeMap::<(Option<&str>, Key), Group>::new();
         for (side, series) in
             [0, 1].into_iter().flat_map(|side| self.samples[side].of_aspect(aspect).map(move |one| (side, one)))
@@ -164,7 +173,7 @@ impl<'a> Weights<'a> {
                 continue;
             }
             let mut key = series.key.clone();
-            key.core.take_if(|_| !cores && is_kernel(&series));
+            key.core.take_if(|core| core != "AI_CPU" && is_disputed(&series.key.op_type));
             key.name.take_if(|_| !names);
             key.input_shapes.take_if(|_| !shapes);
             let identity = match aspect {

@@ -143,6 +143,7 @@ impl Pairing<'_> {
 
 /// Sums the same replacement in alike modules. The greatest effect comes first.
 pub(super) fn folded(mut replacements: Vec<Replacement>) -> Vec<Replacement> {
+    replacements.retain(|replacement| replacement.before != replacement.after);
     let absorb = |kept: &mut Replacement, next: &Replacement| {
         kept.before_ns = kept.before_ns.saturating_add(next.before_ns);
         kept.after_ns = kept.after_ns.saturating_add(next.after_ns);

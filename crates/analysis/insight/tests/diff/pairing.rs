@@ -127,6 +127,25 @@ fn without_operators_a_fusion_is_found_by_its_position() {
 }
 
 #[test]
+fn work_that_only_gains_an_operator_is_no_cause() {
+    let replayed = |program: &mut Program, class: &str, _| match class {
+        "Mlp" => program.kernel("MatMulV2", 0, 200 * US),
+        _ => program.operator("aten::add", &[("Add", 10)]),
+    };
+    let eager = |program: &mut Program, class: &str, _| match class {
+        "Mlp" => program.operator("aten::linear", &[("MatMulV2", 200)]),
+        _ => program.operator("aten::add", &[("Add", 60)]),
+    };
+    let diff = diff(&model(None, replayed).run(By::Type), &model(None, eager).run(By::Type), By::Type);
+    assert_eq!(rows(&diff)[0], ("Add".into(), Verdict::Slower, 200));
+    assert!(
+        diff.causes.iter().all(|cause| !matches!(cause.by, Aspect::Module | Aspect::Operator)),
+        "{:?}",
+        diff.causes
+    );
+}
+
+#[test]
 fn a_renamed_kernel_counts_in_a_benchmarks_gate() {
     let run = |name, launches, micros| {
         let mut program = Program::new();

@@ -87,7 +87,9 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, que
     let of_step = |step: &Step| {
         let earlier = scope.device.steps.partition_point(|one| one.window.start < step.window.start);
         let start = scope.device.steps[..earlier].last().map_or(step.window.start, |before| before.window.end);
-        explainer.rows(explainer.tally(&gaps.within(Interval { start, ..step.window }).collect::<Intervals>()).sums)
+        // A gap belongs to the step whose work it delays.
+        let [first, end] = [start, step.window.end].map(|time| gaps.partition_point(|gap| gap.end < time));
+        explainer.rows(explainer.tally(&gaps[first..end]).sums)
     };
     let steps = if question.sampling == Sampling::All { &scope.steps[..] } else { &[] };
     Idleness {

@@ -106,6 +106,15 @@ fn one_model_under_two_profilers_has_the_same_modules_and_operators() {
 }
 
 #[test]
+#[ignore = "needs the reference exports"]
+fn a_kernel_is_the_same_at_level_0_and_at_level_1() {
+    let [detailed, plain] = ["cnn-text", "cnn-text-level0"].map(|case| reference(&format!("exports/{case}/input")));
+    let answer = diff(&detailed, &plain, "--json").exits(0).json();
+    let rows: Vec<_> = list(&answer["kernels"]).iter().filter(|row| row["type"] == "ReluGrad").collect();
+    assert!(matches!(rows[..], [row] if row["before_count"] == 7.0 && row["after_count"] == 7.0), "{rows:?}");
+}
+
+#[test]
 #[ignore = "needs the reference captures and simulators"]
 fn the_examples_of_the_manual_run() {
     let folder = tempfile::tempdir().unwrap();
