@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::places::{CalledOperators, OperatorName, positions};
 use super::samples::{Aspect, Class, Samples, Sampling, Series, Tally};
-use super::tallying::{Piece, tally_launches, tally_steps};
+use super::tallying::{Piece, tally_launches, tally_steps, without_one_offs};
 use crate::summary::{Idle, Key, UNATTRIBUTED};
 use crate::{By, Question, Scope};
 
@@ -197,6 +197,20 @@ impl<'a> Sampler<'a> {
         })
     }
 
+    /// An empty series for each group of an aspect, and the place among them for each signature.
+    fn groups(&self, aspect: Aspect, pieces: &Pieces) -> (Vec<Series>, Vec<Option<usize>>) {
+        let has_layers = pieces.signatures.iter().any(|signature| signature.layer.is_some());
+        let (mut series, mut numbers) = (Vec::new(), BTreeMap::new());
+        let number = |(signature, first): (&Signature, u32)| {
+            Some(*numbers.entry(self.group(aspect, signature, has_layers)?).or_insert_with_key(|(key, site)| {
+                series.push(Series { aspect, key: key.clone(), site: site.clone(), first, tallies: Vec::new() });
+                series.len() - 1
+            }))
+        };
+        let groups = pieces.signatures.iter().zip(0..).map(number).collect();
+        (series, groups)
+    }
+
     fn aspects(&self, wants_launches: bool) -> Vec<Aspect> {
         let mut aspects = vec![Aspect::Type, self.main];
         aspects.extend(wants_launches.then_some(Aspect::Launch));
@@ -224,18 +238,17 @@ impl<'a> Sampler<'a> {
             // Steps of one class follow each other, so that each group's last tally is the one to add to.
             turns.sort_by_key(|&(class, _)| class);
         }
-        let has_layers = pieces.signatures.iter().any(|signature| signature.layer.is_some());
+        let typical;
+        if is_benchmark {
+            let all: Vec<_> = turns.iter().flat_map(|&(_, work)| work).copied().collect();
+            typical = without_one_offs(&all, &self.groups(Aspect::Launch, pieces).1);
+            samples.one_offs = (all.len() - typical.len()) as u64;
+            turns = vec![(Class::default(), &typical)];
+        }
         for aspect in self.aspects(wants_launches) {
-            let (mut series, mut numbers) = (Vec::new(), BTreeMap::new());
-            let number = |(signature, first): (&Signature, u32)| {
-                Some(*numbers.entry(self.group(aspect, signature, has_layers)?).or_insert_with_key(|(key, site)| {
-                    series.push(Series { aspect, key: key.clone(), site: site.clone(), first, tallies: Vec::new() });
-                    series.len() - 1
-                }))
-            };
-            let groups: Vec<_> = pieces.signatures.iter().zip(0..).map(number).collect();
+            let (mut series, groups) = self.groups(aspect, pieces);
             match aspect {
-                Aspect::Launch => samples.one_offs += tally_launches(&mut series, &groups, &turns, is_benchmark),
+                Aspect::Launch => tally_launches(&mut series, &groups, &turns),
                 _ => tally_steps(&mut series, &groups, &turns),
             }
             samples.series.extend(series.into_iter().filter(|series| !series.tallies.is_empty()));

@@ -1,11 +1,14 @@
 //! Sums pieces of work into the tallies of their groups.
 
+use std::collections::BTreeMap;
+
 use npuprof_model::{Interval, Nanos};
 
 use super::noise::typical;
 use super::samples::{Aspect, Class, Series, Tally};
 
 /// A kernel, a collective, or an operator on the host.
+#[derive(Clone, Copy)]
 pub(super) struct Piece {
     /// Pieces with the same number are in the same groups.
     pub signature: u32,
@@ -37,26 +40,22 @@ pub(super) fn tally_steps(series: &mut [Series], groups: &[Option<usize>], turns
     }
 }
 
-/// Returns how many launches it left out as one-offs.
-pub(super) fn tally_launches(
-    series: &mut [Series],
-    groups: &[Option<usize>],
-    turns: &[(Class, &[Piece])],
-    is_benchmark: bool,
-) -> u64 {
-    let (mut launches, mut one_offs) = (vec![Vec::new(); series.len()], 0);
+pub(super) fn tally_launches(series: &mut [Series], groups: &[Option<usize>], turns: &[(Class, &[Piece])]) {
     for piece in turns.iter().flat_map(|&(_, pieces)| pieces) {
         if let Some(group) = groups[piece.signature as usize] {
-            launches[group].push(piece.span.duration());
+            series[group].tallies.resize(1, Tally::default());
+            series[group].tallies[0].absorb(&Tally::sample(Class::default(), 1, piece.span.duration()));
         }
     }
-    for (series, durations) in series.iter_mut().zip(launches).filter(|(_, durations)| !durations.is_empty()) {
-        let (is_kept, mut tally) = (is_benchmark.then(|| typical(&durations, 10)), Tally::default());
-        let kept =
-            durations.iter().enumerate().filter(|&(place, _)| is_kept.as_ref().is_none_or(|is_kept| is_kept[place]));
-        kept.for_each(|(_, &duration)| tally.absorb(&Tally::sample(Class::default(), 1, duration)));
-        one_offs += durations.len() as u64 - tally.runs;
-        series.tallies.push(tally);
-    }
-    one_offs
+}
+
+/// The launches of a benchmark that are typical of their kernel. `kernels` has the kernel of each signature.
+pub(super) fn without_one_offs(pieces: &[Piece], kernels: &[Option<usize>]) -> Vec<Piece> {
+    let mut launches = BTreeMap::<_, Vec<Piece>>::new();
+    pieces.iter().for_each(|piece| launches.entry(kernels[piece.signature as usize]).or_default().push(*piece));
+    let typical_of = |launches: Vec<Piece>| {
+        let is_typical = typical(&launches.iter().map(|piece| piece.span.duration()).collect::<Vec<_>>(), 10);
+        launches.into_iter().zip(is_typical).filter_map(|(piece, is_typical)| is_typical.then_some(piece))
+    };
+    launches.into_values().flat_map(typical_of).collect()
 }

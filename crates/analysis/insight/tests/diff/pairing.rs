@@ -146,6 +146,18 @@ fn work_that_only_gains_an_operator_is_no_cause() {
 }
 
 #[test]
+fn a_benchmarks_warm_up_is_left_out_of_its_operators_too() {
+    let run = |micros: &[Nanos]| {
+        let mut program = Program::new();
+        micros.iter().for_each(|&micros| program.operator("my::scale", &[("Scale", micros)]));
+        program.run(By::Type)
+    };
+    let diff = diff(&run(&[&[100; 5][..], &[10; 30]].concat()), &run(&[30; 35]), By::Type);
+    let operator = &diff.causes.iter().find(|cause| cause.by == Aspect::Operator).unwrap().change;
+    assert_eq!((diff.change, operator.before_ns, operator.after_ns), (2.0, 300 * US, 900 * US));
+}
+
+#[test]
 fn a_renamed_kernel_counts_in_a_benchmarks_gate() {
     let run = |name, launches, micros| {
         let mut program = Program::new();
