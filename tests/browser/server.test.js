@@ -1,6 +1,7 @@
 // What the server of `npuprof view` gives, and to whom.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
@@ -102,4 +103,15 @@ test("a window is bounded by its resolution, and is the same when ranks have to 
   const counts = answers[0].map(({ ranks }) => ranks[0].lanes[0].numbers.filter((_, at) => at % 5 === 3));
   assert.ok(counts[0].length <= 4 && counts[2].length > 10, `${counts[0].length}, ${counts[2].length}`);
   assert.equal(...[counts[0], counts[2]].map((each) => each.reduce((a, b) => a + b)));
+});
+
+test("Ctrl-C ends it and leaves nothing of an archive", async () => {
+  const [archive, temporary] = [scratch("job.tar"), scratch("temporary")];
+  execFileSync("tar", ["-cf", archive, "-C", demo(), "."]);
+  fs.mkdirSync(temporary);
+  const { url, server } = await serve(archive, [], { TMPDIR: temporary });
+  assert.match((await ask(url, "summary", {})).body, /2,046 kernels/);
+  assert.equal(fs.readdirSync(temporary).length, 1);
+  server.kill("SIGINT");
+  assert.deepEqual([await once(server, "exit"), fs.readdirSync(temporary)], [[0, null], []]);
 });

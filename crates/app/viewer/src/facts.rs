@@ -93,8 +93,9 @@ impl Writer<'_> {
     fn owner(&mut self, span: SpanId) {
         let (attribution, host) = (Attribution::of(self.trace), &self.trace.host);
         let module = attribution.module(span).map(|id| attribution.modules()[id.index()].path.as_str());
-        let is_other_operator = |&id: &SpanId| id != span && host.kind(id).category == Category::Operator;
-        self.text("Operator", attribution.named_operator(span).filter(is_other_operator).map(|id| host.kind(id).name));
+        let operator =
+            attribution.named_operator(span).filter(|&id| id != span && host.kind(span).category >= Category::Operator);
+        self.text("Operator", operator.map(|id| host.kind(id).name));
         self.text("Gradient of", attribution.forward(span).map(|id| host.kind(id).name));
         self.add("Module", module, Unit::Text);
         self.add("Line", attribution.line_id(span).map(|line| attribution.line_text(line)), Unit::Text);

@@ -21,6 +21,7 @@ use crate::Job;
 use crate::api::{self, Refusal};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
+const PAUSE: Duration = Duration::from_millis(100);
 const MAX_ANSWERS_AT_ONCE: usize = 16;
 /// The port is not checked, because `ssh -L` may give it another number.
 const OWN_HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
@@ -63,8 +64,8 @@ impl Server {
         format!("http://127.0.0.1:{}/{}/", self.port, self.token)
     }
 
-    /// Serves until the process ends.
-    pub fn run(self, job: Job) -> io::Result<Infallible> {
+    /// Serves until the job's progress is cancelled. The job is dropped then, and with it any unpacked archive.
+    pub fn run(self, job: Job) -> io::Result<()> {
         let site = Arc::new(Site { job, token: self.token });
         let mut builder = tokio::runtime::Builder::new_current_thread();
         builder.enable_all().max_blocking_threads(MAX_ANSWERS_AT_ONCE).build()?.block_on(async {
@@ -73,10 +74,11 @@ impl Server {
             tokio::task::spawn_blocking(move || early.job.origin());
             self.listener.set_nonblocking(true)?;
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
-            loop {
-                let Ok((stream, _)) = listener.accept().await else {
+            while !site.job.progress.is_cancelled() {
+                let Ok(accepted) = tokio::time::timeout(PAUSE, listener.accept()).await else { continue };
+                let Ok((stream, _)) = accepted else {
                     // Out of file descriptors, until some connection closes.
-                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    tokio::time::sleep(PAUSE).await;
                     continue;
                 };
                 stream.set_nodelay(true).ok();
@@ -86,6 +88,7 @@ impl Server {
                     http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service),
                 );
             }
+            Ok(())
         })
     }
 }

@@ -29,6 +29,7 @@ pub struct Job {
     pub(crate) inputs: Vec<Input>,
     preparation: Preparation,
     budget: Budget,
+    pub(crate) progress: Progress,
     pub(crate) answers: Answers,
     /// The bytes that the caches may hold. The rest of the limit is for reading a rank and for the answers.
     pub(crate) room: usize,
@@ -90,11 +91,12 @@ impl Job {
         inputs: Vec<Input>,
         preparation: Preparation,
         budget: Budget,
+        progress: Progress,
     ) -> Self {
         let half = budget.memory.unwrap_or_else(npuprof_memory::available) / 2;
         let (room, budget) = (usize::try_from(half).unwrap_or(usize::MAX), Budget { memory: Some(half), ..budget });
         let (answers, origin, kept, reading) = Default::default();
-        Self { title, paths, inputs, preparation, budget, answers, room, origin, kept, reading }
+        Self { title, paths, inputs, preparation, budget, progress, answers, room, origin, kept, reading }
     }
 
     /// Time zero of the page: the beginning of the first rank that can be read.
@@ -164,7 +166,8 @@ impl Job {
 
     fn load(&self, input: &Input) -> Result<Loaded, Refusal> {
         let load = |input: &Input| {
-            let mut trace = input.load(Needs::ALL, &Progress::default())?;
+            self.progress.check()?;
+            let mut trace = input.load(Needs::ALL, &self.progress)?;
             self.preparation.apply(&mut trace)?;
             Ok(Loaded { trace_bytes: bytes_of(&trace), trace, tracks: OnceLock::new() })
         };

@@ -36,7 +36,7 @@ pub(crate) fn answer(job: &Job, Question { query }: Question) -> Result<Value, R
         let check = &check;
         scope.spawn(move || {
             while ended.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
-                if check().is_err() || began.elapsed() > MAX_TIME {
+                if check().is_err() || job.progress.is_cancelled() || began.elapsed() > MAX_TIME {
                     interrupt();
                 }
             }

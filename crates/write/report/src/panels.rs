@@ -85,7 +85,7 @@ impl Panels {
             "idle": writer.idle(),
             "gaps": writer.gaps(),
             "ranks": writer.ranks(),
-            "groups": [],
+            "groups": writer.groups(),
             "heat": heat::maps(&top, &summary.workers, places, origin),
             "memory": self.memory.iter().map(|one| one.to_json(origin)).collect::<Value>(),
             "lacks": lacks(self.has),
@@ -222,6 +222,14 @@ impl Writer<'_> {
             })
         });
         gaps.collect()
+    }
+
+    /// Each leads to the first of its ranks that was profiled.
+    fn groups(&self) -> Vec<Value> {
+        placed(self.top.groups.iter().take(MAX_ROWS), |group| {
+            let first = self.top.devices.iter().find(|device| group.ranks.contains(&device.rank))?;
+            Some(Place::rank(first.capture))
+        })
     }
 
     /// The devices that kept the others waiting longest.

@@ -192,7 +192,10 @@ impl Places {
         };
         let is_named = |row: &&Heavy| {
             let mut types = finding.facts.get("types").and_then(|types| types.as_array()).into_iter().flatten();
-            finding.subject == Some(row.key.label()) || types.any(|name| *name == row.key.op_type)
+            let chain = finding.facts.pointer("/chains/0/types").and_then(|types| types.as_str()?.split(' ').next());
+            finding.subject == Some(row.key.label())
+                || chain == Some(&row.key.op_type)
+                || types.any(|name| *name == row.key.op_type)
         };
         let kernel = || self.kernel(&top.kernels.iter().chain(&top.shapes).find(is_named)?.key, origin);
         let culprit = top.devices.iter().find(|device| finding.ranks.contains(&device.rank));
@@ -204,7 +207,10 @@ impl Places {
         };
         let otherwise = || match finding.code {
             "host-bound" | "data-loading" => idle(),
-            "exposed-communication" | "slow-link" => culprit
+            "dynamic-compilation" => {
+                top.devices.first().map(|device| Place::rank(device.capture).searching("compile".into()))
+            }
+            "exposed-communication" | "slow-link" | "small-packets" | "unaligned-packets" | "retransmission" => culprit
                 .map_or_else(|| self.collective(None, origin), |device| self.collective_on(device.capture, origin)),
             _ => culprit.or(top.devices.first()).map(|device| Place::rank(device.capture)),
         };

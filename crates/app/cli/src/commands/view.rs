@@ -10,7 +10,7 @@ use npuprof_viewer::{Job, Server};
 use super::options::{PathArgs, PreparationArgs};
 use super::ranks;
 use crate::args::BudgetArgs;
-use crate::terminal;
+use crate::{exit, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,7 +43,14 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let (paths, port) = (args.input.paths(), args.port.unwrap_or(0));
     let inputs = ranks::find(paths, args.rank.as_ref(), true)?;
-    let job = Job::new(args.input.title(), paths.into(), inputs, args.preparation.into(), args.budget.budget());
+    let job = Job::new(
+        args.input.title(),
+        paths.into(),
+        inputs,
+        args.preparation.into(),
+        args.budget.budget(),
+        terminal::interruptible(),
+    );
     let server = Server::bind(port).map_err(|cause| {
         anyhow!("cannot listen on 127.0.0.1:{port}: {cause}\n  help: give another --port, or none for any that is free")
     })?;
@@ -56,7 +63,8 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         None => {}
     }
     terminal::warn("Ctrl-C stops the server.");
-    match server.run(job)? {}
+    server.run(job)?;
+    Ok(exit::DONE)
 }
 
 /// `connection` has the address and the port of the client, then those of this machine.

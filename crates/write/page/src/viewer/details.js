@@ -50,6 +50,7 @@ export function detailsPanel(timeline) {
   const groups = [
     own,
     group("On each rank", peers?.note ? [...members, ["Note", peers.note]] : members),
+    others.slice(0, 2),
     group(
       cause ? "Launched by" : "Called by",
       lineage.map(([category, spot]) => [category, link(spot)]),
@@ -58,12 +59,12 @@ export function detailsPanel(timeline) {
       "Launched",
       effects.map((spot) => [duration(spot.end - spot.start), link(spot)]),
     ),
-    others,
+    others.slice(2),
     stack.length > 0 &&
       element(
         "div",
         element("h3", "Python stack"),
-        stack.map((frame) => element("code", frame)),
+        stack.map((frame) => element("code", frame.replace(/^.*\/(site|dist)-packages\//, ""))),
       ),
   ];
   return section("selection", name, `${kind} on ${rankOf(selected.capture)}`, element("div.facts", groups));
