@@ -49,20 +49,23 @@ pub(crate) fn answer(job: &Job, question: Question) -> Result<Window, Refusal> {
     let shelves: Vec<_> = question.ranks.iter().map(|rank| job.shelf(rank.capture)).collect::<Result<_, _>>()?;
     let mut resolution = question.resolution.max(1);
     loop {
-        if let Some(ranks) = pack(job, &question, &shelves, resolution)? {
-            return Ok(Window { resolution, ranks });
+        match pack(job, &question, &shelves, resolution)? {
+            Packing::Fits(ranks) => return Ok(Window { resolution, ranks }),
+            // The lanes that were not reached are likely as full as those that were.
+            Packing::FullAfter(packed) => {
+                resolution = resolution.saturating_mul(1 << (lanes / packed).clamp(2, 8).ilog2())
+            }
         }
-        resolution = resolution.saturating_mul(2);
     }
 }
 
-/// `None` if it does not fit at this resolution.
-fn pack(
-    job: &Job,
-    question: &Question,
-    shelves: &[Shelf],
-    resolution: Nanos,
-) -> Result<Option<Vec<RankWindow>>, Refusal> {
+enum Packing {
+    Fits(Vec<RankWindow>),
+    /// So many lanes took all the room.
+    FullAfter(usize),
+}
+
+fn pack(job: &Job, question: &Question, shelves: &[Shelf], resolution: Nanos) -> Result<Packing, Refusal> {
     let (origin, mut ranks, mut bytes) = (job.origin(), Vec::new(), 0);
     for (asked, shelf) in question.ranks.iter().zip(shelves) {
         let [start, end] = [asked.from, asked.to].map(|time| origin.saturating_add(time).clamp(0, LATEST));
@@ -81,11 +84,12 @@ fn pack(
             bytes += packed.bytes();
             rank.lanes.push(packed);
             if bytes + rank.names.bytes() > MAX_BYTES && resolution < window.duration() {
-                return Ok(None);
+                let earlier: usize = ranks.iter().map(|rank: &RankWindow| rank.lanes.len()).sum();
+                return Ok(Packing::FullAfter(earlier + rank.lanes.len()));
             }
         }
         bytes += rank.names.bytes();
         ranks.push(rank);
     }
-    Ok(Some(ranks))
+    Ok(Packing::Fits(ranks))
 }

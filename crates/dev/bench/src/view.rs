@@ -106,6 +106,18 @@ impl Viewer {
         Ok(self.began.elapsed())
     }
 
+    /// Of the server so far. Unlike the time on the clock, it does not grow on a busy machine.
+    fn cpu_time(&self) -> Result<Duration> {
+        let (mut clock, mut spent) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        // SAFETY: each call writes only to the one value that it is given.
+        let failed = unsafe {
+            libc::clock_getcpuclockid(self.process.id() as libc::pid_t, &raw mut clock) != 0
+                || libc::clock_gettime(clock, &raw mut spent) != 0
+        };
+        ensure!(!failed, "cannot read the server's CPU time");
+        Ok(Duration::new(spent.tv_sec as u64, spent.tv_nsec as u32))
+    }
+
     fn peak_memory(&self) -> Result<u64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
         let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
@@ -168,20 +180,25 @@ fn many_ranks(bench: &Bench, kernels: u64, ranks: usize) -> Result<String> {
     let picture = viewer.first_picture(ranks)?;
     viewer.ask("summary", &json!({}))?;
     let (panels, mut screen, mut times, mut sizes) = (viewer.began.elapsed(), Vec::new(), Vec::new(), Vec::new());
+    let mut cpu_times = Vec::new();
     for turn in 0..WINDOWS {
         // The multiples of irrational numbers spread evenly, and are the same in every run.
         let [scroll, zoom, place] = [2f64, 3.0, 5.0].map(|number| (turn as f64 * number.sqrt()).fract());
         if turn % 30 == 0 {
             screen = viewer.screen((scroll * (ranks - FOLDED_RANKS) as f64) as usize, ranks, turn % 60 == 0)?;
         }
+        let before = viewer.cpu_time()?;
         let (time, size) = viewer.window(&screen, 1e-5f64.powf(zoom), place)?;
+        cpu_times.push(viewer.cpu_time()? - before);
         times.push(time);
         sizes.push(size);
     }
     times.sort();
+    cpu_times.sort();
     sizes.sort();
-    let [p95, most] =
-        [WINDOWS * 95 / 100, WINDOWS - 1].map(|place| format!("{} and {} KB", time(times[place]), sizes[place] / 1000));
+    let [p95, most] = [WINDOWS * 95 / 100, WINDOWS - 1].map(|place| {
+        format!("{} ({} of CPU time) and {} KB", time(times[place]), time(cpu_times[place]), sizes[place] / 1000)
+    });
     Ok(format!(
         "- {kernels} kernels on {ranks} ranks: the first picture after {}, and the panels after {}. Of {WINDOWS} windows, \
          95% take at most {p95}, and all at most {most}. The peak memory is {}.",

@@ -39,10 +39,11 @@ function draw(rows, key, pen, width) {
 export function modulesPanel({ modules: { rows, all, note }, lacks }, show) {
   if (rows.length === 0) return section("modules", "Modules", lacks.modules, []);
   const [graph, height] = [element("div"), LEVEL * (1 + Math.max(...rows.map((row) => row.depth))) + 8];
+  const measured = MEASURES.filter(([, key]) => key === "host_ns" || rows.some((row) => row[key] > 0));
   const choice = tabs(
-    MEASURES.map(([name]) => name),
+    measured.map(([name]) => name),
     (place) => {
-      const [name, key] = MEASURES[place];
+      const [name, key] = measured[place];
       fill(
         graph,
         chart(`${name} time by module`, height, (pen, width) => draw(rows, key, pen, width), show),

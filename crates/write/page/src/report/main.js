@@ -41,6 +41,7 @@ const onDevices =
     ? [
         section("time", "No kernels", "no device ran a kernel or a collective; the health below says why", []),
         ranks.length > 0 && drawn,
+        answers.modules.all > 0 && panels(modulesPanel),
       ]
     : [
         element("div.pair", panels(breakdownPanel, stepsPanel)),

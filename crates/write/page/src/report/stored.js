@@ -79,11 +79,17 @@ export function storedSource(ranks) {
             : index;
       return { total: spots.length, index: place, spot: spots[place] ?? null };
     },
-    closest(capture, time) {
+    closest(capture, { start, end }) {
       const { blocks } = laneOf(capture, tracksOf(capture).find((track) => track.kind === "kernels")?.key ?? "", 0);
-      const place = partitionPoint(blocks, (block) => block.start <= time);
-      const merged = blocks.slice(Math.max(place - 5, 0), place + 5).filter((block) => block.count > 1);
-      return LEAST_BLOCKS * Math.max(0, ...merged.map((block) => block.end - block.start));
+      const first = partitionPoint(blocks, (block) => block.end < start - (end - start));
+      const merged = blocks
+        .slice(
+          first,
+          partitionPoint(blocks, (block) => block.start <= end + (end - start)),
+        )
+        .filter((block) => block.count > 1);
+      const widest = merged.reduce((most, block) => Math.max(most, block.end - block.start), 0);
+      return LEAST_BLOCKS * widest;
     },
   };
 }

@@ -26,8 +26,11 @@ function fillOf({ name, tone }) {
 }
 
 /** @param {Block} block */
-const inkOf = ({ tone }) =>
-  tone === "device" ? "#fff" : tone === "step" || tone === "task" ? themed("--ink") : DARK_INK;
+function inkOf({ tone, busy }) {
+  if (busy < 0.5 || tone === "step" || tone === "task") return themed("--ink");
+  return tone === "device" ? "#fff" : DARK_INK;
+}
+
 /** @param {number} busy */
 const shade = (busy) => Math.min(1, 0.3 + 0.7 * busy);
 
@@ -97,7 +100,7 @@ function paintCurve(pen, { samples, peak }, strip, x, y, end) {
   pen.fill(outline);
   pen.globalAlpha = 1;
   pen.stroke(outline);
-  label(pen, valueText(strip.of, peak), x(-Infinity) + 4, y + 7, "left", themed("--ink"));
+  label(pen, `up to ${valueText(strip.of, peak)}`, x(-Infinity) + 4, y + strip.height / 2, "left", themed("--ink"));
 }
 
 /** The holes of a rank that lie on a track. @param {Rank} rank @param {Track} track */

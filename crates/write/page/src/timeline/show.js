@@ -31,7 +31,10 @@ async function go(timeline, { capture, from, to, name, kind, query }) {
   const isMoment = span.end === span.start;
   view.frame(
     span,
-    Math.max(source.closest(rank.capture, from), isMoment ? (view.whole.end - view.whole.start) / 50 : 0),
+    Math.max(
+      source.closest(rank.capture, { start: from, end: to ?? from }),
+      isMoment ? (view.whole.end - view.whole.start) / 50 : 0,
+    ),
   );
   cursor.time = (span.start + span.end) / 2;
   timeline.mark({ ...span, captures: [rank.capture], name });

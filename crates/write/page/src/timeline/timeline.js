@@ -236,7 +236,7 @@ export class Timeline extends EventTarget {
     await this.ranks.uncover(spot);
     const span = this.ranks.shifted(spot);
     const pixels = (span.end - span.start) / this.view.nanosPerPixel;
-    const least = Math.max(this.source.closest(spot.capture, spot.start), 12 * (span.end - span.start), 1000);
+    const least = Math.max(this.source.closest(spot.capture, spot), 12 * (span.end - span.start), 1000);
     if (zooms && pixels > this.view.width) this.view.frame(span);
     else if (zooms && pixels < 12) this.view.frame(span, least);
     else this.view.include(span);

@@ -138,8 +138,8 @@ interface Source {
   event(choice: Choice): Promise<Details | null>;
   /** The match of that index, counted from the end if it is negative, or else the first from a time on. */
   search(capture: number, query: string, at: { index?: number; time?: number }): Promise<Match>;
-  /** The shortest stretch of time around a moment that is worth filling the screen with. */
-  closest(capture: number, time: number): number;
+  /** The shortest stretch of time around a span that is worth filling the screen with. */
+  closest(capture: number, span: Span): number;
 }
 
 interface Rank extends Capture {
