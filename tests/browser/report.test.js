@@ -169,3 +169,8 @@ test("a real training run has its roofline, its peak and the holders", REAL, asy
   assert.match(await tip(page), /^PyTorch allocated: 10\.6 GiB\n|after a peak of 10\.6 GiB/);
   assert.ok((await pixelsOf(page, "Kernels")).some(([, , , opacity]) => opacity === 255));
 });
+
+test("a recording of the CPU alone has its modules", REAL, async (context) => {
+  const page = await openReport(context, writeReport(captured("recorded-torch-2.7.1")));
+  assert.match((await readChart(page, "#modules", 2))[1], /^Block × 2\n/);
+});

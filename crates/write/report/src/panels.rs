@@ -40,8 +40,10 @@ pub struct Panels {
 impl Panels {
     pub fn of(trace: &Trace, question: &Question) -> Self {
         let scopes = question.selection.scopes(trace);
+        // A profile of the CPU alone has no answer but its modules.
+        let by = (!trace.has.contains(Fact::Kernels) && trace.has.contains(Fact::Modules)).then_some(By::Module);
         let (summary, (places, memory)) = rayon::join(
-            || Summary::of(trace, &Question { by: None, ..question.clone() }),
+            || Summary::of(trace, &Question { by, ..question.clone() }),
             || (Places::of(trace, &scopes), MemoryUse::all_of(trace, &question.selection, &scopes)),
         );
         Self { summary, places, memory, health: [(trace.id.capture, trace.health.report())].into(), has: trace.has }
@@ -187,10 +189,9 @@ impl Writer<'_> {
             total(self.top.kernels.iter().map(|row| row.total_ns)),
         ];
         let per = if self.top.steps.is_empty() { "device" } else { "step" };
-        let note = format!(
-            "time per {per}; {} of the kernel time is in no module",
-            percent(share(whole - attributed, whole).max(0.0))
-        );
+        let outside =
+            format!("; {} of the kernel time is in no module", percent(share(whole - attributed, whole).max(0.0)));
+        let note = format!("time per {per}{}", if whole > 0 { &outside } else { "" });
         json!({ "rows": rows.iter().map(row).collect::<Value>(), "all": all, "note": note })
     }
 

@@ -87,6 +87,12 @@ impl Selection {
             let kept = spans.reduce(Interval::hull).unwrap_or_default();
             scope.narrow(kept);
         }
+        if let Some(windows) = &scope.windows {
+            // Times that a source states for a whole step cannot be cut.
+            scope
+                .steps
+                .retain(|step| step.stated.is_none() || windows.time_within(step.window) == step.window.duration());
+        }
         scope
     }
 

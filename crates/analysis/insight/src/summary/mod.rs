@@ -154,7 +154,11 @@ impl Summary {
     fn of_device(scope: &Scope, derived: &Derived, question: &Question, sampler: Option<&Sampler>) -> Self {
         let Scope { trace, device, .. } = *scope;
         let has_stated_step = scope.steps.iter().any(|step| step.stated.is_some());
-        if scope.kernels().next().is_none() && scope.collectives().next().is_none() && !has_stated_step {
+        // Without its stated times, such a device would seem idle wherever it does not communicate.
+        let needs_stated_step = device.kernels.is_empty() && device.steps.iter().any(|step| step.stated.is_some());
+        if !has_stated_step
+            && (needs_stated_step || scope.kernels().next().is_none() && scope.collectives().next().is_none())
+        {
             return Self::default();
         }
         let (attribution, utilisation) = (&derived.attribution, Utilisation::of(trace, device));

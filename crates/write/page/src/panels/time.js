@@ -19,6 +19,7 @@ export const timeStack = (time) =>
 
 /** @type {Panel} */
 export function breakdownPanel({ time, steps, ranks }) {
+  if (time.duration_ns === 0) return null;
   const figures = PARTS.map(({ name, key, colour }) =>
     element(
       "div",
@@ -65,7 +66,7 @@ function drawSteps(steps, pen, width, height) {
 
 /** @type {Panel} */
 export function stepsPanel({ steps: { shown, run } }, show) {
-  if (shown.length === 0) return null;
+  if (shown.every((step) => step.duration_ns === 0)) return null;
   const bars = chart("Time of each step", 130, (pen, width, height) => drawSteps(shown, pen, width, height), show);
   return section("steps", "Steps", run > 1 && `the slowest of every ${run}`, bars);
 }

@@ -37,7 +37,7 @@ const header = element(
   Object.assign(healthBadge(answers), { href: "#health" }),
 );
 const onDevices =
-  answers.ranks.all === 0
+  answers.time.duration_ns === 0
     ? [
         section("time", "No kernels", "no device ran a kernel or a collective; the health below says why", []),
         ranks.length > 0 && drawn,

@@ -22,7 +22,7 @@ import { SqlBox } from "page/viewer/sql.js";
 /** The panels about the whole job, and what each says when it has nothing. @type {[string, Panel[], string][]} */
 const JOB_PANELS = [
   ["Findings", [findingsPanel], "Nothing stands out."],
-  ["Steps", [breakdownPanel, stepsPanel, phasesPanel], ""],
+  ["Steps", [breakdownPanel, stepsPanel, phasesPanel], "No device ran a kernel or a collective."],
   ["Modules", [modulesPanel], ""],
   ["Kernels", [kernelsPanel, collectivesPanel, pipesPanel], ""],
   ["Roofline", [rooflinePanel], ""],

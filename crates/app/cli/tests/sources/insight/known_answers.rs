@@ -124,6 +124,15 @@ fn a_recording_of_the_cpu_alone_has_the_tree_of_its_model() {
 
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn a_part_of_a_step_leaves_out_the_ranks_that_have_only_its_totals() {
+    let answer = top(&exported("megatron-pp2-dp2"), "--from 100ms --to 120ms");
+    let times: Vec<_> =
+        list(&answer["devices"]).iter().map(|one| [&one["rank"], &one["duration_ns"]].map(number)).collect();
+    assert_eq!(times, [[0, 20_000_000], [2, 20_000_000]]);
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn runs_with_different_counters_merge_and_blocks_show_their_balance() {
     let names = |cases: &[&str]| {
         let ran = crate::support::finish(
