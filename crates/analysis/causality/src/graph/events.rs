@@ -184,6 +184,7 @@ fn items(device: &Device, calls: &[usize], window: Interval) -> (Vec<Item>, usiz
 fn launches(host: &Host, items: &mut [Item]) -> Vec<Launch> {
     let has_replays = items.iter().any(|item| matches!(item.what, What::Task(TaskKind::Replay, _)));
     let mut launches = Vec::<Launch>::new();
+    let launcher = host.kinds().iter().filter(|kind| kind.category == Category::Dequeue).map(|kind| kind.thread).min();
     for item in items {
         let Launched { at, cause, graph, .. } = item.launched;
         let is_replayed = graph.is_some() && !matches!(item.what, What::Task(TaskKind::Replay, _));
@@ -191,7 +192,9 @@ fn launches(host: &Host, items: &mut [Item]) -> Vec<Launch> {
             continue;
         }
         if launches.last().is_none_or(|last| (last.at, last.cause) != (at, cause)) {
-            let calls = cause.into_iter().flat_map(|cause| host.lineage(cause));
+            // A marker's task is linked to no call, but it was launched in whatever the launcher was doing.
+            let in_launcher = || host.innermost(launcher?, at);
+            let calls = cause.or_else(in_launcher).into_iter().flat_map(|cause| host.lineage(cause));
             let mut calls = calls.take_while(|&id| host.kind(id).category >= Category::Operator);
             let dequeue = calls.find(|&id| host.kind(id).category == Category::Dequeue);
             let queue = dequeue.and_then(|dequeue| Some((host.span(dequeue).parent?, dequeue)));

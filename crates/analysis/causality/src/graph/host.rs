@@ -23,6 +23,8 @@ struct Place {
 
 pub(super) struct Threads {
     program: Option<Place>,
+    /// It tells the program's thread until the chain has a span of its own.
+    first_span: Option<SpanId>,
     launcher: Option<Place>,
     /// The dequeue that the launcher was last in.
     dequeue: Option<SpanId>,
@@ -46,6 +48,10 @@ impl Threads {
     pub fn new(events: &Events, steps: &[Step]) -> Self {
         Self {
             program: None,
+            first_span: events
+                .launches
+                .iter()
+                .find_map(|launch| launch.queue.map(|(enqueue, _)| enqueue).or(launch.cause)),
             launcher: None,
             dequeue: None,
             asks: FxHashMap::default(),
@@ -115,8 +121,9 @@ impl Builder<'_> {
 
     fn continue_program(&mut self, end: Nanos, span: Option<SpanId>) -> u32 {
         let before = self.threads.program;
-        let place = self.work([before.map(|at| (at.node, 0)), None], before.and_then(|at| at.span), end, span);
-        self.threads.program = Some(Place { span: span.or(before.and_then(|at| at.span)), ..place });
+        let from = before.and_then(|at| at.span).or(self.threads.first_span);
+        let place = self.work([before.map(|at| (at.node, 0)), None], from, end, span);
+        self.threads.program = Some(Place { span: span.or(from), ..place });
         place.node
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{faults, job, list, number, top};
-use crate::support::npuprof;
+use crate::support::{finish, npuprof};
 
 fn simulate(job: &ParallelJob) -> TempDir {
     let dir = tempfile::tempdir().unwrap();
@@ -95,6 +95,21 @@ fn a_scale_that_names_nothing_is_refused_with_what_it_could_name() {
         let message = npuprof(&format!("whatif DIR {options}"), dir.path()).exits(code).stderr;
         assert!(message.contains(words), "{options}: {message}");
     }
+}
+
+/// The first task after the loader is a marker's, which is linked to no call.
+#[test]
+#[ignore = "needs NPUPROF_SIMULATORS"]
+fn a_prediction_agrees_with_a_simulator_that_has_a_task_queue_and_markers() {
+    let simulator =
+        Path::new(&std::env::var_os("NPUPROF_SIMULATORS").expect("set NPUPROF_SIMULATORS")).join("torch_job");
+    let [before, after] = ["loader=1", "loader=20"].map(|scale| {
+        let dir = tempfile::tempdir().unwrap();
+        let options = ["--preset", "full", "--steps", "2", "--layers", "1", "--scale", scale];
+        finish(std::process::Command::new(&simulator).arg(dir.path()).args(options)).exits(0);
+        dir
+    });
+    assert_near(&whatif(before.path(), "--scale loader=20")["after_ns"], mean_step(after.path()), 3, "the loader");
 }
 
 /// Both commands only read.
