@@ -43,7 +43,7 @@ impl<'a> Gains<'a> {
     }
 
     /// Replaces a finding's estimate by the replay's gain. It returns false for a mere symptom of a culprit.
-    pub fn revise(&self, finding: &mut Finding) -> bool {
+    pub fn revise(&self, finding: &mut Finding, has_stalls: bool) -> bool {
         let mut slow_hosts = self.culprits.iter().filter(|culprit| culprit.cause == Blame::Host);
         if finding.code == "host-stall" {
             let explains = |host: &Culprit| {
@@ -53,7 +53,11 @@ impl<'a> Gains<'a> {
             return !slow_hosts.any(explains);
         }
         let cure = self.cure_of(finding);
-        let Some(gain) = self.of(&cure) else { return true };
+        let Some(mut gain) = self.of(&cure) else { return true };
+        if finding.code == "host-bound" && has_stalls {
+            // The replay removes the stalls too, but they have findings of their own.
+            gain = gain.min(finding.saves_ns);
+        }
         if 10 * gain < finding.saves_ns {
             finding
                 .evidence

@@ -75,7 +75,8 @@ pub(crate) fn of(top: &Top, summary: &Summary, job: &JobGraph) -> Vec<Finding> {
     findings.extend(single.into_iter().chain([slow_steps]).flatten());
     let culprits = job.culprits();
     let gains = Gains::new(job, &culprits);
-    findings.retain_mut(|finding| gains.revise(finding));
+    let has_stalls = findings.iter().any(|finding| finding.code == "host-stall");
+    findings.retain_mut(|finding| gains.revise(finding, has_stalls));
     findings.extend(culprits.iter().map(|culprit| cluster::describe(top, culprit)));
     findings.extend(communication::all(top, job, &gains));
     findings.extend(checks::all(top, job, &gains, &findings));
