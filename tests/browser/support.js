@@ -158,14 +158,16 @@ export async function lanesOf(page, name) {
   return { x: label.x + label.width, y: label.y, width: canvas.width - label.width, height: label.height };
 }
 
-/** The colours along the first lane of a track, each as red, green, blue and opacity. */
-export async function pixelsOf(page, name) {
+/** The colours along a row, some pixels below its top, each as red, green, blue and opacity. */
+export async function pixelsOf(page, name, depth = 3) {
   return page.locator(".timeline canvas").evaluate(
     (canvas, lanes) => {
       const { left, top } = canvas.getBoundingClientRect();
-      const { data } = canvas.getContext("2d").getImageData(lanes.x - left, lanes.y - top + 3, lanes.width, 1);
+      const { data } = canvas
+        .getContext("2d")
+        .getImageData(lanes.x - left, lanes.y - top + lanes.depth, lanes.width, 1);
       return Array.from({ length: lanes.width }, (_, x) => [...data.slice(4 * x, 4 * x + 4)]);
     },
-    await lanesOf(page, name),
+    { ...(await lanesOf(page, name)), depth },
   );
 }

@@ -273,3 +273,37 @@ test("lost data is drawn as lost, also at 400 px in the dark", async (context) =
   assert.match(await page.locator("#health").textContent(), /stars_soc/);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
 });
+
+test("a real rank whose clock is 250 ms ahead is aligned by its collectives", REAL, async (context) => {
+  const skewed = scratch("skewed");
+  fs.cpSync(exported("megatron-pp2-dp2"), skewed, { recursive: true });
+  for (const name of fs
+    .readdirSync(skewed, { recursive: true })
+    .filter((name) => /^rank_2.*\.(csv|json)$/.test(name))) {
+    const text = fs.readFileSync(path.join(skewed, name), "utf8");
+    fs.rmSync(path.join(skewed, name));
+    fs.writeFileSync(
+      path.join(skewed, name),
+      text.replace(/\b1[67]\d{14}\b/g, (micros) => Number(micros) + 250_000),
+    );
+  }
+  const page = await openViewer(context, (await serve(skewed)).url);
+  // Ranks 2 and 3 leave their long all-reduce together.
+  const distance = async () => {
+    const ends = [];
+    for (const rank of ["Rank 2", "Rank 3"]) {
+      const pixels = await pixelsOf(page, rank, (await lanesOf(page, rank)).height - 18);
+      const drawn = pixels.map(([red, , blue]) => Number(red - blue > 100)).join("");
+      ends.push(drawn.lastIndexOf("1".repeat(60)));
+    }
+    assert.ok(
+      ends.every((end) => end > 0),
+      `${ends}`,
+    );
+    return Math.abs(ends[0] - ends[1]);
+  };
+  assert.ok((await distance()) > 200);
+  await page.getByRole("combobox").selectOption("collectives");
+  await settled(page);
+  assert.ok((await distance()) <= 2);
+});
