@@ -1,27 +1,11 @@
 //! CANN's calls and PyTorch's records become the spans of one tree.
 
 use npuprof_base::{LargeVec, Strings, Sym};
-use npuprof_capture::Profile;
 use npuprof_capture::host::LEVELS;
+use npuprof_capture::{Call, Profile};
 use npuprof_model::{Category, HostBuilder, HostSpan, SpanKind, SpanKindId, Tensors, Trace};
-use npuprof_torch::framework::{Framework, OpKind};
+use npuprof_torch::framework::{Framework, Op, OpKind};
 use rustc_hash::FxHashMap;
-
-/// In no particular order.
-pub(crate) fn spans(builder: &HostBuilder, profile: &Profile, framework: Option<&Framework>) -> LargeVec<HostSpan> {
-    let of_framework = framework.map_or(0, |Framework { ops, queue, python, collections, .. }| {
-        ops.all.len() + queue.enqueues.len() + queue.dequeues.len() + python.len() + collections.len()
-    });
-    let spans = LargeVec::with_capacity(profile.host.calls.len() + of_framework);
-    let mut list = SpanList { builder, strings: &profile.strings, spans };
-    list.add_calls(profile);
-    if let Some(framework) = framework {
-        list.add_operators(framework);
-        list.add_queue(framework);
-        list.add_python(framework);
-    }
-    list.spans
-}
 
 /// Turns the number of each launch's call into its span.
 pub(crate) fn link_launches(trace: &mut Trace) {
@@ -39,39 +23,71 @@ pub(crate) fn link_launches(trace: &mut Trace) {
     }
 }
 
-struct SpanList<'a> {
+/// More lists than this are left to the sort, because merging them one by one would take quadratic time.
+const MAX_MERGES: usize = 32;
+
+/// It keeps the spans nearly in order of start, so that sorting them takes linear time and no second array.
+pub(crate) struct SpanList<'a> {
     builder: &'a HostBuilder,
     strings: &'a Strings,
     spans: LargeVec<HostSpan>,
+    merges: usize,
 }
 
-impl SpanList<'_> {
-    fn plain_kind(&self, category: Category, name: Sym, thread: u32) -> SpanKindId {
-        self.builder.kind(&SpanKind { category, name, thread, ..SpanKind::default() })
+impl<'a> SpanList<'a> {
+    pub fn new(builder: &'a HostBuilder, profile: &'a Profile, framework: Option<&Framework>) -> Self {
+        let of_framework = framework.map_or(0, |Framework { ops, queue, python, collections, .. }| {
+            ops.all.len() + queue.enqueues.len() + queue.dequeues.len() + python.len() + collections.len()
+        });
+        let spans = LargeVec::with_capacity(profile.host.calls.len() + of_framework);
+        Self { builder, strings: &profile.strings, spans, merges: 0 }
     }
 
-    fn add_calls(&mut self, profile: &Profile) {
-        // For each kind of call, the thread that made the latest and the id that it got there.
-        let mut latest = vec![None; profile.host.kinds.len()];
-        let mut known = FxHashMap::default();
-        for (id, call) in profile.host.shown_calls() {
-            let slot = &mut latest[call.kind_index()];
-            slot.take_if(|(thread, _)| *thread != call.thread);
-            let (_, kind) = *slot.get_or_insert_with(|| {
-                let (name, level) = (profile.host.kind(call).name, profile.host.kind(call).level);
-                let kind = known.entry((name, level, call.thread)).or_insert_with(|| {
-                    let named = LEVELS.iter().find(|known| known.0 == level);
-                    let level = Some(self.strings.intern(&named.map_or(level.to_string(), |known| known.1.into())));
-                    let (category, thread) = (Category::Call, call.thread);
-                    self.builder.kind(&SpanKind { category, name, thread, level, ..SpanKind::default() })
-                });
-                (call.thread, *kind)
-            });
-            self.spans.push(HostSpan::new(kind, call.start, call.end, Some(id.index() as u32)));
+    pub fn into_spans(self) -> LargeVec<HostSpan> {
+        self.spans
+    }
+
+    /// Merges in `count` spans that come in falling order of start. It fills the list from its end, so it needs no room.
+    fn merge(&mut self, count: usize, latest_first: impl Iterator<Item = HostSpan>) {
+        let (mut kept, mut free) = (self.spans.len(), self.spans.len() + count);
+        let floor = if self.merges < MAX_MERGES { 0 } else { kept };
+        self.merges += 1;
+        self.spans.resize(free, HostSpan::new(SpanKindId::new(0), 0, 0, None));
+        let spans = &mut self.spans[..];
+        for span in latest_first {
+            while kept > floor && spans[kept - 1].start > span.start {
+                (kept, free) = (kept - 1, free - 1);
+                spans[free] = spans[kept];
+            }
+            free -= 1;
+            spans[free] = span;
         }
     }
 
-    fn add_operators(&mut self, framework: &Framework) {
+    pub fn add_calls(&mut self, profile: &Profile) {
+        let (builder, strings, host) = (self.builder, self.strings, &profile.host);
+        // For each kind of call, the thread that made the last one seen and the id that it got there.
+        let (mut latest, mut known) = (vec![None; host.kinds.len()], FxHashMap::default());
+        let shown = || (0..host.calls.len()).rev().filter_map(|index| Some((index, host.shown(index)?)));
+        let span_of = |(index, call): (usize, &Call)| {
+            let slot = &mut latest[call.kind_index()];
+            slot.take_if(|(thread, _)| *thread != call.thread);
+            let (_, kind) = *slot.get_or_insert_with(|| {
+                let (name, level) = (host.kind(call).name, host.kind(call).level);
+                let kind = known.entry((name, level, call.thread)).or_insert_with(|| {
+                    let named = LEVELS.iter().find(|known| known.0 == level);
+                    let level = Some(strings.intern(&named.map_or(level.to_string(), |known| known.1.into())));
+                    let (category, thread) = (Category::Call, call.thread);
+                    builder.kind(&SpanKind { category, name, thread, level, ..SpanKind::default() })
+                });
+                (call.thread, *kind)
+            });
+            HostSpan::new(kind, call.start, call.end, Some(index as u32))
+        };
+        self.merge(shown().count(), shown().map(span_of));
+    }
+
+    pub fn add_operators(&mut self, framework: &Framework) {
         let (builder, strings, mut stacks) = (self.builder, self.strings, FxHashMap::default());
         let text = |list: Option<Sym>| list.map_or("", |list| &strings[list]);
         let kind_of = |kind: &OpKind| {
@@ -88,40 +104,53 @@ impl SpanList<'_> {
             })
         };
         let kinds: Vec<_> = framework.ops.kinds.iter().map(kind_of).collect();
-        let ops = framework.ops.all.iter();
-        self.spans.extend(
-            ops.map(|op| HostSpan::new(kinds[op.kind as usize], op.start, op.end, op.sequence.try_into().ok())),
-        );
+        let span_of = |op: &Op| HostSpan::new(kinds[op.kind as usize], op.start, op.end, op.sequence.try_into().ok());
+        self.merge(framework.ops.all.len(), framework.ops.all.iter().rev().map(span_of));
     }
 
-    fn add_queue(&mut self, framework: &Framework) {
-        let queue = &framework.queue;
-        for (category, list) in [(Category::Enqueue, &queue.enqueues), (Category::Dequeue, &queue.dequeues)] {
+    pub fn add_queue(&mut self, framework: &Framework) {
+        let (builder, queue) = (self.builder, &framework.queue);
+        let dequeues = queue.dequeues.chunk_by(|a, b| a.thread == b.thread).map(|list| (Category::Dequeue, list));
+        for (category, list) in [(Category::Enqueue, &queue.enqueues[..])].into_iter().chain(dequeues) {
             let mut known = FxHashMap::default();
-            for one in list {
-                let new = || self.plain_kind(category, one.name, one.thread);
-                let kind = *known.entry((one.name, one.thread)).or_insert_with(new);
-                self.spans.push(HostSpan::new(kind, one.start, one.end, Some(one.correlation as u32)));
-            }
+            let spans = list.iter().rev().map(|one| {
+                let kind = known
+                    .entry((one.name, one.thread))
+                    .or_insert_with(|| plain_kind(builder, category, one.name, one.thread));
+                HostSpan::new(*kind, one.start, one.end, Some(one.correlation as u32))
+            });
+            self.merge(list.len(), spans);
         }
     }
 
-    fn add_python(&mut self, framework: &Framework) {
-        let mut known = FxHashMap::default();
-        for call in &framework.python {
-            let kind = *known.entry((call.name, call.thread)).or_insert_with(|| {
-                match self.strings[call.name].strip_prefix("nn.Module: ") {
-                    Some(module) => self.plain_kind(Category::Module, self.strings.intern(module), call.thread),
-                    None => self.plain_kind(Category::Python, call.name, call.thread),
-                }
+    pub fn add_python(&mut self, framework: &Framework) {
+        let (builder, strings) = (self.builder, self.strings);
+        for calls in framework.python.chunk_by(|a, b| a.thread == b.thread) {
+            let mut known = FxHashMap::default();
+            let spans = calls.iter().rev().map(|call| {
+                let kind =
+                    known.entry(call.name).or_insert_with(|| match strings[call.name].strip_prefix("nn.Module: ") {
+                        Some(module) => plain_kind(builder, Category::Module, strings.intern(module), call.thread),
+                        None => plain_kind(builder, Category::Python, call.name, call.thread),
+                    });
+                HostSpan::new(*kind, call.start, call.end, None)
             });
-            self.spans.push(HostSpan::new(kind, call.start, call.end, None));
+            self.merge(calls.len(), spans);
         }
         if !framework.collections.is_empty() {
             // The records name no thread. The main one has the id of the process.
-            let name = self.strings.intern("garbage collection");
-            let kind = self.plain_kind(Category::GarbageCollection, name, framework.process);
-            self.spans.extend(framework.collections.iter().map(|run| HostSpan::new(kind, run.start, run.end, None)));
+            let kind = plain_kind(
+                builder,
+                Category::GarbageCollection,
+                strings.intern("garbage collection"),
+                framework.process,
+            );
+            let spans = framework.collections.iter().rev().map(|run| HostSpan::new(kind, run.start, run.end, None));
+            self.merge(framework.collections.len(), spans);
         }
     }
+}
+
+fn plain_kind(builder: &HostBuilder, category: Category, name: Sym, thread: u32) -> SpanKindId {
+    builder.kind(&SpanKind { category, name, thread, ..SpanKind::default() })
 }

@@ -19,6 +19,8 @@ use npuprof_model::{Fact, HostBuilder, Needs, Trace, TraceId};
 use npuprof_torch::framework::Framework;
 use npuprof_torch::{Detail, TorchProfile, is_profile};
 
+use self::host::SpanList;
+
 /// A folder of raw data, read with every detail that the vendor's files need.
 pub enum Raw {
     Capture(Box<Profile>),
@@ -30,8 +32,7 @@ impl Raw {
         if is_profile(path) {
             return Ok(Self::Torch(TorchProfile::load(path, detail, progress)?.into()));
         }
-        let options = LoadOptions { progress: progress.clone(), ..LoadOptions::default() };
-        Ok(Self::Capture(Profile::load(path, &options)?.into()))
+        Ok(Self::Capture(load_capture(path, progress)?.into()))
     }
 
     pub fn profile(&self) -> &Profile {
@@ -53,8 +54,15 @@ impl Raw {
 
 /// A finished trace of a capture, and of what PyTorch recorded beside it. It shares the profile's strings and health.
 pub fn trace_of(profile: &Profile, framework: Option<&Framework>, id: TraceId, needs: Needs) -> Trace {
-    let (mut trace, builder) = (without_host(profile, framework, id, needs), HostBuilder::default());
-    let spans = host::spans(&builder, profile, framework);
+    let (mut trace, builder) = (without_host(profile, framework.is_some(), id, needs), HostBuilder::default());
+    let mut spans = SpanList::new(&builder, profile, framework);
+    if let Some(framework) = framework {
+        spans.add_queue(framework);
+        spans.add_python(framework);
+        spans.add_operators(framework);
+    }
+    spans.add_calls(profile);
+    let spans = spans.into_spans();
     trace.host = builder.build(spans);
     link_and_finish(&mut trace, framework);
     trace
@@ -62,28 +70,48 @@ pub fn trace_of(profile: &Profile, framework: Option<&Framework>, id: TraceId, n
 
 /// Reads the folder that `id` names. Each part of the raw data is freed as soon as the trace has it.
 pub fn load(id: TraceId, needs: Needs, progress: &Progress) -> Result<Trace, Error> {
-    let detail = if needs.memory { Detail::Unlinked } else { Detail::WithoutMemory };
-    let (mut profile, mut framework) = match Raw::load(&id.path, detail, progress)? {
-        Raw::Capture(profile) => (*profile, None),
-        Raw::Torch(torch) => (torch.profile, Some(torch.framework)),
+    let (mut trace, is_torch) = (None, is_profile(&id.path));
+    let mut take_devices = |profile: &mut Profile| {
+        trace = Some(without_host(profile, is_torch, id.clone(), needs));
+        profile.devices.iter_mut().for_each(|device| (device.tasks, device.counters, device.comm) = Default::default());
     };
-    let (mut trace, builder) = (without_host(&profile, framework.as_ref(), id, needs), HostBuilder::default());
+    let (mut profile, mut framework) = if is_torch {
+        let detail = if needs.memory { Detail::Unlinked } else { Detail::WithoutMemory };
+        let torch = TorchProfile::load_with(&id.path, detail, progress, take_devices)?;
+        (torch.profile, Some(torch.framework))
+    } else {
+        let mut profile = load_capture(&id.path, progress)?;
+        take_devices(&mut profile);
+        (profile, None)
+    };
     profile.devices.clear();
-    let spans = host::spans(&builder, &profile, framework.as_ref());
-    drop(profile);
+    let (mut trace, builder) = (trace.expect("the devices were taken"), HostBuilder::default());
+    let mut spans = SpanList::new(&builder, &profile, framework.as_ref());
     if let Some(framework) = &mut framework {
-        (framework.ops, framework.queue, framework.python) = Default::default();
+        spans.add_queue(framework);
+        framework.queue = Default::default();
+        spans.add_python(framework);
+        framework.python = Default::default();
+        spans.add_operators(framework);
+        framework.ops = Default::default();
     }
+    spans.add_calls(&profile);
+    let spans = spans.into_spans();
+    drop(profile);
     trace.host = builder.build(spans);
     link_and_finish(&mut trace, framework.as_ref());
     progress.check().map_err(|_| Error::Interrupted)?;
     Ok(trace)
 }
 
-fn without_host(profile: &Profile, framework: Option<&Framework>, id: TraceId, needs: Needs) -> Trace {
+fn load_capture(path: &Path, progress: &Progress) -> Result<Profile, Error> {
+    Profile::load(path, &LoadOptions { progress: progress.clone(), ..LoadOptions::default() })
+}
+
+fn without_host(profile: &Profile, is_torch: bool, id: TraceId, needs: Needs) -> Trace {
     let mut trace = Trace::new(id, profile.strings.clone(), profile.health.clone());
     trace.start = profile.session.start;
-    if framework.is_some() {
+    if is_torch {
         trace.has.add(Fact::Framework);
     }
     device::add_all(&mut trace, profile, needs);

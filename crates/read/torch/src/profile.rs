@@ -38,13 +38,24 @@ pub struct TorchProfile {
 
 impl TorchProfile {
     pub fn load(path: &Path, detail: Detail, progress: &Progress) -> Result<Self, Error> {
+        Self::load_with(path, detail, progress, |_| {})
+    }
+
+    /// `with_capture` runs before `FRAMEWORK/` is read. Unless links are wanted, it may free the devices' tasks.
+    pub fn load_with(
+        path: &Path,
+        detail: Detail,
+        progress: &Progress,
+        with_capture: impl FnOnce(&mut Profile),
+    ) -> Result<Self, Error> {
         fs::read_dir(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
         let mut captures =
             folder::captures(path).iter().map(|path| Capture::open(path)).collect::<Result<Vec<_>, _>>()?;
         captures.sort_by_key(Capture::bytes);
         let capture = captures.pop().unwrap_or_else(|| Capture { path: path.into(), host: None, devices: Vec::new() });
         let options = LoadOptions { root: Some(path.into()), progress: progress.clone(), ..LoadOptions::default() };
-        let profile = Profile::read(capture, &options)?;
+        let mut profile = Profile::read(capture, &options)?;
+        with_capture(&mut profile);
         for other in captures {
             profile.health.find(&OTHER_CAPTURE, &other.path, "it was not used, because another capture here is larger");
         }

@@ -90,33 +90,37 @@ impl<'a> Surroundings<'a> {
 pub(super) struct Cutter<'a> {
     around: &'a Surroundings<'a>,
     cursors: Vec<ThreadCursor<'a>>,
-    /// The places of the next kernel, task, collective and wait.
-    next: [usize; 4],
+    /// The places of the next kernel, task, collective, wait and copy.
+    next: [usize; 5],
     pub pieces: Vec<Piece>,
 }
 
 impl<'a> Cutter<'a> {
     pub fn new(around: &'a Surroundings) -> Self {
-        Self { around, cursors: Vec::new(), next: [0; 4], pieces: Vec::new() }
+        Self { around, cursors: Vec::new(), next: [0; 5], pieces: Vec::new() }
     }
 
     /// The latest launch that the work after a gap had to wait for, and whether any work follows.
     ///
     /// Tasks that start inside the gap count too: the one that replays a graph tells when the host asked for that.
-    pub fn awaited(&mut self, gap: Interval) -> (Option<Launched>, bool) {
-        let (device, [kernel, task, collective, _]) = (self.around.scope.device, &mut self.next);
+    pub fn awaited(&mut self, gap: Interval) -> (Option<&'a Launched>, bool) {
+        let (device, [kernel, task, collective, ..]) = (self.around.scope.device, &mut self.next);
         *kernel = order::partition_near(&device.kernels, *kernel, |one| one.span.start < gap.end);
         *task = order::partition_near(&device.tasks, *task, |one| one.span.start < gap.start);
         *collective = order::partition_near(&device.collectives, *collective, |one| one.span.start < gap.end);
-        let following = [
-            device.kernels.get(*kernel).map(|one| (one.span.start, one.launched)),
-            device.collectives.get(*collective).map(|one| (one.span.start, one.launched)),
-        ];
-        let first = following.into_iter().flatten().min_by_key(|&(start, _)| start);
-        let tasks = device.tasks[*task..].iter().take_while(|one| one.span.start <= gap.end);
-        let launches = tasks.map(|one| one.launched).filter(|launched| launched.cause.is_some() || first.is_none());
-        let launches = launches.chain(first.map(|(_, launched)| launched));
-        (launches.filter(|launched| launched.at > 0).max_by_key(|launched| launched.at), first.is_some())
+        let following = match (device.kernels.get(*kernel), device.collectives.get(*collective)) {
+            (Some(kernel), Some(collective)) if collective.span.start < kernel.span.start => Some(&collective.launched),
+            (Some(kernel), _) => Some(&kernel.launched),
+            (None, collective) => collective.map(|collective| &collective.launched),
+        };
+        let mut latest = following;
+        for Task { launched, .. } in device.tasks[*task..].iter().take_while(|one| one.span.start <= gap.end) {
+            if (launched.cause.is_some() || following.is_none()) && latest.is_none_or(|latest| latest.at < launched.at)
+            {
+                latest = Some(launched);
+            }
+        }
+        (latest.filter(|launched| launched.at > 0), following.is_some())
     }
 
     /// Replaces [`Self::pieces`] with those of a gap. They fill it, in no particular order.
@@ -128,13 +132,17 @@ impl<'a> Cutter<'a> {
         let cause = launched.and_then(|launched| launched.cause);
         // After its last task, the device waits for the host until the end.
         let submitted = launched.filter(|_| is_followed).map_or(gap.end, |launched| on_device(launched.at));
+        let released = self.releasing_wait(gap, submitted);
+        // Most gaps of a busy device are like this one, and need nothing of the host.
+        if submitted == gap.start && released.is_none() && !self.has_copy(gap) {
+            return self.push(IdleKind::Launch, Behind::Nothing, gap);
+        }
         let enqueue = cause.and_then(|cause| {
             let mut below_operators = host.lineage(cause).take_while(|&id| host.kind(id).category >= Category::Enqueue);
             below_operators.find(|&id| host.kind(id).category == Category::Enqueue)
         });
         let asked = enqueue.filter(|_| is_followed).map_or(submitted, |id| on_device(host.span(id).end).min(submitted));
         let [launching, asking] = [cause, enqueue.or(cause)].map(|span| span.map(|span| host.kind(span).thread));
-        let released = self.releasing_wait(gap, submitted);
         let mut reached = gap.start;
         for copy in around.copies.0.within(gap).chain([Interval { start: gap.end, end: gap.end }]) {
             let part = |start: Nanos, end: Nanos| Interval { start: start.max(reached), end: end.min(copy.start) };
@@ -154,6 +162,12 @@ impl<'a> Cutter<'a> {
             self.push(IdleKind::Device, around.copies.1.map_or(Behind::Nothing, Behind::Task), copy);
             reached = copy.end;
         }
+    }
+
+    fn has_copy(&mut self, gap: Interval) -> bool {
+        let (copies, next) = (&self.around.copies.0, &mut self.next[4]);
+        *next = order::partition_near(copies, *next, |copy| copy.end <= gap.start);
+        copies.get(*next).is_some_and(|copy| copy.start < gap.end)
     }
 
     /// The last wait that ends in a gap after the next task was submitted. One that goes on holds up another stream.
