@@ -163,10 +163,19 @@ impl Device {
     }
 
     /// Opens the first step no earlier than the work from before the profile ends.
-    pub(crate) fn start_after_backlog(&mut self) {
-        let backlog = self.tasks.iter().filter(|task| task.kind == TaskKind::Backlog);
-        if let Some((step, end)) = self.steps.first_mut().zip(backlog.map(|task| task.span.end).max()) {
-            step.window.start = step.window.start.max(end.min(step.device.start));
+    ///
+    /// Some profilers leave that work out. It then shows only in how long the first recorded task had to wait.
+    pub fn start_after_backlog(&mut self) {
+        const LONGEST_LATENCY: Nanos = 1_000_000;
+        let first = self
+            .work()
+            .min_by_key(|(ran, _)| ran.start)
+            .filter(|(_, launched)| launched.at > 0 && launched.graph.is_none());
+        let delayed =
+            first.filter(|(ran, launched)| ran.start - launched.at > LONGEST_LATENCY).map(|(ran, _)| ran.start);
+        let backlog = self.tasks.iter().filter(|task| task.kind == TaskKind::Backlog).map(|task| task.span.end);
+        if let Some((step, end)) = self.steps.first_mut().zip(backlog.chain(delayed).max()) {
+            step.window.start = step.window.start.max(end.min(step.device.start)).min(step.window.end);
         }
     }
 

@@ -35,6 +35,7 @@ pub fn infer(trace: &mut Trace, step_at: Option<&str>) {
         let Some(found) = Structure::of(trace, &trace.devices[place], &batches, step_at) else { continue };
         let device = &mut trace.devices[place];
         (device.steps, device.is_benchmark, device.setup) = (found.steps, found.is_benchmark, found.setup);
+        device.start_after_backlog();
         device.kernels.iter_mut().zip(found.layers).for_each(|(kernel, layer)| kernel.layer = layer);
     }
     if trace.devices.iter().flat_map(|device| &device.steps).any(|step| step.inferred) {

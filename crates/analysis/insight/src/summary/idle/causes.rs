@@ -17,6 +17,8 @@ use crate::summary::Derived;
 
 /// Real clocks differ by tens of microseconds. Far more is a damaged record.
 const MAX_SKEW: Nanos = 10_000_000;
+/// A submitted task that waits longer than this is held up by something on the device that the profile lacks.
+const LONGEST_LATENCY: Nanos = 1_000_000;
 /// Where the asking thread is in no span, this many others are searched for what it waited for.
 const MAX_OTHER_THREADS: usize = 4;
 
@@ -135,7 +137,7 @@ impl<'a> Cutter<'a> {
         let released = self.releasing_wait(gap, submitted);
         // Most gaps of a busy device are like this one, and need nothing of the host.
         if submitted == gap.start && released.is_none() && !self.has_copy(gap) {
-            return self.push(IdleKind::Launch, Behind::Nothing, gap);
+            return self.push_submitted(gap);
         }
         let enqueue = cause.and_then(|cause| {
             let mut below_operators = host.lineage(cause).take_while(|&id| host.kind(id).category >= Category::Enqueue);
@@ -157,7 +159,7 @@ impl<'a> Cutter<'a> {
                     released.map_or(Behind::Nothing, |wait| Behind::Task(wait.name)),
                     part(submitted, waited_until),
                 );
-                self.push(IdleKind::Launch, Behind::Nothing, part(waited_until, gap.end));
+                self.push_submitted(part(waited_until, gap.end));
             }
             self.push(IdleKind::Device, around.copies.1.map_or(Behind::Nothing, Behind::Task), copy);
             reached = copy.end;
@@ -181,6 +183,12 @@ impl<'a> Cutter<'a> {
         if time.start < time.end {
             self.pieces.push(Piece { kind, behind, span: None, time });
         }
+    }
+
+    /// The time from a task's submission to its start.
+    fn push_submitted(&mut self, time: Interval) {
+        let kind = if time.duration() > LONGEST_LATENCY { IdleKind::Device } else { IdleKind::Launch };
+        self.push(kind, Behind::Nothing, time);
     }
 
     /// Adds what a thread did in a window, and returns the stretches in which that is unknown.

@@ -98,6 +98,14 @@ fn a_gpu_trace_has_the_operations_and_times_that_tracelens_reports() {
 
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn a_first_step_does_not_idle_while_the_device_finishes_unrecorded_work() {
+    let time = top(&exported("gpu-vllm"), "")["time"].take();
+    // TraceLens's whole time.
+    assert!((number(&time["duration_ns"]) - 156_466_416).abs() < 1000, "{time}");
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn level_0_has_types_and_no_idle_time_without_a_cause() {
     let answer = top(&captured("real-torch-qwen"), "");
     assert_eq!((real(&finding(&answer, "conversions").unwrap()["facts"]["share"]) * 100.0).round(), 25.0);

@@ -39,7 +39,8 @@ pub(super) fn causes(top: &Top, text: &mut String, rows: usize) {
 }
 
 pub(super) fn gaps(top: &Top, text: &mut String, rows: usize) {
-    let gaps: Vec<_> = top.gaps.iter().filter(|gap| !gap.setup).take(rows).collect();
+    let gaps: Vec<_> =
+        top.gaps.iter().filter(|gap| !gap.setup && top.has.contains(Fact::Launches)).take(rows).collect();
     if gaps.is_empty() || top.share_of_work(top.time.idle_ns - top.setup.idle_ns) < NEGLIGIBLE {
         return;
     }
