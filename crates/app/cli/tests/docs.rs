@@ -68,3 +68,31 @@ fn links_lead_to_files_and_headings_that_exist() {
         }
     }
 }
+
+/// The `console` blocks of a page, joined.
+fn sessions(page: &str) -> String {
+    let text = fs::read_to_string(root().join(page)).unwrap();
+    text.split("```console\n").skip(1).map(|block| block.split_once("```").unwrap().0).collect()
+}
+
+#[test]
+fn the_guide_shows_what_its_commands_print() {
+    let (shown, folder) = (sessions("docs/guide.md"), tempfile::tempdir().unwrap());
+    assert_eq!(shown, sessions("docs/guide.zh-CN.md"));
+    let programs = Path::new(env!("CARGO_BIN_EXE_npuprof")).parent().unwrap();
+    let commands: Vec<_> = shown.split("$ npuprof ").skip(1).collect();
+    assert!(commands.len() > 10);
+    for (line, expected) in commands.into_iter().map(|command| command.split_once('\n').unwrap()) {
+        let mut shell = std::process::Command::new("/bin/sh");
+        let ran = shell
+            .args(["-c", &format!("npuprof {line} 2>&1")])
+            .env("PATH", programs)
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        let printed = String::from_utf8(ran.stdout).unwrap();
+        assert_eq!(ran.status.success(), !expected.contains("failed:"), "{line}: {printed}");
+        let missing = expected.lines().find(|shown| !printed.lines().any(|line| line == *shown));
+        assert_eq!(missing, None, "{line}: {printed}");
+    }
+}

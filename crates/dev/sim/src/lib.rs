@@ -26,6 +26,7 @@ mod marker;
 mod metadata;
 mod meters;
 mod operator;
+mod scenario;
 mod slices;
 
 pub mod comm;
@@ -45,3 +46,4 @@ pub use job::{
 pub use marker::Marker;
 pub use meters::Counters;
 pub use operator::{Core, Operator, TaskId, TaskKind, Tensor};
+pub use scenario::Scenario;

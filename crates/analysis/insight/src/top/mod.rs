@@ -52,7 +52,7 @@ pub struct Top {
     /// In order of path. JSON has them with `--by module`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub modules: Vec<ModuleTime>,
-    /// With `--by capture`, in order of path.
+    /// With `--by capture`, in the order of the paths that the user gave, and then of their own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub captures: Vec<Variant>,
     pub devices: Vec<DeviceTime>,
@@ -142,9 +142,10 @@ impl Top {
         top
     }
 
-    /// Puts the paths that the user gave into each finding's command.
+    /// Puts the paths that the user gave into each finding's command, and the variants into their order.
     pub fn name_inputs(&mut self, paths: &[&Path]) {
         self.findings.iter_mut().for_each(|finding| finding.name_inputs(paths));
+        sweep::follow_order(&mut self.captures, paths);
     }
 
     /// Keeps the first `rows` of the kernels, the collectives, the causes of idle time and the gaps.

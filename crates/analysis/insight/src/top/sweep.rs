@@ -59,6 +59,13 @@ pub(super) fn add(top: &mut Top, summary: &Summary) {
     }
 }
 
+/// The variant that the user named first is the one that the others are compared with.
+pub(super) fn follow_order(variants: &mut [Variant], given: &[&Path]) {
+    variants.sort_by_key(|variant| given.iter().position(|path| Path::new(&variant.path).starts_with(path)));
+    let first = variants.first().map_or(0, |first| first.median_ns);
+    variants.iter_mut().for_each(|variant| variant.speed_up = share(first, variant.median_ns));
+}
+
 const PERCENTILES: [u64; 3] = [10, 50, 90];
 
 /// Of the phase with the most steps.

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::HumanBytes;
 use npuprof_base::Progress;
 use npuprof_export::Export;
-use npuprof_sim::{Capture, Job, Step, system, torch};
+use npuprof_sim::{Capture, Job, Scenario, Step, system, torch};
 use npuprof_torch_export::Analysis;
 
 use crate::args::compat_of_environment;
@@ -19,7 +20,8 @@ Examples:
   npuprof demo ./demo
   npuprof demo ./large --kernels 1000000
   npuprof demo ./cluster --ranks 8
-  npuprof demo ./profiles --torch";
+  npuprof demo ./profiles --torch
+  npuprof demo ./serve --scenario serving";
 
 /// Of raw data and outputs together, rounded down.
 const BYTES_PER_KERNEL: u64 = 3000;
@@ -43,10 +45,21 @@ pub struct Args {
     /// A PyTorch profile, which has the framework's records around the capture
     #[arg(long)]
     torch: bool,
+    /// One of the small jobs of the manual's guide, each with a problem to find. It is not exported
+    #[arg(long, conflicts_with_all = ["kernels", "seed", "ranks", "torch"])]
+    #[arg(value_parser = PossibleValuesParser::new(Scenario::ALL.map(Scenario::name)).try_map(scenario))]
+    scenario: Option<Scenario>,
+}
+
+fn scenario(name: String) -> Result<Scenario, &'static str> {
+    Scenario::ALL.into_iter().find(|scenario| scenario.name() == name).ok_or("there is no such scenario")
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let Args { dir, kernels, seed, ranks, torch } = args;
+    let Args { dir, kernels, seed, ranks, torch, scenario } = args;
+    if let Some(scenario) = scenario {
+        return write_scenario(scenario, &dir);
+    }
     let job = Job { kernels, seed, ranks, layers: 28, in_torch_folder: torch, step_marks: !torch, ..Job::default() };
     let (compat, progress) = (compat_of_environment()?, terminal::interruptible());
     let folders = match simulate(&job, &dir, &progress) {
@@ -74,6 +87,18 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         )?;
     }
     Ok(code)
+}
+
+/// Its folders have common names, which could be the user's own. So it replaces nothing.
+fn write_scenario(scenario: Scenario, dir: &Path) -> anyhow::Result<u8> {
+    let cannot_write = || format!("{}: cannot write; give a folder of your own that has room", dir.display());
+    fs::create_dir_all(dir).with_context(cannot_write)?;
+    let is_empty = fs::read_dir(dir).with_context(cannot_write)?.next().is_none();
+    ensure!(is_empty, "{}: it is not empty\n  help: give a new folder for a scenario", dir.display());
+    let hidden = tempfile::tempdir_in(dir).with_context(cannot_write)?;
+    scenario.write(hidden.path()).and_then(|()| move_folders(hidden.path(), dir)).with_context(cannot_write)?;
+    terminal::print(format_args!("Simulated the {} scenario. No NPU ran it: the times are made up.", scenario.name()))?;
+    Ok(exit::DONE)
 }
 
 /// Writes the job out of sight, moves its folders into `dir` once they are whole, and returns them.

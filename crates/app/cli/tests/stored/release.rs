@@ -95,16 +95,14 @@ fn every_json_answer_keeps_its_fields_and_top_its_figures() {
         let old = read_json(&stored(&format!("{command}.json")));
         assert_has_fields(&new, &old, command);
         if command == "top" {
-            for figure in
-                ["/ranks", "/kernel_count", "/time", "/kernels/0/type", "/kernels/0/total_ns", "/kernels/0/p90_ns"]
-            {
-                let (new, old) = (new.pointer(figure).unwrap(), old.pointer(figure).unwrap());
-                let is_kept = |(key, value): (&String, &Value)| new[key] == *value;
-                assert!(
-                    old.as_object().map_or(new == old, |fields| fields.iter().all(is_kept)),
-                    "{figure}: {new}, was {old}"
-                );
+            let times = ["/time/computing_ns", "/time/communication_ns", "/time/exposed_ns"];
+            let kernels = ["/kernels/0/type", "/kernels/0/total_ns", "/kernels/0/p90_ns"];
+            for figure in ["/ranks", "/kernel_count", "/steps/0/duration_ns"].into_iter().chain(times).chain(kernels) {
+                assert_eq!(new.pointer(figure).unwrap(), old.pointer(figure).unwrap(), "{figure}");
             }
+            // The release left the wait for the first step's first kernel out of the whole, though not out of the step.
+            let growth = |part: &str| new["time"][part].as_i64().unwrap() - old["time"][part].as_i64().unwrap();
+            assert!(growth("idle_ns") > 0 && growth("idle_ns") == growth("duration_ns"));
         }
     }
 }

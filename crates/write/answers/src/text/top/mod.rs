@@ -10,6 +10,7 @@ mod time;
 use std::io;
 
 use console::style;
+use npuprof_base::units::counted;
 use npuprof_insight::top::Heavy;
 use npuprof_insight::{By, Top};
 
@@ -25,7 +26,8 @@ const GAPS: usize = 3;
 
 /// `title` names the input. `limit` is the most rows of each table.
 pub fn text(top: &Top, title: &str, limit: Option<usize>) -> String {
-    let mut text = format!("{}  {}", style(printable(title)).bold(), top.extent());
+    let extent = if top.by == By::Capture { counted(top.captures.len() as u64, "capture") } else { top.extent() };
+    let mut text = format!("{}  {extent}", style(printable(title)).bold());
     if top.by == By::Capture {
         kernels::variants(top, &mut text, limit.unwrap_or(usize::MAX));
         return text;

@@ -1,15 +1,17 @@
 //! The sections of `top` about the whole time and the steps.
 
 use console::Style;
-use npuprof_base::statistics::{median, share};
+use npuprof_base::statistics::{median, share, total};
 use npuprof_base::units::{count, duration, percent};
 use npuprof_insight::Top;
+use npuprof_insight::summary::IdleKind;
 use npuprof_insight::top::Phase;
+use npuprof_model::Breakdown;
 
 use crate::text::grid::{Cell, Grid};
 use crate::text::heading;
 
-/// Set-up is a row of its own, and no part of the other three.
+/// Set-up and the time whose records are lost are rows of their own, and no part of the other three.
 pub(super) fn breakdown(top: &Top, text: &mut String) {
     let [time, setup] = [top.time, top.setup].map(|time| time.divided(top.devices.len()));
     let mut notes = vec![duration(time.duration_ns) + if top.devices.len() > 1 { " on the mean device" } else { "" }];
@@ -34,9 +36,12 @@ pub(super) fn breakdown(top: &Top, text: &mut String) {
             Cell::bar(share, 40).styled(colour),
         ]
     };
-    let parts = time.parts().into_iter().zip(setup.parts()).map(|((name, all), (_, in_setup))| (name, all - in_setup));
-    let parts = parts.chain((setup.duration_ns > 0).then_some(("Set-up", setup.duration_ns)));
-    let colours = [Style::new().blue(), Style::new().yellow(), Style::new().dim(), Style::new().dim()];
+    let lost = top.per_device(total(top.idle.iter().filter(|row| row.kind == IdleKind::Lost).map(|row| row.total_ns)));
+    let apart = Breakdown { idle_ns: (setup.idle_ns + lost).min(time.idle_ns), ..setup };
+    let parts = time.parts().into_iter().zip(apart.parts()).map(|((name, all), (_, apart))| (name, all - apart));
+    let parts =
+        parts.chain([("Set-up", setup.duration_ns), ("Records lost", lost)].into_iter().filter(|&(_, time)| time > 0));
+    let colours = [Style::new().blue(), Style::new().yellow()].into_iter().chain(std::iter::repeat(Style::new().dim()));
     Grid::append(text, "", parts.zip(colours).map(row).collect());
 }
 
