@@ -41,7 +41,8 @@ impl Occupation {
             }
             Category::Annotation | Category::Operator if has(&["(dynamo_timed)"]) => Some(Self::Compilation),
             Category::Annotation => Step::number_in(name).is_none().then_some(Self::Python),
-            Category::Operator => Some(Self::Operator),
+            // At level 0 the calls are hidden, and a dequeue is all that shows of the launching.
+            Category::Operator | Category::Dequeue => Some(Self::Operator),
             // That call also runs what is compiled already, in microseconds. A compilation shows as a call inside it.
             Category::Call if name.starts_with("aclopCompileAndExecute") => Some(Self::Call),
             Category::Call if has(&["Compile", "nvrtc"]) => Some(Self::Compilation),
@@ -56,7 +57,7 @@ impl Occupation {
                 .and_then(|(place, _)| place.rsplit_once('('))
                 .filter(|(file, _)| !is_framework_file(file))
                 .map(|_| Self::Python),
-            Category::Module | Category::Enqueue | Category::Dequeue => None,
+            Category::Module | Category::Enqueue => None,
         }
     }
 

@@ -89,7 +89,16 @@ fn find_unscoped_operators(host: &mut Host) {
         let suspect = if is_enqueue { span.parent.map(|parent| &host.spans[parent.index()]) } else { Some(span) };
         let Some(suspect) = suspect else { continue };
         // A range around a whole model also holds enqueues, of operators that PyTorch does not record.
-        let is_proof = if is_enqueue { suspect.end - suspect.start < LONGEST_LAUNCH } else { span.number.is_some() };
+        let is_in_operator = || {
+            suspect
+                .parent
+                .is_some_and(|id| host.kinds[host.spans[id.index()].kind.index()].category == Category::Operator)
+        };
+        let is_proof = if is_enqueue {
+            suspect.end - suspect.start < LONGEST_LAUNCH || is_in_operator()
+        } else {
+            span.number.is_some()
+        };
         let kind = &mut host.kinds[suspect.kind.index()];
         if is_proof && kind.category == Category::Annotation {
             kind.category = Category::Operator;

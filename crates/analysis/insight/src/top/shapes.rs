@@ -8,6 +8,9 @@ use super::{Heavy, heaviest};
 use crate::summary::{Group, Key};
 use crate::{By, Summary};
 
+/// In GB/s, that of the slowest 910B. It stands in for an unknown peak, because shapes that stay in the cache move more.
+const SLOWEST_MEMORY: f64 = 800.0;
+
 /// The groups that have a count of operations, by shape, with their savings. Shares are of all kernels.
 ///
 /// A shape that moves much data for its operations, as in decoding, cannot reach the best rate. So it is only held to
@@ -31,7 +34,7 @@ pub(super) fn compared(summary: &Summary) -> Vec<Heavy> {
         };
         shape.saves_ns = shape.flops.zip(shape.bytes).filter(|_| tflops > 0.0).map(|(flops, bytes)| {
             let reachable =
-                (flops as f64 / tflops / 1e3).max(bytes as f64 / bandwidth.map_or(gb_per_s, |peak| peak.min(gb_per_s)));
+                (flops as f64 / tflops / 1e3).max(bytes as f64 / bandwidth.unwrap_or(SLOWEST_MEMORY).min(gb_per_s));
             (shape.total_ns - reachable.ceil() as Nanos).max(0)
         });
     }

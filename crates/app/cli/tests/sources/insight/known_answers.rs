@@ -65,6 +65,7 @@ fn each_operator_has_the_device_time_that_the_vendor_gives_it() {
         WHERE name NOT LIKE 'ProfilerStep#%' GROUP BY 1",
     );
     assert_eq!(found.len(), expected.len());
+    assert_eq!(top(&rank, "--by operator")["unattributed_share"], 0.0);
     for row in found {
         let [own, total] = expected[row["name"].as_str().unwrap()];
         assert!(
@@ -114,6 +115,9 @@ fn level_0_has_types_and_no_idle_time_without_a_cause() {
         list(&answer["idle"]).iter().map(|row| number(&row["total_ns"])).sum::<i64>(),
         answer["time"]["idle_ns"]
     );
+    // Its products of 32 rows are bound by reading their weights, and its first convolution is slow to launch.
+    let cnn = top(&exported("cnn-text-level0"), "");
+    assert_eq!((finding(&cnn, "low-utilisation"), cnn["gaps"][0]["kind"].as_str()), (None, Some("operator")));
     assert!(npuprof("top DIR", &captured("real-torch-qwen")).stdout.lines().count() <= 60);
 }
 
