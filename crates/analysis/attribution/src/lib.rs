@@ -195,7 +195,7 @@ pub(crate) mod tests {
             let kind = SpanKind { category, name, thread, is_backward, ..SpanKind::default() };
             HostSpan::new(builder.kind(&kind), start, end, number)
         };
-        let spans = rows.iter().map(span).collect();
+        let spans: Vec<_> = rows.iter().map(span).collect();
         trace.host = builder.build(spans);
         trace
     }
