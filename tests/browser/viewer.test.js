@@ -39,14 +39,11 @@ async function search(page, query) {
 
 /** Puts a stretch of time on the screen through the address, and gives the function from a time to its pixel. */
 async function look(page, from, to, rest = "") {
-  await page.evaluate(
-    (hash) =>
-      new Promise((resolve) => {
-        addEventListener("hashchange", resolve, { once: true });
-        location.hash = hash;
-      }),
-    `view=${from}_${to}${rest}`,
-  );
+  // The page writes its address with a delay, so it may still have this one, and setting it would then fire no event.
+  await page.evaluate((hash) => {
+    history.replaceState(null, "", hash);
+    dispatchEvent(new HashChangeEvent("hashchange"));
+  }, `#view=${from}_${to}${rest}`);
   await settled(page);
   const { width } = await lanesOf(page, "Kernels");
   return (time) => ((time - from) / (to - from)) * width;
