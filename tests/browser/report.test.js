@@ -90,6 +90,8 @@ test("the keyboard reads charts, follows them to the timeline, and leaves shortc
   assert.match(await page.getByRole("dialog").textContent(), /Zoom in and out/);
   await page.keyboard.press("Escape");
   await page.locator("#ranks").getByRole("button", { name: "Computing" }).first().click();
+  // A chart that scrolls under the resting mouse would point at the cell there.
+  await page.mouse.move(0, 0);
   await readChart(page, "#ranks", 2);
   await page.keyboard.press("ArrowDown");
   assert.match(await tip(page), /^Rank 1 in step 2\nComputing [\d.]+ ms$/);

@@ -68,6 +68,17 @@ impl Drop for LockedFolder {
     }
 }
 
+/// The export that has the folder may remove it as it ends, so the caller makes and takes it anew.
+fn wait_for_release(folder: &Path, progress: &Progress) -> io::Result<()> {
+    let Ok(lock) = File::open(folder) else { return Ok(()) };
+    while matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+        progress.check()?;
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    lock.unlock().ok();
+    Ok(())
+}
+
 impl Staging {
     /// Waits for any other export into a `folder` below `root` to end. That is `""` for the root itself.
     pub fn begin_in(root: &Path, folder: &str, progress: &Progress) -> Result<Self, Error> {
@@ -76,10 +87,9 @@ impl Staging {
         let wait = || loop {
             fs::create_dir_all(&path)?;
             match LockedFolder::take(path.canonicalize()?) {
-                Err(taken) if taken.kind() == io::ErrorKind::WouldBlock => progress.check()?,
+                Err(taken) if taken.kind() == io::ErrorKind::WouldBlock => wait_for_release(&path, progress)?,
                 other => return other,
             }
-            std::thread::sleep(Duration::from_millis(20));
         };
         let folder = wait().map_err(|cause| Error::Write { path: root.into(), cause })?;
         Ok(Self { root: root.into(), made, state: Mutex::new(State { files: Vec::new(), folders: vec![folder] }) })
