@@ -1,5 +1,6 @@
 //! One turn of a training or serving loop.
 
+use npuprof_base::order;
 use serde::{Deserialize, Serialize};
 
 use crate::{Breakdown, Interval, Nanos};
@@ -69,9 +70,9 @@ impl Step {
         requests: impl IntoIterator<Item = Request>,
     ) -> Vec<Self> {
         let marks: Vec<_> = marks.into_iter().collect();
-        let mut edges = vec![(None, None); marks.len()];
+        let (mut edges, mut begun) = (vec![(None, None); marks.len()], 0);
         for request @ (asked, _) in requests {
-            let begun = marks.partition_point(|(_, host)| host.start <= asked);
+            begun = order::partition_near(&marks, begun, |(_, host)| host.start <= asked);
             if let Some(place) = begun.checked_sub(1).filter(|&place| asked <= marks[place].1.end) {
                 let (first, last) = &mut edges[place];
                 keep_request(first, request, Nanos::lt);

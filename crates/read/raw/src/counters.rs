@@ -4,12 +4,17 @@ use npuprof_base::LargeVec;
 use npuprof_capture::counters::{Field, by_side, sides};
 use npuprof_capture::{Device, Profile, Site};
 use npuprof_model::{Counter, Counters, Needs};
+use rayon::prelude::*;
+
+const KERNELS_PER_CHUNK: usize = 1 << 13;
 
 pub(crate) fn of(profile: &Profile, device: &Device, site: &Site, needs: Needs) -> Counters {
     let Some(meters) = device.counters.meters() else { return Counters::default() };
     let sides = sides(site, meters);
-    let tasks = (0..device.tasks.len()).filter(|&task| profile.kernel(device, &device.tasks[task]).is_some());
-    let (kernel_count, mut fields, mut all) = (tasks.clone().count(), Vec::new(), Vec::new());
+    let tasks: LargeVec<_> = (0..device.tasks.len() as u32)
+        .filter(|&task| profile.kernel(device, &device.tasks[task as usize]).is_some())
+        .collect();
+    let (mut fields, mut all) = (Vec::new(), Vec::new());
     for (side, &(meter, prefix)) in sides.iter().enumerate() {
         for field in Field::in_tables(site, meter).into_iter().filter(|field| field.is_supported(meter)) {
             let name = field.title(meter, prefix);
@@ -17,16 +22,24 @@ pub(crate) fn of(profile: &Profile, device: &Device, site: &Site, needs: Needs) 
                 fields.push((side, field));
                 all.push(Counter {
                     name: profile.strings.intern(&name),
-                    values: LargeVec::with_capacity(kernel_count),
+                    values: LargeVec::filled(f64::NAN, tasks.len()),
                 });
             }
         }
     }
-    for task in tasks {
-        let readings = by_side(device, task, sides.len()).unwrap_or_default();
-        for (&(side, field), counter) in fields.iter().zip(&mut all) {
-            counter.values.push(readings[side].as_ref().map_or(f64::NAN, |reading| field.of(reading)));
+    let mut columns: Vec<_> = all.iter_mut().map(|counter| counter.values.chunks_mut(KERNELS_PER_CHUNK)).collect();
+    let chunks = tasks
+        .chunks(KERNELS_PER_CHUNK)
+        .map(|tasks| (tasks, columns.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>()));
+    chunks.collect::<Vec<_>>().into_par_iter().for_each(|(tasks, mut columns)| {
+        for (place, &task) in tasks.iter().enumerate() {
+            let Some(readings) = by_side(device, task as usize, sides.len()) else { continue };
+            for (&(side, field), column) in fields.iter().zip(&mut columns) {
+                if let Some(reading) = &readings[side] {
+                    column[place] = field.of(reading);
+                }
+            }
         }
-    }
+    });
     Counters { all, blocks: Vec::new() }
 }
