@@ -113,10 +113,10 @@ def test_a_notebook_shows_a_kernel_s_name_as_text(tmp_path):
 
 @FEW_STEPS
 def test_the_notebook_in_the_manual_runs(root, tmp_path, monkeypatch, capsys):
-    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/sql-and-python.md").read_text()
     monkeypatch.chdir(tmp_path)
     for name in ["profiles", "baseline"]:
         Path(name).symlink_to(root)
-    exec(manual.split("## In a notebook\n\n```python\n")[1].split("```")[0], {})
+    exec(manual.split("```python\n")[1].split("```")[0], {})
     before, after = map(int, capsys.readouterr().out.split()[-2:])
     assert 0 < after <= before

@@ -9,7 +9,7 @@ from decimal import Decimal, InvalidOperation
 
 # torch_npu works some times out in doubles of microseconds since 1970, which are 0.25 apart, and subtracts them.
 TOLERANCE = Decimal("0.5")
-# Those that docs/pytorch.md lists under "Differences from torch_npu".
+# Those that docs/migrating.md lists under "PyTorch profiles".
 KNOWN_DIFFERENCES = {("StepTraceTime", "free"), ("StepTraceTime", "stage")}
 # They say how the file was made, or only give names to the numbers in other tables.
 BOOKKEEPING = ("META_DATA", "STRING_IDS", "ENUM_", "CONNECTION_IDS", "PYTORCH_CALLCHAINS")

@@ -1,4 +1,4 @@
-//! Known bad habits that the digests show. `docs/cluster.md` has their limits.
+//! Known bad habits that the digests show. `docs/findings.md` has their limits.
 
 use std::collections::BTreeMap;
 

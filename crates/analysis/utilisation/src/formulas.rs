@@ -1,4 +1,4 @@
-//! The one table of formulas. `docs/utilisation.md` states each. A multiplication and its addition are two operations.
+//! The one table of formulas. `docs/top.md` states each. A multiplication and its addition are two operations.
 
 use npuprof_model::{Category, Op, SpanKind, Strings};
 

@@ -12,6 +12,11 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
 }
 
+fn pages_in(folder: &str) -> Vec<PathBuf> {
+    let is_page = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "md");
+    entries(&root().join(folder)).into_iter().filter(is_page).collect()
+}
+
 fn texts_under(path: &Path) -> Vec<String> {
     let inside = entries(path).into_iter().flat_map(|entry| texts_under(&entry));
     inside.chain(fs::read_to_string(path)).collect()
@@ -46,9 +51,8 @@ fn each_intended_difference_has_a_bound_and_a_test_of_the_right_value() {
 
 #[test]
 fn links_lead_to_files_and_headings_that_exist() {
-    let pages = [entries(&root()), entries(&root().join("docs"))].concat();
-    for page in pages.iter().filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
-        let text = fs::read_to_string(page).unwrap();
+    for page in [pages_in(""), pages_in("docs")].concat() {
+        let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
@@ -69,6 +73,17 @@ fn links_lead_to_files_and_headings_that_exist() {
     }
 }
 
+#[test]
+fn both_readmes_link_to_every_page() {
+    for (readme, other_guide) in [("README.md", "guide.zh-CN.md"), ("README.zh-CN.md", "guide.md")] {
+        let text = fs::read_to_string(root().join(readme)).unwrap();
+        for page in pages_in("docs") {
+            let name = page.file_name().unwrap().to_str().unwrap();
+            assert!(name == other_guide || text.contains(&format!("(docs/{name})")), "{readme} lacks {name}");
+        }
+    }
+}
+
 /// The `console` blocks of a page, joined.
 fn sessions(page: &str) -> String {
     let text = fs::read_to_string(root().join(page)).unwrap();
@@ -76,9 +91,9 @@ fn sessions(page: &str) -> String {
 }
 
 #[test]
-fn the_guide_shows_what_its_commands_print() {
-    let (shown, folder) = (sessions("docs/guide.md"), tempfile::tempdir().unwrap());
-    assert_eq!(shown, sessions("docs/guide.zh-CN.md"));
+fn the_readme_and_the_guide_show_what_their_commands_print() {
+    let (shown, folder) = (sessions("README.md") + &sessions("docs/guide.md"), tempfile::tempdir().unwrap());
+    assert_eq!(shown, sessions("README.zh-CN.md") + &sessions("docs/guide.zh-CN.md"));
     let programs = Path::new(env!("CARGO_BIN_EXE_npuprof")).parent().unwrap();
     let commands: Vec<_> = shown.split("$ npuprof ").skip(1).collect();
     assert!(commands.len() > 10);

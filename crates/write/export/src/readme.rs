@@ -20,7 +20,7 @@ const MEANINGS: [(&str, &str); 10] = [
 /// Lists the files of a folder, and then what each column of its tables means.
 pub fn text<'a>(files: impl Iterator<Item = &'a str>, tables: &[Table]) -> String {
     let mut text =
-        format!("Exported by npuprof {}. Its docs/outputs.md describes every file.\n\n", env!("CARGO_PKG_VERSION"));
+        format!("Exported by npuprof {}. Its docs/export.md describes every file.\n\n", env!("CARGO_PKG_VERSION"));
     for file in files {
         let meaning = MEANINGS.iter().find(|(stem, _)| file.starts_with(stem));
         text += &meaning.map_or(format!("{file}\n"), |(_, meaning)| format!("{file}: {meaning}\n"));

@@ -1,4 +1,4 @@
-//! What changed between two runs, comparing like with like. `docs/comparing.md` describes the method.
+//! What changed between two runs, comparing like with like. `docs/diff.md` describes the method.
 //!
 //! ```text
 //! Trace ─► Samples ─► Run ─┐

@@ -1,4 +1,4 @@
-//! What stands out in a job, with the numbers that show it. `docs/insight.md` lists the rules.
+//! What stands out in a job, with the numbers that show it. `docs/findings.md` lists the rules.
 
 mod checks;
 mod cluster;

@@ -16,7 +16,7 @@ const CHANNELS: &str = "1-142,146-151";
 
 /// Keys that name the run.
 const VARYING: [&str; 4] = ["app", "host_sys_pid", "msprofBinPid", "result_dir"];
-/// docs/graph-profiling.md gives the reasons. The first differs in the last commands of the call modes, the rest when
+/// docs/collect-from-code.md gives the reasons. The first differs in the last commands of the call modes, the rest when
 /// a call sets the hardware memory frequency.
 const MODE_KEY: &str = "profMode";
 const MEMORY_KEYS: [&str; 6] =

@@ -145,7 +145,7 @@ impl Reader {
             ("host_sys", _) => config.set_host_sys(text?),
             ("host_sys_usage", _) => config.set_host_sys_usage(text?),
             ("optype", _) => config.set_op_types(chip, text?),
-            _ => Err("there is no such option; docs/graph-profiling.md lists them".into()),
+            _ => Err("there is no such option; docs/collect-from-code.md lists them".into()),
         }
     }
 

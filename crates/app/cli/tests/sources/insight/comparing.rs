@@ -126,7 +126,7 @@ fn the_examples_of_the_manual_run() {
     let runs = [("main", main.path()), ("branch", branch.path()), ("gpu.pt.trace.json.gz", &gpu), ("npu", &npu)];
     runs.into_iter().chain(sweep).for_each(|(name, run)| symlink(run, folder.path().join(name)).unwrap());
 
-    let manual = include_str!("../../../../../../docs/comparing.md");
+    let manual = include_str!("../../../../../../docs/diff.md");
     let script: String = manual.split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0).collect();
     let programs = Path::new(env!("CARGO_BIN_EXE_npuprof")).parent().unwrap();
     let ran =
