@@ -1,20 +1,21 @@
-//! Archives of exported files, and `analysis.db`, from the search to the trace.
+//! Archives of exported files, and `analysis.db`, from the search to the trace. These readers need files.
 
 #![no_main]
 
+use std::fs;
 use std::io::{Cursor, Write};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use npuprof_base::Progress;
-use npuprof_fuzz::{Edit, with_file};
+use npuprof_fuzz::{Damage, Seed, check, seeds};
 use npuprof_input::Input;
 use npuprof_model::Needs;
 
-const FILES: [(&str, &str); 3] = [
-    ("rank0_ascend_pt/profiler_info_0.json", r#"{"end_info": {"collectionTimeEnd": 1764246878042628780}}"#),
-    ("rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv", "Name,Start Time(us),Duration(us)\nmm,17,10.5\n"),
-    ("op_summary_slice_0_20260101000000.csv", "Op Name,Task Start Time(us),Task Duration(us)\nadd,90,3\n"),
-];
+const KERNELS: (&str, &str) =
+    ("op_summary_slice_0_20260101000000.csv", "Op Name,Task Start Time(us),Task Duration(us)\nadd,90,3\n");
+const INFO: (&str, &str) =
+    ("a_ascend_pt/profiler_info_0.json", r#"{"end_info": {"collectionTimeEnd": 1764246878042628780}}"#);
 
 const ANALYSIS: &str = "PRAGMA page_size = 512;
     CREATE TABLE StepTraceTime (step, computing, communication, communication_not_overlapped, free, preparing);
@@ -24,31 +25,28 @@ const ANALYSIS: &str = "PRAGMA page_size = 512;
     CREATE TABLE CommAnalyzerMatrix (hccl_op_name, src_rank, dst_rank, transit_size, transit_time);
     INSERT INTO CommAnalyzerMatrix VALUES ('send-total', '0', '1', 8.5, 0.4);";
 
-/// Nothing is compressed, so that edits reach the entries.
-static SEEDS: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
-    let (mut tar, mut zip) = (tar::Builder::new(Vec::new()), zip::ZipWriter::new(Cursor::new(Vec::new())));
-    for (name, text) in FILES {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(text.len() as u64);
-        tar.append_data(&mut header, name, text.as_bytes()).unwrap();
-        let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-        zip.start_file(name, stored).unwrap();
-        zip.write_all(text.as_bytes()).unwrap();
-    }
-    let database = with_file("analysis.db", b"", |path| {
-        rusqlite::Connection::open(path).unwrap().execute_batch(ANALYSIS).unwrap();
-        std::fs::read(path).unwrap()
-    });
-    [tar.into_inner().unwrap(), zip.finish().unwrap().into_inner(), database]
-});
+static PATH: LazyLock<PathBuf> = LazyLock::new(|| seeds::scratch().join("input"));
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Edit>)| {
-    let mut bytes = SEEDS[usize::from(input.0) % SEEDS.len()].clone();
-    input.1.iter().for_each(|edit| edit.apply(&mut bytes));
-    with_file("input", &bytes, |path| {
-        let inputs = Input::find(path).unwrap_or_default();
-        inputs.iter().for_each(|input| drop(input.load(Needs::ALL, &Progress::default())));
-        Input::mixture(&inputs);
-        assert_eq!(path.parent().unwrap().read_dir().unwrap().count(), 1, "something was written beside the input");
-    });
-});
+npuprof_fuzz::target!(archives().map(|bytes| Seed::of([("input", bytes)])).into(), read);
+
+/// Nothing is compressed, so that edits reach the entries.
+fn archives() -> [Vec<u8>; 4] {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    zip.start_file(KERNELS.0, stored).unwrap();
+    zip.write_all(KERNELS.1.as_bytes()).unwrap();
+
+    let (mut linked, mut link) = (seeds::tar(&[INFO]), tar::Header::new_gnu());
+    link.set_entry_type(tar::EntryType::Link);
+    link.set_size(0);
+    linked.append_link(&mut link, "trace_view.json", INFO.0).unwrap();
+    let [plain, linked] = [seeds::tar(&[KERNELS]), linked].map(|archive| archive.into_inner().unwrap());
+    [plain, linked, zip.finish().unwrap().into_inner(), seeds::database(ANALYSIS)]
+}
+
+fn read(damage: &Damage) {
+    fs::write(&*PATH, seeds::with_tar_checksums(damage.bytes(0))).unwrap();
+    for input in Input::find(&PATH).unwrap_or_default() {
+        input.load(Needs::ALL, &Progress::default()).iter().for_each(check);
+    }
+}

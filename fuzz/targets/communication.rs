@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use npuprof_fuzz::{Damage, analyze};
+use npuprof_fuzz::captures;
+use npuprof_fuzz::seeds::{self, Topic};
 
-const FILES: &str = "hccl mc2 ccu dpu aicpu.data context_id";
+const FILES: &str = "hccl mc2 ccu dpu aicpu.data context_id api_event stars_soc.data";
 
-libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, analyze));
+npuprof_fuzz::target!(seeds::captures(&[Topic::Communication], FILES), captures::records);

@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use npuprof_fuzz::{Damage, export};
+use npuprof_fuzz::captures;
+use npuprof_fuzz::seeds::{self, Topic};
 
-const FILES: &str = "ffts_profile aicore l2_cache socpmu lpm instr.";
+const FILES: &str = "ffts_profile aicore l2_cache socpmu lpm instr. stars_soc";
 
-libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, export));
+npuprof_fuzz::target!(seeds::captures(&[Topic::Counters], FILES), captures::records);

@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use npuprof_fuzz::{Damage, export};
+use npuprof_fuzz::captures;
+use npuprof_fuzz::seeds::{self, Topic};
 
 const FILES: &str = "hbm ddr llc npu_m task_memory pcie hccs nic. roce netdev qos soc_profile ub. dvpp ctrl_cpu tscpu";
 
-libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, export));
+npuprof_fuzz::target!(seeds::captures(&[Topic::DeviceSamples], FILES), captures::samples);

@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use npuprof_fuzz::{Damage, query};
+use npuprof_fuzz::captures;
+use npuprof_fuzz::seeds::{self, Topic};
 
 const FILES: &str = "ts_track graph_id fusion_op static_op aicpu.data DATA_PRE msproftx Framework. api_event";
 
-libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, query));
+npuprof_fuzz::target!(seeds::captures(&[Topic::Graphs], FILES), captures::iterations);

@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use npuprof_fuzz::{Damage, export};
+use npuprof_fuzz::captures;
+use npuprof_fuzz::seeds::{self, Topic};
 
-const FILES: &str = "_dic api_event task_track node_ tensor_info context_id memcpy_info stream_ capture_op";
+const FILES: &str = "host/data/";
 
-libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, export));
+npuprof_fuzz::target!(seeds::captures(&[Topic::Tasks], FILES), captures::records);

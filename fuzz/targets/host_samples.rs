@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use npuprof_fuzz::{Damage, query};
+use npuprof_fuzz::captures;
+use npuprof_fuzz::seeds::{self, Topic};
 
 const FILES: &str = "data/host_ Usage Memory.";
 
-libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, query));
+npuprof_fuzz::target!(seeds::captures(&[Topic::HostSamples], FILES), captures::samples);

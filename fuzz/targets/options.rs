@@ -1,25 +1,61 @@
-//! Texts that users write: options of a collection, sizes, the collector's configuration and the `--reports` file.
+//! Texts that users write: the options of a collection, their values, and the collector's configuration.
 
 #![no_main]
 
+use npuprof_base::Ids;
 use npuprof_collect::config::{Config, parse_events};
-use npuprof_export::LaneSwitches;
+use npuprof_fuzz::{Damage, Seed};
 use npuprof_launch::Request;
-use npuprof_memory as memory;
+use npuprof_sim::HARDWARE;
 
-libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {
-    let (option, text) = input;
-    // The request is only parsed. Nothing is run.
-    Request::parse(vec![format!("{}={text}", OPTIONS[usize::from(option) % OPTIONS.len()]).into()]).ok();
-    Request::parse(text.split(' ').map(Into::into).collect()).ok();
-    memory::parse_size(text).ok();
+const TEXTS: [(&str, &str); 4] = [
+    (
+        "command",
+        "--output=out\n--sys-devices=0,1\n--sys-period=10\n--host-sys-pid=42\n--task-time=l1\n--aic-freq=50\napp\n",
+    ),
+    ("values", "2G\n1.5GiB\n1,4-9\n2-\n0x8,0xa\n"),
+    ("settings", "Custom:0x8,0xa\nPipeUtilization\n200MB\nl1\ncpu,mem\nread\nopType:Add,Mul;opName:a\n"),
+    (
+        "config",
+        r#"{"storageLimit": "200MB", "profLevel": "l1", "ai_core_profiling": "on", "ai_core_metrics": "Memory"}"#,
+    ),
+];
+
+npuprof_fuzz::target!(TEXTS.map(|file| Seed::of([file])).into(), parse);
+
+fn parse(damage: &Damage) {
+    let text = String::from_utf8_lossy(damage.bytes(0));
+    let chip = HARDWARE[usize::from(damage.variant) % HARDWARE.len()].chip();
+    match damage.seed.files[0].path.to_str().unwrap() {
+        // The request is only parsed. Nothing is run.
+        "command" => drop(Request::parse(text.lines().map(Into::into).collect())),
+        "values" => text.lines().for_each(parse_value),
+        "settings" => {
+            let mut config = Config::default();
+            for line in text.lines() {
+                config.set_metrics(chip, line).ok();
+                config.set_npu_events(chip, line).ok();
+                config.set_storage_limit(chip, line).ok();
+                config.set_task_time(chip, line).ok();
+                config.set_host_sys(line).ok();
+                config.set_op_types(chip, line).ok();
+                config.set_scale(chip, line).ok();
+                config.set_service_flow(chip, line).ok();
+            }
+        }
+        _ => {
+            let Ok(mut config) = Config::from_json(&text) else { return };
+            config.derive(chip);
+            config.storage_limit();
+            config.level();
+        }
+    }
+}
+
+fn parse_value(text: &str) {
+    npuprof_memory::parse_size(text).ok();
     parse_events(text).ok();
-    Config::from_json(text).map(|config| (config.level(), config.storage_limit(), config.to_json())).ok();
-    npuprof_fuzz::with_file("reports.json", text.as_bytes(), |path| drop(LaneSwitches::read(path)));
-});
-
-static OPTIONS: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(|| {
-    let help = Request::help();
-    let words = help.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
-    words.filter(|word| word.starts_with("--")).map(Into::into).collect()
-});
+    if let Ok(ids) = text.parse::<Ids>() {
+        assert_eq!(ids.to_string().parse(), Ok(ids));
+    }
+}

@@ -1,9 +1,10 @@
-//! The records and metadata of PyTorch's profiler.
+//! The records and metadata of PyTorch's and MindSpore's profilers.
 
 #![no_main]
 
-use npuprof_fuzz::{Damage, torch};
+use npuprof_fuzz::captures;
+use npuprof_fuzz::seeds::{self, Topic};
 
-const FILES: &str = "FRAMEWORK/ profiler_";
+const FILES: &str = "FRAMEWORK/ profiler_info";
 
-libfuzzer_sys::fuzz_target!(|damage: Damage| damage.try_on(FILES, torch));
+npuprof_fuzz::target!(seeds::captures(&[Topic::Framework], FILES), captures::torch);

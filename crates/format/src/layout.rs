@@ -104,6 +104,7 @@ impl Folder {
                 bytes: 0,
                 modified: None,
                 declared_bytes: None,
+                contents: None,
             });
             if name == file {
                 (slice.bytes, slice.modified) = (status.len(), status.modified().ok());

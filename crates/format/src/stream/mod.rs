@@ -30,6 +30,21 @@ pub struct Slice {
     pub modified: Option<SystemTime>,
     /// The size in its `.done` file, which the collector writes when it closes the slice.
     pub declared_bytes: Option<u64>,
+    pub(crate) contents: Option<Vec<u8>>,
+}
+
+impl Slice {
+    /// Makes it read from memory instead of its file, as the fuzz targets do.
+    pub fn set_contents(&mut self, contents: Vec<u8>) {
+        (self.bytes, self.contents) = (contents.len() as u64, Some(contents));
+    }
+
+    fn read_at(&self, part: &mut [u8], offset: u64) -> io::Result<()> {
+        match &self.contents {
+            Some(contents) => io::Read::read_exact(&mut &contents[offset as usize..], part),
+            None => File::open(&self.path)?.read_exact_at(part, offset),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -209,7 +224,7 @@ impl<'a> Run<'a> {
             let (slice, start) = (&self.slices[index], self.offsets[index]);
             let end = range.end.min(start + slice.bytes);
             let part = &mut buffer[(at - range.start) as usize..(end - range.start) as usize];
-            File::open(&slice.path).and_then(|file| file.read_exact_at(part, at - start)).map_err(|e| failed(at, e))?;
+            slice.read_at(part, at - start).map_err(|e| failed(at, e))?;
             at = end;
         }
         Ok(())

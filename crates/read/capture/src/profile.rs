@@ -52,7 +52,11 @@ impl Profile {
 
     pub fn read(capture: Capture, options: &LoadOptions) -> Result<Self, Error> {
         let root = options.root.clone().unwrap_or_else(|| capture.path.clone());
-        let mut reader = Reader::open(capture, &root, &options.progress);
+        Self::decode(Reader::open(capture, &root, &options.progress), options)
+    }
+
+    /// Decodes and links the streams of a capture whose metadata has been read.
+    pub fn decode(mut reader: Reader, options: &LoadOptions) -> Result<Self, Error> {
         reader.read_names();
         let (session, has_wide_streams) = (&reader.session, host::has_wide_streams(&reader));
         let ((mut host, mut submitted), logs): (_, Vec<_>) = rayon::join(

@@ -59,6 +59,11 @@ impl TorchProfile {
         for other in captures {
             profile.health.find(&OTHER_CAPTURE, &other.path, "it was not used, because another capture here is larger");
         }
+        Self::beside(profile, path, detail)
+    }
+
+    /// Reads the rest of the folder `path`, whose capture is `profile`.
+    pub fn beside(profile: Profile, path: &Path, detail: Detail) -> Result<Self, Error> {
         let settings = Settings::read(path, &profile);
         let source = FrameworkFiles { folder: path.join(torch::FOLDER), profile: &profile, clock: settings.clock };
         let framework = Framework::read(&source, detail);
@@ -67,7 +72,7 @@ impl TorchProfile {
             links = links::find(&profile, &framework);
             steps = steps::find(&profile, &framework.ops, &links);
         }
-        progress.check().map_err(|_| Error::Interrupted)?;
+        profile.reader.progress.check().map_err(|_| Error::Interrupted)?;
         let loaded = Self { path: path.into(), profile, settings, framework, links, steps };
         completeness::check(&loaded);
         Ok(loaded)

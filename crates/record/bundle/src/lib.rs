@@ -25,6 +25,15 @@ use anyhow::Context;
 
 use crate::archive::Destination;
 
+/// What parses files from elsewhere, for the fuzz target.
+pub mod parsers {
+    pub use crate::fusion::FusionCounts;
+    pub use crate::logs::first_errors;
+    pub use crate::onnx::external_files;
+    pub use crate::summary::verified;
+    pub use crate::verify::verify_tar;
+}
+
 const SCRATCH_PREFIX: &str = ".npuprof-bundle-";
 
 /// Pack logs, models and a profile into one archive for support

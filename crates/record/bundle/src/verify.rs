@@ -39,6 +39,11 @@ pub fn verify(path: &Path) -> anyhow::Result<Verdict> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(file)?),
         _ => bail!("not a bundle: it is neither a .tar.gz nor a .tar.zst archive"),
     };
+    verify_tar(data)
+}
+
+/// The same for a bundle that is already decompressed.
+pub fn verify_tar(data: Box<dyn Read + '_>) -> anyhow::Result<Verdict> {
     let mut archive = Archive::read(data).context("the archive is damaged or cut short; copy or make it again")?;
     let (folder, json) = archive.manifest.context("not a bundle: it has no manifest.json")?;
     let Listing { files, steps } = listing(&json)?;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{Device, Site, Task, TaskKey};
 
-const BUCKETS: usize = 1 << 16;
+const MOST_BUCKETS: usize = 1 << 16;
 /// A record may be stamped this long after its task ended.
 const SLACK: Nanos = 2_000;
 /// The most tasks with other keys that a search skips in a bucket, so that any input is searched quickly.
@@ -22,9 +22,11 @@ pub(super) struct Finder<'a> {
 }
 
 /// Consecutive ids get consecutive buckets, so that a log is looked up in the order of memory.
+/// `count` is a power of two.
 #[inline]
-fn bucket(key: TaskKey) -> usize {
-    key.task.wrapping_add(key.stream.wrapping_mul(4099)).wrapping_add(key.context.wrapping_mul(257)) as usize % BUCKETS
+fn bucket(key: TaskKey, count: usize) -> usize {
+    let mixed = key.task.wrapping_add(key.stream.wrapping_mul(4099)).wrapping_add(key.context.wrapping_mul(257));
+    mixed as usize & (count - 1)
 }
 
 impl<'a> Finder<'a> {
@@ -33,12 +35,13 @@ impl<'a> Finder<'a> {
         let all_if = |is_kept| if is_kept { u32::MAX } else { 0 };
         let mask = TaskKey { stream: all_if(site.chip.task_ids_wrap()), task: u32::MAX, context: all_if(by_context) };
         let mut finder = Self { device, mask, places: LargeVec::new(), bounds: Vec::new() };
+        let count = (4 * device.tasks.len()).next_power_of_two().min(MOST_BUCKETS);
         let buckets = (0..device.tasks.len() as u32).filter(|&place| wanted(&device.tasks[place as usize]));
-        let buckets = buckets.map(|place| (bucket(finder.key_at(place)), place));
-        let mut bounds = vec![0u32; BUCKETS + 1];
+        let buckets = buckets.map(|place| (bucket(finder.key_at(place), count), place));
+        let mut bounds = vec![0u32; count + 1];
         buckets.clone().for_each(|(bucket, _)| bounds[bucket] += 1);
-        (0..BUCKETS).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
-        let mut places = LargeVec::filled(0, bounds[BUCKETS] as usize);
+        (0..count).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
+        let mut places = LargeVec::filled(0, bounds[count] as usize);
         for (bucket, place) in buckets.rev() {
             bounds[bucket] -= 1;
             places[bounds[bucket] as usize] = place;
@@ -59,7 +62,7 @@ impl<'a> Finder<'a> {
 
     #[inline]
     fn candidates(&self, key: TaskKey) -> &[u32] {
-        let bucket = bucket(key);
+        let bucket = bucket(key, self.bounds.len() - 1);
         &self.places[self.bounds[bucket] as usize..self.bounds[bucket + 1] as usize]
     }
 

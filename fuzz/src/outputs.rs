@@ -1,4 +1,4 @@
-//! What is done with a damaged capture. An error is a fine result; a panic, a hang or broken JSON is not.
+//! Everything that the commands make of a capture. Each JSON file must parse.
 
 use std::fs;
 use std::num::NonZeroUsize;
