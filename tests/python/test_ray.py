@@ -34,8 +34,9 @@ def simulate(root, *options):
     return root
 
 
-def local_top(root, *options):
-    return json.loads(command("top", root, "--json", *options).stdout)
+def local_top(root, *options, named=None):
+    """`named` is the folder that the findings' commands should name, if it is not `root`."""
+    return json.loads(command("top", root, "--json", *options).stdout.replace(str(root), str(named or root)))
 
 
 def copy_raw(folders, root):
@@ -149,7 +150,7 @@ def test_ranks_on_local_disks_equal_a_local_run_though_a_worker_is_killed(connec
         second[1:],
         lambda: kill_worker(connected, second[1]),
     )
-    assert analysis.top == local_top(profiles)
+    assert analysis.top == local_top(profiles, named=LOCAL_DISK / "job")
     assert [result.attempts for result in analysis.results] == [1, 1, 1, 2]
     assert sorted(result.rank for result in analysis.results) == [0, 1, 2, 3]
     for local, remote in zip(folders, first + second):
@@ -158,7 +159,7 @@ def test_ranks_on_local_disks_equal_a_local_run_though_a_worker_is_killed(connec
             assert (remote / file).read_bytes() == (local / file).read_bytes()
     again = npuprof.ray.analyse(LOCAL_DISK / "job", connected.address, by="shape")
     assert all(result.unchanged for result in again.results)
-    assert again.top == local_top(profiles, "--by=shape")
+    assert again.top == local_top(profiles, "--by=shape", named=LOCAL_DISK / "job")
 
 
 def test_one_path_is_two_ranks_if_the_nodes_have_different_data_there(connected, profiles):
@@ -187,6 +188,6 @@ def test_another_node_takes_over_on_a_shared_file_system(connected, profiles, tm
         connected.nodes[1].kill()
 
     analysis = with_accident(lambda: npuprof.ray.analyse(tmp_path, connected.address), folders, kill_node)
-    assert analysis.top == local_top(profiles)
+    assert analysis.top == local_top(profiles, named=tmp_path)
     assert [result.health.status for result in analysis.results] == ["complete"] * 4
     assert max(result.attempts for result in analysis.results) == 2
