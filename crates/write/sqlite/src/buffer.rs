@@ -51,17 +51,23 @@ impl<const N: usize> Buffer<N> {
         }
     }
 
+    /// The `M` bytes after the end. What is written there counts only after [`Self::keep_spare`].
+    #[inline(always)]
+    pub fn spare<const M: usize>(&mut self) -> Option<&mut [u8; M]> {
+        self.recent.get_mut(self.used..)?.first_chunk_mut()
+    }
+
+    #[inline(always)]
+    pub fn keep_spare(&mut self, count: usize) {
+        self.used += count;
+    }
+
     /// Appends big-endian groups of seven bits. A ninth byte holds eight.
     #[inline(always)]
     pub fn put_varint(&mut self, value: u64) {
-        let continued = |shift: usize| (value >> shift) as u8 | 0x80;
-        let last = value as u8 & 0x7f;
-        match value {
-            0..0x80 => self.put_array([last]),
-            0x80..0x4000 => self.put_array([continued(7), last]),
-            0x4000..0x20_0000 => self.put_array([continued(14), continued(7), last]),
-            0x20_0000..0x1000_0000 => self.put_array([continued(21), continued(14), continued(7), last]),
-            _ => self.put_long_varint(value),
+        match short_varint(value) {
+            Some((bytes, len)) => self.put_prefix(&bytes, len),
+            None => self.put_long_varint(value),
         }
     }
 
@@ -114,6 +120,20 @@ impl<const N: usize> Buffer<N> {
 }
 
 pub const MAX_VARINT_LEN: usize = 9;
+
+/// The bytes of a varint that takes at most four, and how many it takes.
+#[inline(always)]
+pub fn short_varint(value: u64) -> Option<([u8; 4], usize)> {
+    let continued = |shift: usize| (value >> shift) as u8 | 0x80;
+    let last = value as u8 & 0x7f;
+    match value {
+        0..0x80 => Some(([last, 0, 0, 0], 1)),
+        0x80..0x4000 => Some(([continued(7), last, 0, 0], 2)),
+        0x4000..0x20_0000 => Some(([continued(14), continued(7), last, 0], 3)),
+        0x20_0000..0x1000_0000 => Some(([continued(21), continued(14), continued(7), last], 4)),
+        _ => None,
+    }
+}
 
 #[inline(always)]
 pub fn varint_len(value: u64) -> usize {

@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::leaves::Leaves;
 use crate::page::{PAGE_SIZE, Page, TreeKind};
 use crate::pager::{Pager, Run};
+use crate::record::Fields;
 use crate::table::{Table, TableBuilder};
 use crate::{index, invalid};
 

@@ -2,10 +2,11 @@
 
 use std::io;
 
-use crate::buffer::MAX_VARINT_LEN;
+use crate::buffer::{MAX_VARINT_LEN, short_varint};
 use crate::page::{Cells, LINK_LEN, PAGE_SIZE, POINTER_LEN, Page, TreeKind};
 use crate::pager::{Pager, Run};
-use crate::record::Record;
+use crate::record::{Fields, Record};
+use crate::short_row::{self, ShortRow};
 
 /// The longest record that stays whole in a leaf.
 const MAX_LOCAL: usize = PAGE_SIZE - 35;
@@ -48,26 +49,28 @@ impl Leaves {
         Self::default()
     }
 
-    /// Adds a NULL. This is also the value to give for an `INTEGER PRIMARY KEY`, which reads as the rowid.
-    #[inline]
-    pub fn null(&mut self) {
-        self.record.null();
-    }
-
-    #[inline]
-    pub fn int(&mut self, value: i64) {
-        self.record.int(value);
-    }
-
-    /// Adds a float. NaN is stored as NULL, as SQLite does.
-    #[inline]
-    pub fn real(&mut self, value: f64) {
-        self.record.real(value);
-    }
-
-    #[inline]
-    pub fn text(&mut self, value: &str) {
-        self.record.text(value);
+    /// Adds a whole row quickly, if it is short and fits on the open page. `fill` gives a value for each column.
+    ///
+    /// If this returns false, nothing was added: give the values again, and call [`Self::end_row`].
+    #[inline(always)]
+    pub fn try_short_row(&mut self, rowid: i64, columns: usize, fill: impl FnOnce(&mut ShortRow)) -> bool {
+        let room = self.open.room();
+        let Some((rowid_bytes, rowid_len)) = short_varint(rowid as u64) else { return false };
+        let Some(cell) = self.open.cells().spare::<{ 8 + short_row::ROOM }>() else { return false };
+        cell[1..5].copy_from_slice(&rowid_bytes);
+        let Some(mut row) = cell[1 + rowid_len..].first_chunk_mut().and_then(|bytes| ShortRow::new(bytes, columns))
+        else {
+            return false;
+        };
+        fill(&mut row);
+        let Some(len) = row.finish().filter(|&len| MAX_CELL_OVERHEAD + usize::from(len) <= room) else { return false };
+        cell[0] = len;
+        if self.rows == 0 || rowid <= self.last_rowid {
+            return false;
+        }
+        (self.last_rowid, self.rows) = (rowid, self.rows + 1);
+        self.open.start_cell().keep_spare(1 + rowid_len + usize::from(len));
+        true
     }
 
     /// Ends the row; columns without a value read as NULL. Rowids may have gaps, but they must ascend through the
@@ -172,6 +175,28 @@ impl Leaves {
         let mut closed = std::mem::take(&mut self.closed);
         closed.clear();
         *self = Self { closed, ..Self::default() };
+    }
+}
+
+impl Fields for Leaves {
+    #[inline]
+    fn null(&mut self) {
+        self.record.null();
+    }
+
+    #[inline]
+    fn int(&mut self, value: i64) {
+        self.record.int(value);
+    }
+
+    #[inline]
+    fn real(&mut self, value: f64) {
+        self.record.real(value);
+    }
+
+    #[inline]
+    fn text(&mut self, value: impl AsRef<[u8]>) {
+        self.record.text(value.as_ref());
     }
 }
 

@@ -5,7 +5,7 @@
 //! SQLite's "Database File Format".
 //!
 //! ```
-//! use npuprof_sqlite::{Database, Leaves};
+//! use npuprof_sqlite::{Database, Fields, Leaves};
 //!
 //! let db = Database::new(tempfile::tempfile()?);
 //! let table = db.table("TASK", "CREATE TABLE TASK (id INTEGER PRIMARY KEY, startNs INTEGER, name TEXT)");
@@ -37,10 +37,13 @@ mod leaves;
 mod page;
 mod pager;
 mod record;
+mod short_row;
 mod table;
 
 pub use database::Database;
 pub use leaves::Leaves;
+pub use record::Fields;
+pub use short_row::ShortRow;
 pub use table::Table;
 
 fn invalid(message: String) -> std::io::Error {

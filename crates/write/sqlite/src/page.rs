@@ -9,8 +9,8 @@ pub const POINTER_LEN: usize = 2;
 pub const LINK_LEN: usize = 4;
 const LEAF_HEADER_LEN: usize = 8;
 
-/// Larger than a page by the most that a short write copies in excess.
-pub type Cells = Buffer<{ PAGE_SIZE + 64 }>;
+/// Larger than a page by the most that a write puts past its end.
+pub type Cells = Buffer<{ PAGE_SIZE + 320 }>;
 
 #[derive(Clone, Copy)]
 pub enum TreeKind {

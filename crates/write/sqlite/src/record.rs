@@ -2,13 +2,34 @@
 
 use crate::buffer::{Buffer, varint_len};
 
-const NULL: u8 = 0;
-const REAL: u8 = 7;
+pub const NULL: u8 = 0;
+pub const REAL: u8 = 7;
 const ZERO: u8 = 8;
-const EMPTY_TEXT: u64 = 13;
+pub const EMPTY_TEXT: u64 = 13;
 
 /// The serial type and the width of an integer, by the count of whole bytes that it needs beside its sign bit.
 const INTEGERS: [(u8, u8); 8] = [(1, 1), (2, 2), (3, 3), (4, 4), (5, 6), (5, 6), (6, 8), (6, 8)];
+
+/// The serial type of an integer, its bytes, and how many of those count.
+#[inline(always)]
+pub fn integer(value: i64) -> (u8, [u8; 8], u8) {
+    if let 0 | 1 = value {
+        return (ZERO + value as u8, [0; 8], 0);
+    }
+    let (serial_type, width) = INTEGERS[((value ^ (value << 1)) as u64 | 1).ilog2() as usize / 8];
+    (serial_type, value.rotate_right(8 * u32::from(width)).to_be_bytes(), width)
+}
+
+/// Takes the values of a row, one column after another.
+pub trait Fields {
+    /// Adds a NULL. This is also the value to give for an `INTEGER PRIMARY KEY`, which reads as the rowid.
+    fn null(&mut self);
+    fn int(&mut self, value: i64);
+    /// Adds a float. NaN is stored as NULL, as SQLite does.
+    fn real(&mut self, value: f64);
+    /// Adds text in UTF-8.
+    fn text(&mut self, value: impl AsRef<[u8]>);
+}
 
 /// One row or index entry under construction.
 #[derive(Default)]
@@ -25,12 +46,9 @@ impl Record {
 
     #[inline(always)]
     pub fn int(&mut self, value: i64) {
-        if let 0 | 1 = value {
-            return self.types.put_array([ZERO + value as u8]);
-        }
-        let (serial_type, width) = INTEGERS[((value ^ (value << 1)) as u64 | 1).ilog2() as usize / 8];
+        let (serial_type, bytes, width) = integer(value);
         self.types.put_array([serial_type]);
-        self.values.put_prefix(&value.rotate_right(8 * u32::from(width)).to_be_bytes(), width.into());
+        self.values.put_prefix(&bytes, width.into());
     }
 
     #[inline(always)]
@@ -43,9 +61,9 @@ impl Record {
     }
 
     #[inline(always)]
-    pub fn text(&mut self, value: &str) {
+    pub fn text(&mut self, value: &[u8]) {
         self.types.put_varint(EMPTY_TEXT + 2 * value.len() as u64);
-        self.values.put(value.as_bytes());
+        self.values.put(value);
     }
 
     #[inline(always)]

@@ -1,9 +1,9 @@
 //! Rows as SQLite stores them: each value converted as its column's type asks.
 
-use npuprof_sqlite::Leaves;
+use npuprof_sqlite::{Fields, Leaves};
 
 use super::string_ids::StringIds;
-use crate::{ColumnType, Rows, Table, Value, number};
+use crate::{ColumnType, Rows, Table, Value, csv, number};
 
 /// The values of one or two columns, and the row.
 pub type IndexEntry = ([i64; 2], i64);
@@ -18,75 +18,135 @@ pub struct Chunk {
 pub struct Encoder<'a> {
     chunk: &'a mut Chunk,
     table: &'a Table<'a>,
-    ids: &'a StringIds<'a>,
+    /// The place of the `INTEGER PRIMARY KEY`.
+    key: Option<usize>,
     column: usize,
+    converter: Converter<'a>,
+}
+
+struct Converter<'a> {
+    ids: &'a StringIds<'a>,
+    /// That of the open row, which its key replaces.
     rowid: i64,
     /// The last integer of each column, for the indexes.
     integers: Vec<i64>,
+    /// A number that goes into a column of text.
+    printed: Vec<u8>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(chunk: &'a mut Chunk, table: &'a Table, ids: &'a StringIds, first_rowid: i64) -> Self {
         chunk.entries.resize_with(table.indexes.len(), Vec::new);
-        let integers = vec![0; table.columns.len()];
-        Self { chunk, table, ids, column: 0, rowid: first_rowid, integers }
+        let converter =
+            Converter { ids, rowid: first_rowid, integers: vec![0; table.columns.len()], printed: Vec::new() };
+        Self {
+            key: table.columns.iter().position(|column| column.kind == ColumnType::Key),
+            chunk,
+            table,
+            column: 0,
+            converter,
+        }
+    }
+
+    /// Whether it could add the whole row by the quick way.
+    #[inline(always)]
+    fn try_short_row(&mut self, cells: &[Value]) -> bool {
+        let rowid = match self.key.map(|key| cells.get(key)) {
+            None => self.converter.rowid,
+            Some(Some(&Value::Int(key))) => key,
+            Some(Some(&Value::Uint(key @ ..0x8000_0000_0000_0000))) => key as i64,
+            Some(_) => return false,
+        };
+        self.chunk.leaves.try_short_row(rowid, cells.len(), |row| {
+            for (place, (cell, column)) in cells.iter().zip(&self.table.columns).enumerate() {
+                self.converter.add(row, cell, place, column.kind);
+            }
+        })
     }
 
     #[inline(always)]
-    fn integer(&mut self, value: i64, kind: ColumnType) {
-        self.integers[self.column] = value;
+    fn index_and_advance(&mut self) {
+        let Converter { rowid, integers, .. } = &mut self.converter;
+        for ((_, key), entries) in self.table.indexes.iter().zip(&mut self.chunk.entries) {
+            let value = |place: usize| key.get(place).map_or(0, |&column| integers[column]);
+            entries.push(([value(0), value(1)], *rowid));
+        }
+        (self.column, *rowid) = (0, rowid.wrapping_add(1));
+    }
+}
+
+impl Converter<'_> {
+    /// Adds the cell of the column at `place`.
+    #[inline(always)]
+    fn add(&mut self, out: &mut impl Fields, cell: &Value, place: usize, kind: ColumnType) {
+        match (*cell, kind) {
+            (Value::Null, _) => out.null(),
+            (Value::Text(text) | Value::Word(text), _) => out.text(text),
+            (Value::Sym(sym), ColumnType::Text) => out.text(&self.ids.strings[sym]),
+            (Value::Numbered(..), _) | (_, ColumnType::Text) => out.text(self.print(cell)),
+            (Value::Sym(sym), _) => self.integer(out, self.ids.refer_to(sym), place, kind),
+            (Value::Int(value), _) => self.integer(out, value, place, kind),
+            (Value::Uint(value), _) => match i64::try_from(value) {
+                Ok(value) => self.integer(out, value, place, kind),
+                Err(_) => out.real(value as f64),
+            },
+            (Value::Real(value), _) => self.real(out, value, place, kind),
+            (Value::Rounded(value, decimals), _) => self.real(out, number::round(value, decimals), place, kind),
+            (Value::Micros(nanos) | Value::Stamp(nanos), _) => self.real(out, nanos as f64 / 1000.0, place, kind),
+        }
+    }
+
+    #[inline(never)]
+    fn print(&mut self, cell: &Value) -> &[u8] {
+        self.printed.clear();
+        csv::value(&mut self.printed, cell, self.ids.strings);
+        self.printed.trim_ascii_end()
+    }
+
+    #[inline(always)]
+    fn integer(&mut self, out: &mut impl Fields, value: i64, place: usize, kind: ColumnType) {
+        self.integers[place] = value;
         if kind == ColumnType::Key {
             self.rowid = value;
-            self.chunk.leaves.null();
+            out.null();
         } else {
-            self.chunk.leaves.int(value);
+            out.int(value);
         }
     }
 
     #[inline(always)]
-    fn real(&mut self, value: f64, kind: ColumnType) {
+    fn real(&mut self, out: &mut impl Fields, value: f64, place: usize, kind: ColumnType) {
         const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
         if value.abs() < EXACT_INTEGERS && value as i64 as f64 == value {
-            self.integer(value as i64, kind);
+            self.integer(out, value as i64, place, kind);
         } else if value.is_finite() {
-            self.chunk.leaves.real(value);
+            out.real(value);
         } else {
-            self.chunk.leaves.null();
+            out.null();
         }
     }
 }
 
 impl Rows for Encoder<'_> {
-    #[inline(always)]
+    #[inline(never)]
     fn cells(&mut self, cells: &[Value]) {
         for (cell, column) in cells.iter().zip(&self.table.columns[self.column..]) {
-            match (*cell, column.kind) {
-                (Value::Null, _) => self.chunk.leaves.null(),
-                (Value::Text(text) | Value::Word(text), _) => self.chunk.leaves.text(text),
-                (Value::Numbered(..), _) | (_, ColumnType::Text) => {
-                    self.chunk.leaves.text(&cell.text(self.ids.strings))
-                }
-                (Value::Sym(sym), kind) => self.integer(self.ids.refer_to(sym), kind),
-                (Value::Int(value), kind) => self.integer(value, kind),
-                (Value::Uint(value), kind) => match i64::try_from(value) {
-                    Ok(value) => self.integer(value, kind),
-                    Err(_) => self.chunk.leaves.real(value as f64),
-                },
-                (Value::Real(value), kind) => self.real(value, kind),
-                (Value::Rounded(value, decimals), kind) => self.real(number::round(value, decimals), kind),
-                (Value::Micros(nanos) | Value::Stamp(nanos), kind) => self.real(nanos as f64 / 1000.0, kind),
-            }
+            self.converter.add(&mut self.chunk.leaves, cell, self.column, column.kind);
             self.column += 1;
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn end_row(&mut self) {
-        for ((_, key), entries) in self.table.indexes.iter().zip(&mut self.chunk.entries) {
-            let value = |place: usize| key.get(place).map_or(0, |&column| self.integers[column]);
-            entries.push(([value(0), value(1)], self.rowid));
+        self.chunk.leaves.end_row(self.converter.rowid);
+        self.index_and_advance();
+    }
+
+    fn row(&mut self, cells: &[Value]) {
+        if self.column == 0 && self.try_short_row(cells) {
+            return self.index_and_advance();
         }
-        self.chunk.leaves.end_row(self.rowid);
-        (self.column, self.rowid) = (0, self.rowid.wrapping_add(1));
+        self.cells(cells);
+        self.end_row();
     }
 }

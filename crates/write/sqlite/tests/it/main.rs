@@ -5,7 +5,7 @@ mod indexes;
 mod schema;
 mod tables;
 
-use npuprof_sqlite::{Database, Leaves};
+use npuprof_sqlite::{Database, Fields, Leaves};
 use rusqlite::Connection;
 use rusqlite::types::Value;
 use tempfile::NamedTempFile;
@@ -17,18 +17,24 @@ fn create() -> (Database, NamedTempFile) {
     (Database::new(file.reopen().unwrap()), file)
 }
 
+fn fill(fields: &mut impl Fields, values: &[Value]) {
+    for value in values {
+        match value {
+            Value::Null => fields.null(),
+            Value::Integer(value) => fields.int(*value),
+            Value::Real(value) => fields.real(*value),
+            Value::Text(value) => fields.text(value),
+            Value::Blob(_) => unreachable!(),
+        }
+    }
+}
+
 fn pack(leaves: &mut Leaves, rows: &[Row]) {
     for (rowid, values) in rows {
-        for value in values {
-            match value {
-                Value::Null => leaves.null(),
-                Value::Integer(value) => leaves.int(*value),
-                Value::Real(value) => leaves.real(*value),
-                Value::Text(value) => leaves.text(value),
-                Value::Blob(_) => unreachable!(),
-            }
+        if !leaves.try_short_row(*rowid, values.len(), |row| fill(row, values)) {
+            fill(leaves, values);
+            leaves.end_row(*rowid);
         }
-        leaves.end_row(*rowid);
     }
 }
 

@@ -33,6 +33,20 @@ proptest! {
 }
 
 #[test]
+fn short_rows_of_every_length_and_count_of_columns() {
+    for columns in [1, 2, 3, 14, 15, 16, 40, 126, 127, 300] {
+        let value = |row: i64, column: i64| match (row + column) % 4 {
+            0 if column < 4 => text(row as usize % 70),
+            1 => Value::Real(0.5),
+            _ if row % 3 == 0 => Value::Null,
+            _ => Value::Integer(i64::MAX >> (row % 64)),
+        };
+        let row = |row| (row * row * row, (0..columns).map(|column| value(row, column)).collect());
+        round_trip(columns as usize, &Vec::from_iter((1..700).map(row)), 500);
+    }
+}
+
+#[test]
 fn integers_and_rowids_at_the_edge_of_every_width() {
     let mut edges: Vec<i64> =
         (0..63).flat_map(|bit| [1 << bit, (1 << bit) - 1]).flat_map(|edge| [edge, !edge]).collect();
