@@ -23,7 +23,9 @@ pub struct Part<F: ?Sized> {
 impl<F: ?Sized> Part<F> {
     /// The ranges of items that are formatted together.
     pub fn chunks(&self) -> impl Iterator<Item = Range<usize>> + use<F> {
-        let (items, step) = (self.items, (ROWS_PER_CHUNK / self.most_per_item.max(1)).max(1));
+        // Rows that come many to an item are narrow, so more of them make a chunk.
+        let most = self.most_per_item.max(1);
+        let (items, step) = (self.items, (ROWS_PER_CHUNK * most.min(8) / most).max(1));
         (0..items).step_by(step).map(move |start| start..items.min(start + step))
     }
 }

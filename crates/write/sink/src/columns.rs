@@ -128,11 +128,6 @@ impl<'a, R: 'a> Columns<'a, R> {
         Self { list: self.list, add_cells: Arc::new(add_cells) }
     }
 
-    /// These columns, followed by `more` if the condition holds.
-    pub fn and_if(self, condition: bool, more: Self) -> Self {
-        if condition { self.and(more) } else { self }
-    }
-
     /// The columns for which `is_shown` holds.
     pub fn only(mut self, is_shown: impl Fn(&Column) -> bool) -> Self {
         let shown: Vec<_> = self.list.iter().map(&is_shown).collect();

@@ -1,13 +1,84 @@
 //! Numbers as text, for CSV and JSON alike.
 
+use std::cell::Cell;
+
 use npuprof_base::Nanos;
 
-#[inline]
-pub fn integer(out: &mut Vec<u8>, value: impl itoa::Integer + TryInto<u8>) {
-    match value.try_into() {
-        Ok(digit @ 0..10) => out.push(b'0' + digit),
-        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+const HUNDRED_MILLION: u64 = 100_000_000;
+
+/// The digits of a number below a hundred million as text, the first in the lowest byte, and how many leading zeros it has.
+///
+/// A library's text has a varying length, and copying that costs more than making it. These eight bytes are one store.
+#[inline(always)]
+fn eight_digits(value: u64) -> (u64, usize) {
+    // Each step splits every lane in two. The products and shifts divide all lanes at once, by 100 and then by 10.
+    let fours = (value / 10_000) | ((value % 10_000) << 32);
+    let hundreds = ((fours * 5243) >> 19) & 0x7f_0000_007f;
+    let twos = hundreds | ((fours - hundreds * 100) << 16);
+    let tens = ((twos * 103) >> 10) & 0x0f_000f_000f_000f;
+    let digits = tens | ((twos - tens * 10) << 8);
+    (digits | u64::from_le_bytes([b'0'; 8]), digits.trailing_zeros() as usize / 8)
+}
+
+/// Appends digits from place `first` up to place `end`.
+#[inline(always)]
+fn put_digits(out: &mut Vec<u8>, digits: u64, first: usize, end: usize) {
+    let len = out.len() + end - first;
+    out.extend_from_slice(&(digits >> (8 * first)).to_le_bytes());
+    out.truncate(len);
+}
+
+/// Appends the whole part of `value`, of which `decimals` digits are after the point. It returns the last eight digits.
+#[inline(always)]
+fn whole_part(out: &mut Vec<u8>, value: u64, decimals: usize, put_leading: impl Fn(&mut Vec<u8>, u64)) -> u64 {
+    let (digits, zeros) = eight_digits(value % HUNDRED_MILLION);
+    if value < HUNDRED_MILLION {
+        put_digits(out, digits, zeros.min(7 - decimals), 8 - decimals);
+    } else {
+        put_leading(out, value / HUNDRED_MILLION);
+        put_digits(out, digits, 0, 8 - decimals);
     }
+    digits
+}
+
+fn leading_digits(out: &mut Vec<u8>, value: u64) {
+    whole_part(out, value, 0, leading_digits);
+}
+
+#[inline]
+pub fn integer(out: &mut Vec<u8>, value: impl itoa::Integer + TryInto<u64>) {
+    match value.try_into() {
+        Ok(digit @ 0..10) => out.push(b'0' + digit as u8),
+        Ok(value) => _ = whole_part(out, value, 0, leading_digits),
+        Err(_) => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+    }
+}
+
+/// Each number below 1000 as a point and three digits.
+static THOUSANDTHS: [[u8; 4]; 1000] = {
+    let (mut all, mut value) = ([[0; 4]; 1000], 0);
+    while value < 1000 {
+        all[value] = [b'.', b'0' + (value / 100) as u8, b'0' + (value / 10 % 10) as u8, b'0' + (value % 10) as u8];
+        value += 1;
+    }
+    all
+};
+
+thread_local! {
+    /// The leading digits of the last time stamp, as a number and as text with its length. They change every 100 ms.
+    static STAMP: Cell<(u64, [u8; 16], usize)> = const { Cell::new((0, [0; 16], 0)) };
+}
+
+#[inline]
+fn leading_digits_of_stamp(out: &mut Vec<u8>, value: u64) {
+    let ((known, mut text, len), start) = (STAMP.get(), out.len());
+    if known == value {
+        out.extend_from_slice(&text);
+        return out.truncate(start + len);
+    }
+    leading_digits(out, value);
+    text[..out.len() - start].copy_from_slice(&out[start..]);
+    STAMP.set((value, text, out.len() - start));
 }
 
 #[inline]
@@ -15,9 +86,17 @@ pub fn micros(out: &mut Vec<u8>, nanos: Nanos) {
     if nanos < 0 {
         out.push(b'-');
     }
-    let (whole, part) = (nanos.unsigned_abs() / 1000, (nanos.unsigned_abs() % 1000) as u16);
-    integer(out, whole);
-    out.extend_from_slice(&[b'.', b'0' + (part / 100) as u8, b'0' + (part / 10 % 10) as u8, b'0' + (part % 10) as u8]);
+    thousandths(out, nanos.unsigned_abs());
+}
+
+#[inline(always)]
+fn thousandths(out: &mut Vec<u8>, value: u64) {
+    if value < 10_000 {
+        let [point, a, b, c] = THOUSANDTHS[value as usize % 1000];
+        return out.extend_from_slice(&[b'0' + (value / 1000) as u8, point, a, b, c]);
+    }
+    let [.., a, b, c] = whole_part(out, value, 3, leading_digits_of_stamp).to_le_bytes();
+    out.extend_from_slice(&[b'.', a, b, c]);
 }
 
 /// A finite number, with the fewest digits that read back the same.
@@ -44,6 +123,9 @@ pub fn round(value: f64, decimals: u8) -> f64 {
 /// A finite number, without trailing zeros after the first decimal.
 #[inline]
 pub fn rounded(out: &mut Vec<u8>, value: f64, decimals: u8) {
+    if value == 0.0 {
+        return out.extend_from_slice(b"0.0");
+    }
     let Some((units, scale)) = units(value, decimals) else { return real(out, value) };
     if units == 0 {
         return out.extend_from_slice(b"0.0");
@@ -53,7 +135,7 @@ pub fn rounded(out: &mut Vec<u8>, value: f64, decimals: u8) {
     }
     // Dividing by a constant is several times faster, and nearly every value has three decimals.
     if decimals == 3 {
-        micros(out, units as Nanos);
+        thousandths(out, units);
         return out
             .truncate(out.len() - usize::from(units.is_multiple_of(10)) - usize::from(units.is_multiple_of(100)));
     }
@@ -81,6 +163,18 @@ mod tests {
     fn microseconds_are_exact() {
         let written = [1_743_510_231_043_199_334, 20, -1_005].map(|nanos| text(|out| micros(out, nanos)));
         assert_eq!(written, ["1743510231043199.334", "0.020", "-1.005"]);
+    }
+
+    #[test]
+    fn digits_are_right_in_every_lane_and_at_every_length() {
+        let lanes = (0..10_000).map(|four| four * 10_000 + (9_999 - four));
+        let edges = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power), 10u64.pow(power) + 1]);
+        for value in lanes.chain(edges).chain([u64::MAX]) {
+            assert_eq!(text(|out| integer(out, value)), value.to_string());
+            let nanos = (value / 2) as Nanos;
+            assert_eq!(text(|out| micros(out, nanos)), format!("{}.{:03}", nanos / 1000, nanos % 1000));
+            assert_eq!(text(|out| integer(out, -nanos)), (-nanos).to_string());
+        }
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{Column, Columns, Part, Value};
+use npuprof_base::Sym;
+
+use crate::{Column, ColumnType, Columns, Part, Value};
 
 /// Where a table's rows go.
 pub trait Rows {
@@ -15,6 +17,11 @@ pub trait Rows {
     fn row(&mut self, cells: &[Value]) {
         self.cells(cells);
         self.end_row();
+    }
+
+    /// Adds rows of a [table of measures](Table::of_measures). Most rows of a database are such, so it has a quicker way.
+    fn measures(&mut self, id: u64, names: &[Sym], values: &[f64]) {
+        names.iter().zip(values).for_each(|(&name, &value)| self.row(&[id.into(), name.into(), value.into()]));
     }
 }
 
@@ -78,6 +85,29 @@ impl<'a> Table<'a> {
             rows_at(index, &mut |row| {
                 add_cells(&row, rows, true);
             });
+        })
+    }
+
+    /// A row of an id, a name and a number for each of `names`, for some indexes below `items`.
+    ///
+    /// `measure` fills in the numbers and returns the id. `columns` has the name and meaning of the three.
+    pub fn of_measures(
+        name: impl Into<String>,
+        items: usize,
+        names: Vec<Sym>,
+        measure: impl Fn(usize, &mut [f64]) -> Option<u64> + Send + Sync + 'a,
+        columns: [(&str, &'static str); 3],
+    ) -> Self {
+        const ON_STACK: usize = 48;
+        let kinds = [ColumnType::Integer, ColumnType::Integer, ColumnType::Numeric];
+        let list =
+            columns.into_iter().zip(kinds).map(|((name, meaning), kind)| Column::new(name, kind, meaning)).collect();
+        let count = names.len();
+        Self::with_part(name, list, items, count, move |index, rows| {
+            let values = if count <= ON_STACK { &mut [0.0; ON_STACK][..count] } else { &mut vec![0.0; count][..] };
+            if let Some(id) = measure(index, values) {
+                rows.measures(id, &names, values);
+            }
         })
     }
 

@@ -1,6 +1,7 @@
 //! Rows as SQLite stores them: each value converted as its column's type asks.
 
-use npuprof_sqlite::{Fields, Leaves};
+use npuprof_base::Sym;
+use npuprof_sqlite::{Fields, Leaves, ShortRow};
 
 use super::string_ids::StringIds;
 use crate::{ColumnType, Rows, Table, Value, csv, number};
@@ -116,15 +117,23 @@ impl Converter<'_> {
 
     #[inline(always)]
     fn real(&mut self, out: &mut impl Fields, value: f64, place: usize, kind: ColumnType) {
-        const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
-        if value.abs() < EXACT_INTEGERS && value as i64 as f64 == value {
-            self.integer(out, value as i64, place, kind);
-        } else if value.is_finite() {
-            out.real(value);
-        } else {
-            out.null();
+        match as_integer(value) {
+            Some(value) => self.integer(out, value, place, kind),
+            None => finite(out, value),
         }
     }
+}
+
+/// SQLite stores a whole number as an integer, in a column of any numeric type.
+#[inline(always)]
+fn as_integer(value: f64) -> Option<i64> {
+    const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
+    (value.abs() < EXACT_INTEGERS && value as i64 as f64 == value).then_some(value as i64)
+}
+
+#[inline(always)]
+fn finite(out: &mut impl Fields, value: f64) {
+    if value.is_finite() { out.real(value) } else { out.null() }
 }
 
 impl Rows for Encoder<'_> {
@@ -148,5 +157,25 @@ impl Rows for Encoder<'_> {
         }
         self.cells(cells);
         self.end_row();
+    }
+
+    fn measures(&mut self, id: u64, names: &[Sym], values: &[f64]) {
+        let (ids, is_plain) = (self.converter.ids, self.table.indexes.is_empty() && i64::try_from(id).is_ok());
+        for (&name, &value) in names.iter().zip(values) {
+            let fill = |row: &mut ShortRow| {
+                row.int(id as i64);
+                row.int(ids.refer_to(name));
+                match if value == 0.0 { Some(0) } else { as_integer(value) } {
+                    Some(value) => row.int(value),
+                    None => finite(row, value),
+                }
+            };
+            if is_plain && self.chunk.leaves.try_short_row(self.converter.rowid, 3, fill) {
+                self.converter.rowid += 1;
+            } else {
+                self.cells(&[id.into(), name.into(), value.into()]);
+                self.end_row();
+            }
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! The counters of each kernel: its columns in `op_summary`, and `TASK_PMU_INFO`.
 
 use npuprof_capture::counters::{CoreKind, Field, Meter, Pipe, Reading, by_side, sides};
-use npuprof_capture::{Device, Profile, Site, Sym};
-use npuprof_sink::{Column, ColumnType, Columns, Table, Value, Views, columns};
+use npuprof_capture::{Device, Profile, Site};
+use npuprof_sink::{Column, ColumnType, Columns, Table, Value, Views};
 
 use super::{DECIMALS, MemoryBound, as_printed, metric_meaning};
 use crate::views::OpRow;
@@ -107,27 +107,29 @@ fn column(field: Field, meter: &Meter, prefix: &str) -> Column {
 pub(super) fn add<'a>(profile: &'a Profile, device: &'a Device, site: &'a Site, views: &mut Views<'a>) {
     let Some(meters) = device.counters.meters() else { return };
     views.table(|| {
-        let named = |(meter, prefix): (&Meter, &str)| {
-            let fields = Field::all(meter, |_| true).into_iter();
-            fields.map(|field| (field, profile.strings.intern(&field.name(meter, prefix)))).collect()
-        };
-        let sides: Vec<Vec<(Field, Sym)>> = sides(site, meters).into_iter().map(named).collect();
-        let columns = columns! { |&(id, name, value): &(u64, Sym, f64)|
-            "globalTaskId": Integer = id => "The launch that was counted, as in `TASK`",
-            "name": Integer = name => "The counter",
-            "value": Numeric = value => "Its value, in nanoseconds if it is a time",
-        };
-        let most = sides.iter().map(Vec::len).sum();
-        let rows_at = move |task: usize, add_row: &mut dyn FnMut(_)| {
-            let Some(readings) = by_side(device, task, sides.len()) else { return };
-            let id = device.global_id(device.tasks[task].launch);
-            for (fields, reading) in sides.iter().zip(&readings) {
-                for &(field, name) in fields {
-                    add_row((id, name, reading.as_ref().map_or(0.0, |reading| stored(field, reading))));
+        let (mut fields, mut names) = (Vec::new(), Vec::new());
+        for (meter, prefix) in sides(site, meters) {
+            fields.push(Field::all(meter, |_| true));
+            names.extend(
+                fields[fields.len() - 1].iter().map(|field| profile.strings.intern(&field.name(meter, prefix))),
+            );
+        }
+        // The values of a kind of core that took no part stay 0.
+        let measure = move |task: usize, mut values: &mut [f64]| {
+            for (fields, reading) in fields.iter().zip(&by_side(device, task, fields.len())?) {
+                let own = values.split_off_mut(..fields.len())?;
+                if let Some(reading) = reading {
+                    own.iter_mut().zip(fields).for_each(|(value, &field)| *value = stored(field, reading));
                 }
             }
+            Some(device.global_id(device.tasks[task].launch))
         };
-        Table::of_groups("TASK_PMU_INFO", device.tasks.len(), most, rows_at, columns)
+        let columns = [
+            ("globalTaskId", "The launch that was counted, as in `TASK`"),
+            ("name", "The counter"),
+            ("value", "Its value, in nanoseconds if it is a time"),
+        ];
+        Table::of_measures("TASK_PMU_INFO", device.tasks.len(), names, measure, columns)
     });
 }
 
