@@ -38,7 +38,9 @@ pub struct Intervals(LargeVec<Interval>);
 
 impl FromIterator<Interval> for Intervals {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
-        let mut all: LargeVec<_> = intervals.into_iter().filter(|interval| interval.start < interval.end).collect();
+        let intervals = intervals.into_iter();
+        let mut all = LargeVec::with_capacity(intervals.size_hint().1.unwrap_or(0));
+        intervals.filter(|interval| interval.start < interval.end).for_each(|interval| all.push(interval));
         order::sort_by_key(&mut all, |interval| interval.start);
         all.dedup_by(|next, kept| {
             let joins = next.start <= kept.end;
@@ -66,7 +68,7 @@ impl Intervals {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        let (mut left, mut holes) = (LargeVec::new(), other.iter().peekable());
+        let (mut left, mut holes) = (LargeVec::with_capacity(self.len() + other.len()), other.iter().peekable());
         for &Interval { mut start, end } in self.iter() {
             while let Some(hole) = holes.peek().filter(|hole| hole.start < end) {
                 if hole.start > start {
@@ -82,7 +84,13 @@ impl Intervals {
                 left.push(Interval { start, end });
             }
         }
+        left.shrink_to_fit();
         Self(left)
+    }
+
+    /// As [`Self::without`], with no copy if there is nothing to take out.
+    pub fn minus(self, other: &Self) -> Self {
+        if other.is_empty() { self } else { self.without(other) }
     }
 
     /// The parts that lie inside `window`.
@@ -94,7 +102,10 @@ impl Intervals {
 
     /// The time that lies in both sets.
     pub fn intersection(&self, other: &Self) -> Self {
-        Self(other.iter().flat_map(|&window| self.within(window)).filter(|part| part.start < part.end).collect())
+        let mut both = LargeVec::with_capacity(self.len() + other.len());
+        other.iter().flat_map(|&window| self.within(window)).for_each(|part| both.push(part));
+        both.shrink_to_fit();
+        Self(both)
     }
 
     /// The place of the interval that holds a time.

@@ -12,6 +12,8 @@ use crate::spill;
 const COUNTED: usize = 64 << 10;
 /// From this size on, a block has its own pages. Huge pages then save most page faults, and freeing returns its memory.
 const MAPPED: usize = 1 << 20;
+/// A huge page, on systems whose pages have 4 KB.
+const HUGE: usize = 2 << 20;
 /// What must remain for ordinary allocations, whose failure cannot be survived.
 const HEADROOM: usize = 16 << 20;
 /// Every block is aligned to this.
@@ -60,6 +62,23 @@ pub(crate) fn has_headroom() -> bool {
     has_room_for(0)
 }
 
+/// The length of the mapping for a block. A last huge page that is half used costs far less than its small pages would.
+fn mapped_length(bytes: usize) -> usize {
+    if bytes % HUGE < HUGE / 2 { bytes } else { bytes.saturating_add(HUGE - bytes % HUGE) }
+}
+
+/// Linux starts a mapping on a huge page only if it is a whole number of them, so it is made longer and then cut.
+fn map_huge_pages(bytes: usize) -> Option<NonNull<u8>> {
+    let whole = bytes.checked_next_multiple_of(HUGE)?;
+    let start = map(whole, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
+    // SAFETY: nothing else knows of the mapping, shrinking never moves it, and the advice changes no byte.
+    unsafe {
+        libc::madvise(start.as_ptr().cast(), whole, libc::MADV_HUGEPAGE);
+        libc::mremap(start.as_ptr().cast(), whole, mapped_length(bytes), 0);
+    }
+    Some(start)
+}
+
 fn heap_layout(bytes: usize) -> Layout {
     Layout::from_size_align(bytes, ALIGN).expect("a block on the heap is small")
 }
@@ -102,10 +121,7 @@ impl Block {
             // SAFETY: the layout is not empty.
             Self { start: NonNull::new(unsafe { alloc::alloc(heap_layout(bytes)) })?, bytes, home: Home::Heap }
         } else {
-            let start = map(bytes, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)?;
-            // SAFETY: the advice changes no byte.
-            unsafe { libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
-            Self { start, bytes, home: Home::Pages }
+            Self { start: map_huge_pages(bytes)?, bytes, home: Home::Pages }
         };
         if bytes >= COUNTED {
             IN_MEMORY.fetch_add(bytes, Relaxed);
@@ -144,8 +160,9 @@ impl Block {
         if growth > 0 && (is_due() || spill::may_be_refused() && !has_room_for(growth)) {
             return false;
         }
+        let (old, new) = (mapped_length(self.bytes), mapped_length(bytes));
         // SAFETY: the mapping is this block's alone, and `&mut self` means that nothing points into it.
-        let moved = usable(unsafe { libc::mremap(self.start().cast(), self.bytes, bytes, libc::MREMAP_MAYMOVE) });
+        let moved = usable(unsafe { libc::mremap(self.start().cast(), old, new, libc::MREMAP_MAYMOVE) });
         let Some(start) = moved else { return false };
         IN_MEMORY.fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
         (self.start, self.bytes) = (start, bytes);
@@ -163,7 +180,7 @@ impl Drop for Block {
             match self.home {
                 Home::Heap if self.bytes == 0 => {}
                 Home::Heap => alloc::dealloc(self.start(), heap_layout(self.bytes)),
-                Home::Pages => _ = libc::munmap(self.start().cast(), self.bytes),
+                Home::Pages => _ = libc::munmap(self.start().cast(), mapped_length(self.bytes)),
                 Home::File => spill::unmap_file(self.start),
             }
         }

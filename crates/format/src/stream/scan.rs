@@ -14,7 +14,8 @@ use crate::plausible::Test;
 
 /// Small enough to stay in a core's cache between the read and the decoding.
 const CHUNK_BYTES: u64 = 256 << 10;
-const CHUNKS_PER_WAVE: u64 = 1024;
+/// The chunks of a wave, for each thread. A wave needs room for a value of every record, although few may give one.
+const CHUNKS_PER_THREAD: u64 = 16;
 
 thread_local! {
     static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -65,9 +66,9 @@ impl Stream {
             decoded.gaps.extend(beheaded.then_some(length));
             let mut scan = Scan { run, stride, reached: first, implausible: Implausible::default() };
             let per_chunk = (CHUNK_BYTES / stride).max(1);
-            // In waves, so that a huge file that is mostly zeros takes little memory.
-            for wave in (first..scan.run.bytes).step_by((CHUNKS_PER_WAVE * per_chunk * stride) as usize) {
-                let room = (scan.run.bytes - wave).div_ceil(stride).min(CHUNKS_PER_WAVE * per_chunk);
+            let per_wave = CHUNKS_PER_THREAD * rayon::current_num_threads() as u64 * per_chunk;
+            for wave in (first..scan.run.bytes).step_by((per_wave * stride) as usize) {
+                let room = (scan.run.bytes - wave).div_ceil(stride).min(per_wave);
                 let (base, end) = (length, length + room as usize);
                 values.resize_in_parallel(end.max(values.len()), T::default());
                 let read = |(index, window): (usize, &mut [T])| {
