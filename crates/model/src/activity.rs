@@ -71,7 +71,7 @@ impl Activity {
 
     /// The parts of some windows in which the device neither computed nor communicated.
     pub fn idle_in(&self, windows: &Intervals) -> Intervals {
-        windows.without(&self.computing).without(&self.communicating)
+        windows.without(&self.computing).minus(&self.communicating)
     }
 
     pub fn within(&self, window: Interval) -> Breakdown {

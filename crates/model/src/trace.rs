@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use npuprof_base::Health;
+use npuprof_base::{Health, LargeVec};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -134,7 +134,8 @@ impl Trace {
         }
         let marks = host.spans().iter().filter_map(|span| Some((numbers[span.kind.index()]?, span.span())));
         let work = self.devices.iter().flat_map(Device::work).filter(|(_, launched)| launched.graph.is_none());
-        Step::marked_on_host(marks, work.filter_map(|(ran, launched)| Some((host.asked_at(launched.cause?), ran))))
+        let caused: LargeVec<_> = work.filter_map(|(ran, launched)| Some((launched.cause?, ran))).collect();
+        Step::marked_on_host(marks, caused.map_in_place(|(cause, ran)| (host.asked_at(cause), ran)))
     }
 
     /// From the first event to the last, on the host or on a device.

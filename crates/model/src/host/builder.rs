@@ -36,54 +36,64 @@ impl HostBuilder {
         let categories: Vec<_> = kinds.iter().map(|kind| kind.category).collect();
         order::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), categories[span.kind.index()]));
         spans.shrink_to_fit();
-        let threads = by_thread(&spans, &kinds);
+        let Nesting { threads, enqueues, unlinked } = nest(&mut spans, &kinds, &categories);
         let mut host = Host { spans, kinds, stacks: self.stacks.into_values(), threads };
-        nest(&mut host, &categories);
         find_unscoped_operators(&mut host);
-        link_threads(&mut host, &categories);
+        link_threads(&mut host, &enqueues, &unlinked);
         host
     }
 }
 
-fn by_thread(spans: &[HostSpan], kinds: &[SpanKind]) -> Vec<(u32, Vec<SpanId>)> {
-    let mut places: BTreeMap<_, _> = kinds.iter().map(|kind| (kind.thread, 0)).collect();
-    places.values_mut().zip(0..).for_each(|(place, number)| *place = number);
-    let place_of_kind: Vec<usize> = kinds.iter().map(|kind| places[&kind.thread]).collect();
-    let mut threads: Vec<_> = places.into_keys().map(|thread| (thread, Vec::new())).collect();
-    for (index, span) in spans.iter().enumerate() {
-        threads[place_of_kind[span.kind.index()]].1.push(SpanId::new(index));
-    }
-    threads.retain(|(_, spans)| !spans.is_empty());
-    threads.iter_mut().for_each(|(_, spans)| spans.shrink_to_fit());
-    threads
+/// What the one pass over all spans finds, beside their parents.
+#[derive(Default)]
+struct Nesting {
+    threads: Vec<(u32, Vec<SpanId>)>,
+    enqueues: LargeVec<SpanId>,
+    /// The spans that may have their parent on another thread.
+    unlinked: LargeVec<SpanId>,
 }
 
 /// Gives each span the innermost one around it on its thread.
 ///
 /// A span belongs to the one in which it starts, because sources round their ends. A `record_function` range opens
 /// and closes inside calls that it outlasts, so it and its children must lie wholly inside their parents.
-fn nest(host: &mut Host, categories: &[Category]) {
-    let spans = &mut host.spans;
-    let mut open = Vec::<SpanId>::new();
-    for (_, ids) in &host.threads {
-        open.clear();
-        for &id in ids {
-            let span = spans[id.index()];
-            while open.pop_if(|outer| spans[outer.index()].end <= span.start).is_some() {}
-            let is_range = |span: &HostSpan| categories[span.kind.index()] == Category::Annotation;
-            let holds = |outer: &HostSpan| {
-                outer.end >= span.end || outer.end > span.start && !is_range(outer) && !is_range(&span)
-            };
-            let nearest = open.iter().rev().take(MAX_SKIPPED).copied().find(|outer| holds(&spans[outer.index()]));
-            spans[id.index()].parent = nearest;
-            open.push(id);
+fn nest(spans: &mut [HostSpan], kinds: &[SpanKind], categories: &[Category]) -> Nesting {
+    let mut places: BTreeMap<_, _> = kinds.iter().map(|kind| (kind.thread, 0)).collect();
+    places.values_mut().zip(0..).for_each(|(place, number)| *place = number);
+    let place_of_kind: Vec<usize> = kinds.iter().map(|kind| places[&kind.thread]).collect();
+    // For each thread, the spans under way: the id and the end of each, and whether it is a range.
+    let mut stacks = vec![Vec::<(SpanId, Nanos, bool)>::new(); places.len()];
+    let mut found =
+        Nesting { threads: places.into_keys().map(|thread| (thread, Vec::new())).collect(), ..Nesting::default() };
+    for (index, span) in spans.iter_mut().enumerate() {
+        let (id, place, category) =
+            (SpanId::new(index), place_of_kind[span.kind.index()], categories[span.kind.index()]);
+        let (open, is_range) = (&mut stacks[place], category == Category::Annotation);
+        while open.pop_if(|&mut (_, end, _)| end <= span.start).is_some() {}
+        let holds = |&&(_, end, outer_is_range): &&(SpanId, Nanos, bool)| {
+            end >= span.end || end > span.start && !outer_is_range && !is_range
+        };
+        span.parent = open.iter().rev().take(MAX_SKIPPED).find(holds).map(|outer| outer.0);
+        open.push((id, span.end, is_range));
+        found.threads[place].1.push(id);
+        if category == Category::Enqueue {
+            found.enqueues.push(id);
+        }
+        if category == Category::Dequeue || span.parent.is_none() {
+            found.unlinked.push(id);
         }
     }
+    found.threads.retain(|(_, spans)| !spans.is_empty());
+    found.threads.iter_mut().for_each(|(_, spans)| spans.shrink_to_fit());
+    found
 }
 
 /// Some operators, such as `Conv2D` or a custom autograd function, have names that pass for `record_function` ranges.
 /// They give themselves away by a sequence number, or by putting tasks into the queue.
 fn find_unscoped_operators(host: &mut Host) {
+    if !host.kinds.iter().any(|kind| kind.category == Category::Annotation) {
+        return;
+    }
     for span in &host.spans {
         let is_enqueue = host.kinds[span.kind.index()].category == Category::Enqueue;
         let suspect = if is_enqueue { span.parent.map(|parent| &host.spans[parent.index()]) } else { Some(span) };
@@ -113,11 +123,9 @@ const LONGEST_LAUNCH: Nanos = 100_000;
 const MAX_SKIPPED: usize = 256;
 
 /// Gives the outermost spans of the threads that work for others their parents there.
-fn link_threads(host: &mut Host, categories: &[Category]) {
-    let category = |span: &HostSpan| categories[span.kind.index()];
-    let enqueues = host.spans.iter().zip(0..).filter(|(span, _)| category(span) == Category::Enqueue);
-    let enqueues: FxHashMap<_, _> =
-        enqueues.filter_map(|(span, index)| Some((span.number?, SpanId::new(index)))).collect();
+fn link_threads(host: &mut Host, enqueues: &[SpanId], unlinked: &[SpanId]) {
+    let mut by_number = FxHashMap::with_capacity_and_hasher(enqueues.len(), Default::default());
+    by_number.extend(enqueues.iter().filter_map(|&id| Some((host.span(id).number?, id))));
     let threads_with = |is_wanted: fn(&SpanKind) -> bool| {
         let mut threads: Vec<_> = host.kinds.iter().filter(|kind| is_wanted(kind)).map(|kind| kind.thread).collect();
         threads.sort_unstable();
@@ -131,11 +139,8 @@ fn link_threads(host: &mut Host, categories: &[Category]) {
     let main = callers.max_by_key(|&&thread| host.spans_of(thread).len()).copied();
     let parent_of = |id: SpanId| {
         let (span, thread) = (host.span(id), host.kind(id).thread);
-        if category(span) == Category::Dequeue {
-            return enqueues.get(&span.number?).copied();
-        }
-        if span.parent.is_some() {
-            return None;
+        if host.kind(id).category == Category::Dequeue {
+            return by_number.get(&span.number?).copied();
         }
         if autograd.binary_search(&thread).is_ok() {
             let waiting = host.innermost(main?, span.start)?;
@@ -146,7 +151,7 @@ fn link_threads(host: &mut Host, categories: &[Category]) {
         let open = consumers.iter().filter(|_| is_foreign).filter_map(|&consumer| host.innermost(consumer, span.start));
         open.flat_map(|inner| host.lineage(inner)).find(|&outer| host.kind(outer).category == Category::Dequeue)
     };
-    let ids = (0..host.spans.len()).into_par_iter().with_min_len(4096).map(SpanId::new);
+    let ids = unlinked.par_iter().copied().with_min_len(4096);
     let links: Vec<_> = ids.filter_map(|id| Some((id, parent_of(id).filter(|&parent| parent < id)?))).collect();
     links.into_iter().for_each(|(id, parent)| host.spans[id.index()].parent = Some(parent));
 }

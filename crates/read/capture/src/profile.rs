@@ -51,45 +51,22 @@ impl Profile {
     }
 
     pub fn read(capture: Capture, options: &LoadOptions) -> Result<Self, Error> {
-        let root = options.root.clone().unwrap_or_else(|| capture.path.clone());
-        Self::decode(Reader::open(capture, &root, &options.progress), options)
+        Self::read_beside(capture, options, |_| ()).map(|(profile, ())| profile)
     }
 
-    /// Decodes and links the streams of a capture whose metadata has been read.
-    pub fn decode(mut reader: Reader, options: &LoadOptions) -> Result<Self, Error> {
+    /// Linking has stages for one thread. The others can meanwhile run `beside`, which gets only the metadata.
+    pub fn read_beside<T: Send>(
+        capture: Capture,
+        options: &LoadOptions,
+        beside: impl FnOnce(&Reader) -> T + Send,
+    ) -> Result<(Self, T), Error> {
+        let root = options.root.clone().unwrap_or_else(|| capture.path.clone());
+        let mut reader = Reader::open(capture, &root, &options.progress);
         reader.read_names();
-        let (session, has_wide_streams) = (&reader.session, host::has_wide_streams(&reader));
-        let ((mut host, mut submitted), logs): (_, Vec<_>) = rayon::join(
-            || session.host.as_ref().map(|site| Host::read(&reader, site)).unwrap_or_default(),
-            || session.devices.par_iter().map(|site| DeviceLog::read(&reader, site, has_wide_streams)).collect(),
-        );
-        let theirs: Vec<_> =
-            session.devices.iter().map(|site| submitted.remove(&site.id()).unwrap_or_default()).collect();
-        completeness::check_capture(&reader, &submitted);
-        let link = |(site, log, submitted)| {
-            let (mut device, unmatched) = device::link(&reader, site, log, submitted);
-            (device.graph, device.counters) = rayon::join(
-                || graph::DeviceRecords::read(&reader, site, &host, &device),
-                || counters::Counters::read(&reader, site, &host, &device),
-            );
-            device.holes = completeness::check_device(&reader, site, &host, &device, &unmatched);
-            device
-        };
-        let mut devices: Vec<_> = (&session.devices, logs, theirs).into_par_iter().map(link).collect();
-        if let Some(selection) = &options.iterations {
-            selection.apply(&reader, &mut host, &mut devices)?;
-        }
-        (&session.devices, &mut devices).into_par_iter().for_each(|(site, device)| {
-            comm::add(&reader, site, &host, device);
-        });
-        devices.iter_mut().fold(0, |earlier, device| {
-            device.earlier_launches = earlier;
-            earlier + device.launches.len() as u64
-        });
-        let markers = Markers::read(&reader, &devices);
-        reader.report_unknown_names();
+        let (linked, besides) = rayon::join(|| read_and_link(&reader, options), || beside(&reader));
+        let (host, devices, markers) = linked?;
         options.progress.check().map_err(|_| Error::Interrupted)?;
-        Ok(Self {
+        let profile = Self {
             ffts_plus: reader.strings.intern("FFTS_PLUS"),
             path: reader.path.clone(),
             session: reader.session.clone(),
@@ -100,7 +77,8 @@ impl Profile {
             devices,
             markers,
             system: OnceLock::new(),
-        })
+        };
+        Ok((profile, besides))
     }
 
     /// Each device with its folder and metadata.
@@ -172,4 +150,37 @@ impl Profile {
     pub fn kernel(&self, device: &Device, task: &Task) -> Option<&Operator> {
         self.operator(device.launch(task)).filter(|operator| !operator.is_auxiliary)
     }
+}
+
+fn read_and_link(reader: &Reader, options: &LoadOptions) -> Result<(Host, Vec<Device>, Markers), Error> {
+    let (session, has_wide_streams) = (&reader.session, host::has_wide_streams(reader));
+    let ((mut host, mut submitted), logs): (_, Vec<_>) = rayon::join(
+        || session.host.as_ref().map(|site| Host::read(reader, site)).unwrap_or_default(),
+        || session.devices.par_iter().map(|site| DeviceLog::read(reader, site, has_wide_streams)).collect(),
+    );
+    let theirs: Vec<_> = session.devices.iter().map(|site| submitted.remove(&site.id()).unwrap_or_default()).collect();
+    completeness::check_capture(reader, &submitted);
+    let link = |(site, log, submitted)| {
+        let (mut device, unmatched) = device::link(reader, site, log, submitted);
+        (device.graph, device.counters) = rayon::join(
+            || graph::DeviceRecords::read(reader, site, &host, &device),
+            || counters::Counters::read(reader, site, &host, &device),
+        );
+        device.holes = completeness::check_device(reader, site, &host, &device, &unmatched);
+        device
+    };
+    let mut devices: Vec<_> = (&session.devices, logs, theirs).into_par_iter().map(link).collect();
+    if let Some(selection) = &options.iterations {
+        selection.apply(reader, &mut host, &mut devices)?;
+    }
+    (&session.devices, &mut devices).into_par_iter().for_each(|(site, device)| {
+        comm::add(reader, site, &host, device);
+    });
+    devices.iter_mut().fold(0, |earlier, device| {
+        device.earlier_launches = earlier;
+        earlier + device.launches.len() as u64
+    });
+    let markers = Markers::read(reader, &devices);
+    reader.report_unknown_names();
+    Ok((host, devices, markers))
 }

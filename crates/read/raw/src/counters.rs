@@ -14,19 +14,18 @@ pub(crate) fn of(profile: &Profile, device: &Device, site: &Site, needs: Needs) 
     let tasks: LargeVec<_> = (0..device.tasks.len() as u32)
         .filter(|&task| profile.kernel(device, &device.tasks[task as usize]).is_some())
         .collect();
-    let (mut fields, mut all) = (Vec::new(), Vec::new());
+    let (mut fields, mut names) = (Vec::new(), Vec::new());
     for (side, &(meter, prefix)) in sides.iter().enumerate() {
         for field in Field::in_tables(site, meter).into_iter().filter(|field| field.is_supported(meter)) {
             let name = field.title(meter, prefix);
             if needs.all_counters || Counters::is_basic(&name) {
                 fields.push((side, field));
-                all.push(Counter {
-                    name: profile.strings.intern(&name),
-                    values: LargeVec::filled(f64::NAN, tasks.len()),
-                });
+                names.push(profile.strings.intern(&name));
             }
         }
     }
+    let unfilled = |name| Counter { name, values: LargeVec::filled(f64::NAN, tasks.len()) };
+    let mut all: Vec<_> = names.into_par_iter().map(unfilled).collect();
     let mut columns: Vec<_> = all.iter_mut().map(|counter| counter.values.chunks_mut(KERNELS_PER_CHUNK)).collect();
     let chunks = tasks
         .chunks(KERNELS_PER_CHUNK)

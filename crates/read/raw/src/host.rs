@@ -8,10 +8,9 @@ use npuprof_torch::framework::{Framework, Op, OpKind};
 use rustc_hash::FxHashMap;
 
 /// Turns the number of each launch's call into its span.
-pub(crate) fn link_launches(trace: &mut Trace) {
-    let mut span_of_call = LargeVec::new();
+pub(crate) fn link_launches(trace: &mut Trace, calls: usize) {
+    let mut span_of_call = LargeVec::filled(None, calls);
     for (number, span) in trace.host.calls() {
-        span_of_call.resize(span_of_call.len().max(number as usize + 1), None);
         span_of_call[number as usize] = Some(span);
     }
     for device in &mut trace.devices {
@@ -21,6 +20,10 @@ pub(crate) fn link_launches(trace: &mut Trace) {
             launched.cause = launched.call.and_then(|call| *span_of_call.get(call as usize)?);
         }
     }
+}
+
+pub(crate) fn count_spans(Framework { ops, queue, python, collections, .. }: &Framework) -> usize {
+    ops.all.len() + queue.enqueues.len() + queue.dequeues.len() + python.len() + collections.len()
 }
 
 /// More lists than this are left to the sort, because merging them one by one would take quadratic time.
@@ -35,10 +38,7 @@ pub(crate) struct SpanList<'a> {
 }
 
 impl<'a> SpanList<'a> {
-    pub fn new(builder: &'a HostBuilder, profile: &'a Profile, framework: Option<&Framework>) -> Self {
-        let of_framework = framework.map_or(0, |Framework { ops, queue, python, collections, .. }| {
-            ops.all.len() + queue.enqueues.len() + queue.dequeues.len() + python.len() + collections.len()
-        });
+    pub fn new(builder: &'a HostBuilder, profile: &'a Profile, of_framework: usize) -> Self {
         let spans = LargeVec::with_capacity(profile.host.calls.len() + of_framework);
         Self { builder, strings: &profile.strings, spans, merges: 0 }
     }

@@ -54,54 +54,58 @@ impl Raw {
 
 /// A finished trace of a capture, and of what PyTorch recorded beside it. It shares the profile's strings and health.
 pub fn trace_of(profile: &Profile, framework: Option<&Framework>, id: TraceId, needs: Needs) -> Trace {
-    let (mut trace, builder) = (without_host(profile, framework.is_some(), id, needs), HostBuilder::default());
-    let mut spans = SpanList::new(&builder, profile, framework);
-    if let Some(framework) = framework {
-        spans.add_queue(framework);
-        spans.add_python(framework);
-        spans.add_operators(framework);
-    }
-    spans.add_calls(profile);
-    let spans = spans.into_spans();
-    trace.host = builder.build(spans);
-    link_and_finish(&mut trace, framework);
+    let mut trace = assemble(profile, framework.map(host::count_spans), id, needs, |spans| {
+        if let Some(framework) = framework {
+            spans.add_queue(framework);
+            spans.add_python(framework);
+            spans.add_operators(framework);
+        }
+    });
+    link_and_finish(&mut trace, profile.host.calls.len(), framework);
     trace
 }
 
-/// Reads the folder that `id` names. Each part of the raw data is freed as soon as the trace has it.
+/// Reads the folder that `id` names. Each part of PyTorch's records is freed as soon as the trace has it.
 pub fn load(id: TraceId, needs: Needs, progress: &Progress) -> Result<Trace, Error> {
-    let (mut trace, is_torch) = (None, is_profile(&id.path));
-    let mut take_devices = |profile: &mut Profile| {
-        trace = Some(without_host(profile, is_torch, id.clone(), needs));
-        profile.devices.iter_mut().for_each(|device| (device.tasks, device.counters, device.comm) = Default::default());
+    let detail = if needs.memory { Detail::Unlinked } else { Detail::WithoutMemory };
+    let (profile, mut framework) = match Raw::load(&id.path, detail, progress)? {
+        Raw::Capture(profile) => (*profile, None),
+        Raw::Torch(torch) => (torch.profile, Some(torch.framework)),
     };
-    let (mut profile, mut framework) = if is_torch {
-        let detail = if needs.memory { Detail::Unlinked } else { Detail::WithoutMemory };
-        let torch = TorchProfile::load_with(&id.path, detail, progress, take_devices)?;
-        (torch.profile, Some(torch.framework))
-    } else {
-        let mut profile = load_capture(&id.path, progress)?;
-        take_devices(&mut profile);
-        (profile, None)
-    };
-    profile.devices.clear();
-    let (mut trace, builder) = (trace.expect("the devices were taken"), HostBuilder::default());
-    let mut spans = SpanList::new(&builder, &profile, framework.as_ref());
-    if let Some(framework) = &mut framework {
-        spans.add_queue(framework);
-        framework.queue = Default::default();
-        spans.add_python(framework);
-        framework.python = Default::default();
-        spans.add_operators(framework);
-        framework.ops = Default::default();
-    }
-    spans.add_calls(&profile);
-    let spans = spans.into_spans();
-    drop(profile);
-    trace.host = builder.build(spans);
-    link_and_finish(&mut trace, framework.as_ref());
+    let mut trace = assemble(&profile, framework.as_ref().map(host::count_spans), id, needs, |spans| {
+        if let Some(framework) = &mut framework {
+            spans.add_queue(framework);
+            framework.queue = Default::default();
+            spans.add_python(framework);
+            framework.python = Default::default();
+            spans.add_operators(framework);
+            framework.ops = Default::default();
+        }
+    });
+    let calls = profile.host.calls.len();
+    rayon::join(|| link_and_finish(&mut trace, calls, framework.as_ref()), || drop(profile));
     progress.check().map_err(|_| Error::Interrupted)?;
     Ok(trace)
+}
+
+/// Makes the devices and the host's tree at the same time. `add_framework` adds `framework_spans`, if there are some.
+fn assemble(
+    profile: &Profile,
+    framework_spans: Option<usize>,
+    id: TraceId,
+    needs: Needs,
+    add_framework: impl FnOnce(&mut SpanList) + Send,
+) -> Trace {
+    let build_host = || {
+        let builder = HostBuilder::default();
+        let mut spans = SpanList::new(&builder, profile, framework_spans.unwrap_or(0));
+        add_framework(&mut spans);
+        spans.add_calls(profile);
+        let spans = spans.into_spans();
+        builder.build(spans)
+    };
+    let (host, trace) = rayon::join(build_host, || without_host(profile, framework_spans.is_some(), id, needs));
+    Trace { host, ..trace }
 }
 
 fn load_capture(path: &Path, progress: &Progress) -> Result<Profile, Error> {
@@ -124,8 +128,8 @@ fn without_host(profile: &Profile, is_torch: bool, id: TraceId, needs: Needs) ->
     trace
 }
 
-fn link_and_finish(trace: &mut Trace, framework: Option<&Framework>) {
-    host::link_launches(trace);
+fn link_and_finish(trace: &mut Trace, calls: usize, framework: Option<&Framework>) {
+    host::link_launches(trace, calls);
     if let Some(framework) = framework {
         memory::add_of_framework(trace, &framework.memory);
     }

@@ -5,7 +5,7 @@ use npuprof_base::intervals::Interval;
 use npuprof_capture::{CallId, Device, NO_ID, Profile, Ran};
 use rayon::prelude::*;
 
-use crate::framework::{Framework, OpId};
+use crate::framework::{Cursor, Framework, OpId};
 
 /// A task or collective, linked to the moment and the operator in which Python asked for it.
 #[derive(Clone, Copy, Debug)]
@@ -46,22 +46,28 @@ pub(crate) fn find(profile: &Profile, framework: &Framework) -> Vec<LinkedWork> 
         return links;
     }
     for (device, place) in profile.devices.iter().zip(0..) {
-        let link = |call: Option<CallId>, ran| {
+        let link = |cursor: &mut Cursor, call: Option<CallId>, ran| {
             let call = profile.host.shown(call?.index())?;
-            let origin = framework.origin(call.thread, call.start)?;
+            let origin = framework.origin(cursor, call.thread, call.start)?;
             Some(LinkedWork {
                 asked: origin.time,
-                op: framework.ops.innermost(origin.thread, origin.time),
+                op: framework.ops.innermost(origin.thread, origin.time, &mut cursor.op),
                 device: place,
                 ran,
             })
         };
         let tasks = device.tasks.par_iter().enumerate();
         links.par_extend(
-            tasks.filter_map(|(index, task)| link(source_of(device.launch(task)), Ran::Task(index as u32))),
+            tasks
+                .map_init(Cursor::default, |cursor, (index, task)| {
+                    link(cursor, source_of(device.launch(task)), Ran::Task(index as u32))
+                })
+                .flatten_iter(),
         );
-        let collectives = device.comm.collectives.iter().zip(0..);
-        links.extend(collectives.filter_map(|(collective, index)| link(collective.call, Ran::Collective(index))));
+        let (collectives, mut cursor) = (device.comm.collectives.iter().zip(0..), Cursor::default());
+        links.extend(
+            collectives.filter_map(|(collective, index)| link(&mut cursor, collective.call, Ran::Collective(index))),
+        );
     }
     links
 }

@@ -38,41 +38,26 @@ pub struct TorchProfile {
 
 impl TorchProfile {
     pub fn load(path: &Path, detail: Detail, progress: &Progress) -> Result<Self, Error> {
-        Self::load_with(path, detail, progress, |_| {})
-    }
-
-    /// `with_capture` runs before `FRAMEWORK/` is read. Unless links are wanted, it may free the devices' tasks.
-    pub fn load_with(
-        path: &Path,
-        detail: Detail,
-        progress: &Progress,
-        with_capture: impl FnOnce(&mut Profile),
-    ) -> Result<Self, Error> {
         fs::read_dir(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
         let mut captures =
             folder::captures(path).iter().map(|path| Capture::open(path)).collect::<Result<Vec<_>, _>>()?;
         captures.sort_by_key(Capture::bytes);
         let capture = captures.pop().unwrap_or_else(|| Capture { path: path.into(), host: None, devices: Vec::new() });
         let options = LoadOptions { root: Some(path.into()), progress: progress.clone(), ..LoadOptions::default() };
-        let mut profile = Profile::read(capture, &options)?;
-        with_capture(&mut profile);
+        let (profile, (settings, framework)) = Profile::read_beside(capture, &options, |reader| {
+            let settings = Settings::read(path, reader);
+            let files = FrameworkFiles { folder: path.join(torch::FOLDER), reader, clock: settings.clock };
+            (settings, Framework::read(&files, detail))
+        })?;
         for other in captures {
             profile.health.find(&OTHER_CAPTURE, &other.path, "it was not used, because another capture here is larger");
         }
-        Self::beside(profile, path, detail)
-    }
-
-    /// Reads the rest of the folder `path`, whose capture is `profile`.
-    pub fn beside(profile: Profile, path: &Path, detail: Detail) -> Result<Self, Error> {
-        let settings = Settings::read(path, &profile);
-        let source = FrameworkFiles { folder: path.join(torch::FOLDER), profile: &profile, clock: settings.clock };
-        let framework = Framework::read(&source, detail);
         let (mut links, mut steps) = Default::default();
         if detail == Detail::All {
             links = links::find(&profile, &framework);
             steps = steps::find(&profile, &framework.ops, &links);
         }
-        profile.reader.progress.check().map_err(|_| Error::Interrupted)?;
+        progress.check().map_err(|_| Error::Interrupted)?;
         let loaded = Self { path: path.into(), profile, settings, framework, links, steps };
         completeness::check(&loaded);
         Ok(loaded)

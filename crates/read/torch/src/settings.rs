@@ -4,7 +4,7 @@ use std::path::Path;
 
 use npuprof_base::LATEST;
 use npuprof_capture::session::stated_host_mhz;
-use npuprof_capture::{Clock, Code, Profile};
+use npuprof_capture::{Clock, Code, Reader};
 use npuprof_format::metadata::{Document, WallClockReading};
 use serde_json::Value;
 
@@ -43,24 +43,24 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn read(folder: &Path, profile: &Profile) -> Self {
-        let info = read_info(folder, profile);
+    pub(crate) fn read(folder: &Path, reader: &Reader) -> Self {
+        let info = read_info(folder, reader);
         let config = |pointer| info.as_ref()?.0.get("config")?.pointer(pointer);
         let level = match config("/experimental_config/_profiler_level").and_then(Value::as_str) {
             Some("Level_none") => Level::None,
             Some("Level0") => Level::Zero,
             Some("Level1") => Level::One,
             Some("Level2") => Level::Two,
-            _ if profile.session.sites().any(|site| site.is_level_0()) => Level::Zero,
+            _ if reader.session.sites().any(|site| site.is_level_0()) => Level::Zero,
             _ => Level::Two,
         };
         let rank = match &info {
             Some(info) => info.number("rank_id").or_else(|| mindspore_rank(info)),
-            None => profile.session.sites().find_map(|site| site.rank()),
+            None => reader.session.sites().find_map(|site| site.rank()),
         };
         let (types, activities) = (config("/experimental_config/_export_type"), config("/common_config/activities"));
-        let clock = clock(&info.clone().unwrap_or_default(), profile).unwrap_or_else(|| {
-            profile.health.find(&NO_CLOCK, folder, "nothing tells what its time stamps count");
+        let clock = clock(&info.clone().unwrap_or_default(), reader).unwrap_or_else(|| {
+            reader.health.find(&NO_CLOCK, folder, "nothing tells what its time stamps count");
             Clock::monotonic(&WallClockReading { epoch_micros: 0, monotonic_nanos: 0 })
         });
         Self {
@@ -76,13 +76,13 @@ impl Settings {
     }
 }
 
-fn read_info(folder: &Path, profile: &Profile) -> Option<Document> {
+fn read_info(folder: &Path, reader: &Reader) -> Option<Document> {
     let (path, cause) = match folder::info_file(folder).map(|path| (Document::read(&path), path)) {
         Some((Ok(info), _)) => return Some(info),
         Some((Err(cause), path)) => (path, format!("it is unusable: {cause}")),
         None => (folder.join("profiler_info.json"), "it is missing, so the profiler did not stop properly".into()),
     };
-    profile.health.find(&NO_INFO, &path, cause);
+    reader.health.find(&NO_INFO, &path, cause);
     None
 }
 
@@ -96,12 +96,12 @@ fn lists(setting: Option<&Value>, word: &str) -> bool {
 }
 
 /// The capture's host clock where it counts the same ticks, so that a launch lies inside the operator that made it.
-fn clock(info: &Document, profile: &Profile) -> Option<Clock> {
+fn clock(info: &Document, reader: &Reader) -> Option<Clock> {
     let part = |key| Document(info.0.get(key).and_then(Value::as_object).cloned().unwrap_or_default());
     let (start, end) = (part("start_info"), part("end_info"));
     let nanos = |part: &Document, key| part.number::<u64>(key).filter(|&nanos| nanos <= LATEST as u64);
-    let host = profile.session.host.as_ref();
-    let wall = profile.session.sites().next().map(|site| site.clock).or_else(|| {
+    let host = reader.session.host.as_ref();
+    let wall = reader.session.sites().next().map(|site| site.clock).or_else(|| {
         let (epoch, monotonic) = (nanos(&end, "collectionTimeEnd")?, nanos(&end, "MonotonicTimeEnd")?);
         Some(Clock::monotonic(&WallClockReading {
             epoch_micros: epoch / 1000,

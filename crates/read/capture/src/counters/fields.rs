@@ -30,7 +30,7 @@ impl Field {
     }
 
     /// Times are in microseconds. A core that has fewer events than the columns gives NaN for the rest.
-    #[inline]
+    #[inline(always)]
     pub fn of(self, reading: &Reading) -> f64 {
         let metrics = &reading.meter.metrics;
         match self {

@@ -1,20 +1,30 @@
 //! Finds the task that a record speaks of. Its key is not enough: ids wrap, and graphs run their tasks again.
 
-use npuprof_base::{LargeVec, Nanos};
+use std::sync::OnceLock;
+
+use npuprof_base::{LargeVec, Nanos, order};
 use rustc_hash::FxHashMap;
 
 use crate::{Device, Site, Task, TaskKey};
 
-const MOST_BUCKETS: usize = 1 << 16;
+const BUCKETS: usize = 1 << 16;
 /// A record may be stamped this long after its task ended.
 const SLACK: Nanos = 2_000;
 /// The most tasks with other keys that a search skips in a bucket, so that any input is searched quickly.
 const MOST_STRANGERS: usize = 4096;
+/// A record is nearly always of one of this many tasks that began last.
+const RECENT: usize = 16;
 
 pub(super) struct Finder<'a> {
     device: &'a Device,
     /// Which of stream, task and context id this chip's counter records carry.
     mask: TaskKey,
+    is_wanted: &'a (dyn Fn(&Task) -> bool + Sync),
+    /// They are filled only if a search needs them.
+    buckets: OnceLock<Buckets>,
+}
+
+struct Buckets {
     /// Places of tasks, by bucket and then by start.
     places: LargeVec<u32>,
     /// Where each bucket begins in `places`.
@@ -22,32 +32,37 @@ pub(super) struct Finder<'a> {
 }
 
 /// Consecutive ids get consecutive buckets, so that a log is looked up in the order of memory.
-/// `count` is a power of two.
 #[inline]
-fn bucket(key: TaskKey, count: usize) -> usize {
-    let mixed = key.task.wrapping_add(key.stream.wrapping_mul(4099)).wrapping_add(key.context.wrapping_mul(257));
-    mixed as usize & (count - 1)
+fn bucket(key: TaskKey) -> usize {
+    key.task.wrapping_add(key.stream.wrapping_mul(4099)).wrapping_add(key.context.wrapping_mul(257)) as usize % BUCKETS
 }
 
 impl<'a> Finder<'a> {
-    /// Finds among the tasks that are `wanted`. Without `by_context`, a sub-task answers to the key of its whole.
-    pub fn new(site: &Site, device: &'a Device, by_context: bool, wanted: impl Fn(&Task) -> bool) -> Self {
+    /// Without `by_context`, a sub-task answers to the key of its whole.
+    pub fn new(
+        site: &Site,
+        device: &'a Device,
+        by_context: bool,
+        is_wanted: &'a (dyn Fn(&Task) -> bool + Sync),
+    ) -> Self {
         let all_if = |is_kept| if is_kept { u32::MAX } else { 0 };
         let mask = TaskKey { stream: all_if(site.chip.task_ids_wrap()), task: u32::MAX, context: all_if(by_context) };
-        let mut finder = Self { device, mask, places: LargeVec::new(), bounds: Vec::new() };
-        let count = (4 * device.tasks.len()).next_power_of_two().min(MOST_BUCKETS);
-        let buckets = (0..device.tasks.len() as u32).filter(|&place| wanted(&device.tasks[place as usize]));
-        let buckets = buckets.map(|place| (bucket(finder.key_at(place), count), place));
-        let mut bounds = vec![0u32; count + 1];
+        Self { device, mask, is_wanted, buckets: OnceLock::new() }
+    }
+
+    fn fill_buckets(&self) -> Buckets {
+        let tasks = &self.device.tasks;
+        let buckets = (0..tasks.len() as u32).filter(|&place| (self.is_wanted)(&tasks[place as usize]));
+        let buckets = buckets.map(|place| (bucket(self.key_at(place)), place));
+        let mut bounds = vec![0u32; BUCKETS + 1];
         buckets.clone().for_each(|(bucket, _)| bounds[bucket] += 1);
-        (0..count).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
-        let mut places = LargeVec::filled(0, bounds[count] as usize);
+        (0..BUCKETS).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
+        let mut places = LargeVec::filled(0, bounds[BUCKETS] as usize);
         for (bucket, place) in buckets.rev() {
             bounds[bucket] -= 1;
             places[bounds[bucket] as usize] = place;
         }
-        (finder.places, finder.bounds) = (places, bounds);
-        finder
+        Buckets { places, bounds }
     }
 
     #[inline]
@@ -62,18 +77,26 @@ impl<'a> Finder<'a> {
 
     #[inline]
     fn candidates(&self, key: TaskKey) -> &[u32] {
-        let bucket = bucket(key, self.bounds.len() - 1);
-        &self.places[self.bounds[bucket] as usize..self.bounds[bucket + 1] as usize]
+        let (Buckets { places, bounds }, bucket) = (self.buckets.get_or_init(|| self.fill_buckets()), bucket(key));
+        &places[bounds[bucket] as usize..bounds[bucket + 1] as usize]
     }
 
-    /// The place of the task with this key that was running at `time`.
+    /// The place of the task with this key that was running at `time`. `begun` speeds up the next search.
     #[inline]
-    pub fn running(&self, key: TaskKey, time: Nanos) -> Option<u32> {
-        let (key, tasks) = (self.masked(key), &self.device.tasks);
+    pub fn running(&self, key: TaskKey, time: Nanos, begun: &mut usize) -> Option<u32> {
+        let (key, tasks) = (self.masked(key), &self.device.tasks[..]);
+        *begun = order::partition_near(tasks, *begun, |task| task.start <= time);
+        let fits = |&place: &u32| self.key_at(place) == key && (self.is_wanted)(&tasks[place as usize]);
+        let recent = (begun.saturating_sub(RECENT) as u32..*begun as u32).rfind(fits);
+        let latest = recent.or_else(|| self.latest_in_bucket(key, *begun as u32))?;
+        (time <= tasks[latest as usize].end + SLACK).then_some(latest)
+    }
+
+    /// The last task with this key among the first `begun`.
+    fn latest_in_bucket(&self, key: TaskKey, begun: u32) -> Option<u32> {
         let candidates = self.candidates(key);
-        let begun = &candidates[..candidates.partition_point(|&place| tasks[place as usize].start <= time)];
-        let latest = begun.iter().rev().take(MOST_STRANGERS).find(|&&place| self.key_at(place) == key)?;
-        (time <= tasks[*latest as usize].end + SLACK).then_some(*latest)
+        let earlier = &candidates[..candidates.partition_point(|&place| place < begun)];
+        earlier.iter().copied().rev().take(MOST_STRANGERS).find(|&place| self.key_at(place) == key)
     }
 
     /// For records that have no time: gives each key's tasks in turn, from the first or from the last.

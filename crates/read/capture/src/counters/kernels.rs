@@ -72,10 +72,8 @@ impl Kernels {
 
     #[inline]
     pub fn readings(&self, task: usize) -> impl Iterator<Item = Reading<'_>> {
-        self.tallies(task).map(|tally| {
-            let meter = &self.meters[tally.kind() as usize];
-            tally.counts(|place| self.large[place]).reading(meter, tally.doubts, tally.micros, self.is_measured)
-        })
+        self.tallies(task)
+            .map(|tally| tally.reading(&self.meters[tally.kind() as usize], &self.large, self.is_measured))
     }
 
     pub fn retain_tasks(&mut self, keep: &[bool]) {

@@ -88,7 +88,7 @@ impl Memory {
             let launch = device.launch(task);
             launch.operator.is_some() && !launch.is_split && matches!(launch.key.context, NO_ID | 0)
         };
-        let finder = Finder::new(site, device, false, stands_for_task);
+        let finder = Finder::new(site, device, false, &stands_for_task);
         let lists = [&mut memory.cache, &mut memory.tlb, &mut memory.page_faults];
         for (rows, source) in lists.into_iter().zip([cache_source, SOC_SOURCE, SOC_SOURCE]) {
             let key = |row: &Traffic| TaskKey { stream: row.stream, task: row.task, context: NO_ID };

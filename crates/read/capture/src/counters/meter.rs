@@ -174,7 +174,7 @@ impl<'a> Reading<'a> {
     }
 
     /// The value of one of its meter's metrics. For a pipe, it is the share of the cycles.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, metric: &Metric) -> f64 {
         let sum = self.sum(metric);
         match metric.measure {

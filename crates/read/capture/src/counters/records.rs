@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::LargeVec;
+use npuprof_base::{LargeVec, Nanos};
 use npuprof_format::Ticks;
 use npuprof_format::chip::TaskLog;
 use npuprof_format::counters::{HwtsCounters, OVERFLOWED, StarsCounters, WideCounters};
@@ -42,14 +42,18 @@ struct Helpers {
 struct Chunk {
     helpers: LargeVec<Helpers>,
     edges: Vec<BlockEdges>,
+    /// How many tasks had begun at the last search.
+    begun: usize,
     taskless: u64,
     unshown: u64,
     unknown: BTreeMap<u8, u64>,
 }
 
 impl Chunk {
+    /// The task with a key that was running at the first of some times at which one was.
     #[inline]
-    fn task(&mut self, place: Option<u32>) -> Option<u32> {
+    fn task(&mut self, finder: &Finder, key: TaskKey, times: &[Nanos]) -> Option<u32> {
+        let place = times.iter().find_map(|&time| finder.running(key, time, &mut self.begun));
         self.taskless += u64::from(place.is_none());
         place
     }
@@ -99,7 +103,7 @@ impl Decoder<'_> {
 
     /// A kernel has one record for its leading cores, and one for each helping block.
     fn by_context(&self) -> (LargeVec<Tally>, Vec<Chunk>) {
-        let (finder, site) = (Finder::new(self.site, self.device, true, |_| true), self.site);
+        let (finder, site) = (Finder::new(self.site, self.device, true, &|_| true), self.site);
         self.reader.decode(site, SHARED_SOURCE, |chunk: &mut Chunk, _, record: &StarsCounters| {
             let is_helper = match record.header.kind() {
                 StarsCounters::KERNEL => false,
@@ -116,7 +120,7 @@ impl Decoder<'_> {
             let (stream, task) = record.ids.unpack(self.device.has_wide_streams, 0);
             let context = if record.is_context() { record.context.get().into() } else { NO_ID };
             let key = TaskKey { stream: stream.into(), task: task.into(), context };
-            let place = chunk.task(finder.running(key, site.clock.time(record.ticks[1])))?;
+            let place = chunk.task(&finder, key, &[site.clock.time(record.ticks[1])])?;
             let counts = Counts::new(record.cycles, &record.events);
             let kind = CoreKind::vector_if(site.chip.has_split_cores() && record.leads_on_vector() != is_helper);
             if is_helper {
@@ -130,7 +134,7 @@ impl Decoder<'_> {
 
     /// A kernel has one record for each kind of core, with the time that it took there.
     fn by_kind(&self) -> (LargeVec<Tally>, Vec<Chunk>) {
-        let (finder, clock) = (Finder::new(self.site, self.device, false, |_| true), self.site.clock);
+        let (finder, clock) = (Finder::new(self.site, self.device, false, &|_| true), self.site.clock);
         let hz = clock.mhz() * 1e6;
         self.reader.decode(self.site, SHARED_SOURCE, |chunk: &mut Chunk, _, record: &WideCounters| {
             let [start, end] = record.ticks;
@@ -138,7 +142,7 @@ impl Decoder<'_> {
             let key = TaskKey { stream: 0, task: record.task.get(), context: NO_ID };
             match record.header.kind() {
                 WideCounters::KERNEL => {
-                    let place = chunk.task(finder.running(key, clock.time(end)))?;
+                    let place = chunk.task(&finder, key, &[clock.time(end)])?;
                     // Trust the start only if it lies near the start of the task that the end belongs to.
                     let ticks = end.get().checked_sub(start.get()).filter(|_| self.began_with(place, start));
                     let micros = ticks.map_or(f64::NAN, |ticks| ticks as f64 / hz * 1e6);
@@ -147,8 +151,7 @@ impl Decoder<'_> {
                 }
                 WideCounters::BLOCK => {
                     let block = Block { start: clock.time(start), end: clock.time(end.max(start)), core: record.core };
-                    let place =
-                        chunk.task(finder.running(key, block.start).or_else(|| finder.running(key, block.end)))?;
+                    let place = chunk.task(&finder, key, &[block.start, block.end])?;
                     chunk.add_block(place, kind, block);
                 }
                 other => *chunk.unknown.entry(other).or_default() += 1,
@@ -164,7 +167,7 @@ impl Decoder<'_> {
 
     /// The n-th record with a key is that of the n-th kernel with it.
     fn untimed(&self) -> LargeVec<Tally> {
-        let finder = Finder::new(self.site, self.device, false, |task| task.device_type.is_kernel());
+        let finder = Finder::new(self.site, self.device, false, &|task| task.device_type.is_kernel());
         let mut all = LargeVec::new();
         for (kind, source) in CoreKind::BOTH.into_iter().zip(SOURCES_BY_KIND) {
             let (mut records, _) = self.reader.decode(self.site, source, |(): &mut (), _, record: &HwtsCounters| {

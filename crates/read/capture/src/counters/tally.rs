@@ -116,6 +116,21 @@ impl Tally {
         CoreKind::vector_if(self.on_vector)
     }
 
+    #[inline(always)]
+    pub fn reading<'a>(&self, meter: &'a Meter, large: &[Counts], is_measured: bool) -> Reading<'a> {
+        if self.is_large || self.doubts != Doubts::default() {
+            return self.unusual_reading(meter, large, is_measured);
+        }
+        let mut counts = self.counts.map(f64::from);
+        let cycles = std::mem::replace(&mut counts[SLOTS], f64::NAN);
+        Reading { meter, micros: self.micros, cycles, micros_per_cycle: self.micros / cycles.max(1.0), counts }
+    }
+
+    #[cold]
+    fn unusual_reading<'a>(&self, meter: &'a Meter, large: &[Counts], is_measured: bool) -> Reading<'a> {
+        self.counts(|place| large[place]).reading(meter, self.doubts, self.micros, is_measured)
+    }
+
     #[inline]
     pub fn counts(&self, large: impl Fn(usize) -> Counts) -> Counts {
         if self.is_large { large(self.counts[0] as usize) } else { Counts(self.counts.map(u64::from)) }

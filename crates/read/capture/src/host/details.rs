@@ -1,5 +1,6 @@
 //! What the framework said about each launch: its operators, their tensors and their sub-tasks.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use npuprof_base::{Interner, LargeVec, Sym, order};
@@ -7,7 +8,7 @@ use npuprof_format::host::{
     Additional, Compact, ContextIds, Header, NodeAttributes, NodeInfo, Tensor, TensorInfo, level,
 };
 use npuprof_format::stream::{Record, Stream};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::operator::{Core, Operator};
@@ -114,7 +115,7 @@ impl<T> Surplus<T> for Vec<Detail<T>> {
 impl Details {
     pub fn read(reader: &Reader, site: &Site, tree: &CallTree) -> Self {
         let source = DetailReader { reader, site, tree };
-        let (all_basics, all_tensors) = (Interner::default(), Interner::default());
+        let (all_basics, all_tensors) = (Interner::default(), Interner::<Box<[u8]>, Box<[u8]>>::default());
         let detail = |call, name: u64, value| Some(Detail { call, name: reader.name(name), value });
         let basics = |seen: &mut FxHashMap<Basics, u32>, stream: &Stream, record: &Compact, call| {
             let info: &NodeInfo = record.body();
@@ -123,10 +124,13 @@ impl Details {
             let number = seen.entry(basics).or_insert_with(|| all_basics.intern(&basics, || (basics, basics)));
             detail(call, info.name.get(), *number)
         };
-        let tensors = |_: &mut (), _: &Stream, record: &Additional, call| {
+        let tensors = |seen: &mut FxHashMap<u64, u32>, _: &Stream, record: &Additional, call| {
             let info: &TensorInfo = record.body();
             let bytes = info.tensors[..info.tensors.len().min(info.count.get() as usize)].as_bytes();
-            detail(call, info.name.get(), all_tensors.intern(bytes, || (bytes.into(), bytes.into())))
+            // The interner's lock is shared by all threads, so each chunk remembers its numbers by hash.
+            let intern = || all_tensors.intern(bytes, || (bytes.into(), bytes.into()));
+            let known = *seen.entry(FxBuildHasher.hash_one(bytes)).or_insert_with(intern);
+            detail(call, info.name.get(), if **all_tensors.get(known) == *bytes { known } else { intern() })
         };
         let attributes = |_: &mut (), _: &Stream, record: &Compact, call| {
             let info: &NodeAttributes = record.body();

@@ -4,7 +4,7 @@ use npuprof_base::{LargeVec, Nanos, Strings, Sym, order};
 use npuprof_format::torch::{Block, MemoryUsage};
 use rustc_hash::FxHashMap;
 
-use super::{FrameworkFiles, Ops, Queue};
+use super::{Cursor, FrameworkFiles, Ops, Queue};
 
 /// Operators that only allocate. Their memory is charged to the operator around them.
 const ALLOCATING_OPS: [&str; 2] = ["empty_tensor", "malloc_workspace"];
@@ -52,7 +52,7 @@ pub struct Memory {
 impl Memory {
     pub(super) fn read(source: &FrameworkFiles, ops: &Ops, queue: &Queue) -> Self {
         // torch_npu counts the devices that the process sees, and the capture those of the machine.
-        let only_device = if let [device] = &source.profile.devices[..] { Some(device.id as i16) } else { None };
+        let only_device = if let [site] = &source.reader.session.devices[..] { Some(site.id() as i16) } else { None };
         let mut events = source.decode(|block: &Block<MemoryUsage>, events| {
             let on_npu = block.records().map(|(head, _)| head).filter(|head| head.device_type == MemoryUsage::NPU);
             events.extend(on_npu.map(|head| MemoryEvent {
@@ -74,7 +74,8 @@ impl Memory {
             source.skip::<MemoryUsage>("not on an NPU", block.count - events.len());
         });
         order::sort_by_key(&mut events, |event| event.time);
-        let allocations = follow(&events, |event| owner(event, ops, queue, &source.profile.strings));
+        let mut cursor = Cursor::default();
+        let allocations = follow(&events, |event| owner(event, &mut cursor, ops, queue, &source.reader.strings));
         Self { events, allocations }
     }
 
@@ -84,7 +85,7 @@ impl Memory {
 }
 
 /// Follows each address from its allocation to its release.
-fn follow(events: &[MemoryEvent], owner: impl Fn(&MemoryEvent) -> Option<Sym>) -> LargeVec<Allocation> {
+fn follow(events: &[MemoryEvent], mut owner: impl FnMut(&MemoryEvent) -> Option<Sym>) -> LargeVec<Allocation> {
     let (mut live, mut allocations) = (FxHashMap::default(), LargeVec::<Allocation>::new());
     for (event, place) in events.iter().zip(0..).filter(|(event, _)| event.is_own_allocator) {
         let block = (event.device, event.address);
@@ -105,11 +106,12 @@ fn follow(events: &[MemoryEvent], owner: impl Fn(&MemoryEvent) -> Option<Sym>) -
 }
 
 /// The operator that needed the memory. A queued task allocates its workspace long after its operator has returned.
-fn owner(event: &MemoryEvent, ops: &Ops, queue: &Queue, strings: &Strings) -> Option<Sym> {
-    let names = |thread, time| ops.lineage(ops.innermost(thread, time)).map(|id| ops.kind(ops.op(id)).name);
-    match queue.dequeue_at(event.thread, event.time) {
+fn owner(event: &MemoryEvent, cursor: &mut Cursor, ops: &Ops, queue: &Queue, strings: &Strings) -> Option<Sym> {
+    let mut names =
+        |thread, time| ops.lineage(ops.innermost(thread, time, &mut cursor.op)).map(|id| ops.kind(ops.op(id)).name);
+    match queue.dequeue_at(event.thread, event.time, &mut cursor.dequeue) {
         Some(dequeue) => {
-            let enqueue = queue.enqueue_of(dequeue)?;
+            let enqueue = queue.enqueue_of(dequeue, &mut cursor.enqueue)?;
             names(enqueue.thread, enqueue.start)
                 .find(|&name| ["aten", "npu", "atb::"].iter().any(|prefix| strings[name].starts_with(prefix)))
         }

@@ -41,7 +41,7 @@ pub(super) fn read(source: &FrameworkFiles) -> Option<Framework> {
             let text = str::from_utf8(fields.get(HostRange::NAME)?).ok()?;
             let role = role_of(&head, text)?;
             let name =
-                *names.entry((role, text)).or_insert_with(|| source.profile.strings.intern(&shown_name(role, text)));
+                *names.entry((role, text)).or_insert_with(|| source.reader.strings.intern(&shown_name(role, text)));
             let (thread, start) = (head.thread.get() as u32, source.time(head.start));
             Some(Event { role, name, thread, flow: head.flow.get(), start, end: source.time(head.end).max(start) })
         }));
@@ -109,17 +109,17 @@ fn queue(source: &FrameworkFiles, events: &[Event]) -> Queue {
 
 /// An operator has an event for each of its phases, on several threads. Only the outermost is kept.
 fn operators(source: &FrameworkFiles, events: &[Event], queue: &Queue) -> Ops {
-    let (mut all, mut kinds) = (LargeVec::new(), Vec::new());
+    let (mut all, mut kinds, mut dequeue) = (LargeVec::new(), Vec::new(), 0);
     let mut latest = FxHashMap::<(u32, Sym), (u32, Nanos)>::default();
     for &Event { role, name, thread, start, end, .. } in events {
-        if !(role == Role::Range || role == Role::Operator && queue.dequeue_at(thread, start).is_none()) {
+        if !(role == Role::Range || role == Role::Operator && queue.dequeue_at(thread, start, &mut dequeue).is_none()) {
             continue;
         }
         let (kind, open_until) = latest.entry((thread, name)).or_insert_with(|| {
             kinds.push(OpKind {
                 name,
                 thread,
-                step: Step::number_in(&source.profile.strings[name]),
+                step: Step::number_in(&source.reader.strings[name]),
                 ..OpKind::default()
             });
             (kinds.len() as u32 - 1, Nanos::MIN)

@@ -54,13 +54,21 @@ pub(crate) struct PythonRequest {
     pub time: Nanos,
 }
 
+/// Where the last search ended. Launches come almost in order, so the next is close by.
+#[derive(Default)]
+pub struct Cursor {
+    dequeue: usize,
+    enqueue: usize,
+    pub(crate) op: usize,
+}
+
 impl Framework {
     pub(crate) fn read(source: &FrameworkFiles, detail: Detail) -> Self {
         let of_mindspore = mindspore::read(source);
         let is_used = |name: &str| KNOWN_FILES.contains(&name) || name == HostRange::FILE && of_mindspore.is_some();
         for path in folder::entries(&source.folder) {
             if !folder::name_of(&path).starts_with('.') && !is_used(folder::name_of(&path)) {
-                source.profile.health.find(&UNKNOWN_FILE, &path, "it was not used");
+                source.reader.health.find(&UNKNOWN_FILE, &path, "it was not used");
             }
         }
         of_mindspore.unwrap_or_else(|| Self::of_pytorch(source, detail))
@@ -87,22 +95,24 @@ impl Framework {
     }
 
     /// The origin of what a thread does at a time: the enqueue if it is emptying the queue, or else that moment.
-    pub(crate) fn origin(&self, thread: u32, time: Nanos) -> Option<PythonRequest> {
+    pub(crate) fn origin(&self, cursor: &mut Cursor, thread: u32, time: Nanos) -> Option<PythonRequest> {
         let queue = &self.queue;
         // A thread that PyTorch does not know is one of CANN's own, which a dequeue is waiting for.
-        let is_foreign = || !self.ops.threads.contains_key(&thread) && queue.consumers.binary_search(&thread).is_err();
-        let waiting = || queue.consumers.iter().find_map(|&consumer| queue.dequeue_at(consumer, time));
-        match queue.dequeue_at(thread, time).or_else(|| is_foreign().then(waiting)?) {
-            Some(dequeue) => {
-                queue.enqueue_of(dequeue).map(|enqueue| PythonRequest { thread: enqueue.thread, time: enqueue.start })
-            }
+        let is_foreign = queue.consumers.binary_search(&thread).is_err() && !self.ops.threads.contains_key(&thread);
+        let launching = if is_foreign { &queue.consumers[..] } else { &[thread] };
+        let mut consumers = launching.iter().filter(|thread| queue.consumers.binary_search(thread).is_ok());
+        match consumers.find_map(|&consumer| queue.dequeue_at(consumer, time, &mut cursor.dequeue)) {
+            Some(dequeue) => queue
+                .enqueue_of(dequeue, &mut cursor.enqueue)
+                .map(|enqueue| PythonRequest { thread: enqueue.thread, time: enqueue.start }),
             None => Some(PythonRequest { thread, time }),
         }
     }
 
     /// The innermost operator that caused what a thread does at a time.
-    pub fn cause(&self, thread: u32, time: Nanos) -> Option<OpId> {
-        self.origin(thread, time).and_then(|origin| self.ops.innermost(origin.thread, origin.time))
+    pub fn cause(&self, cursor: &mut Cursor, thread: u32, time: Nanos) -> Option<OpId> {
+        self.origin(cursor, thread, time)
+            .and_then(|origin| self.ops.innermost(origin.thread, origin.time, &mut cursor.op))
     }
 }
 

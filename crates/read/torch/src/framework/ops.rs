@@ -92,7 +92,7 @@ impl<'a> RawKind<'a> {
     }
 
     fn describe(&self, source: &FrameworkFiles) -> OpKind {
-        let list = |text| source.profile.strings.intern(&String::from_utf8_lossy(text).replace(';', SEPARATOR));
+        let list = |text| source.reader.strings.intern(&String::from_utf8_lossy(text).replace(';', SEPARATOR));
         OpKind {
             name: source.text(self.name),
             thread: self.threads[0] as u32,
@@ -137,7 +137,7 @@ impl Ops {
         });
         if let count @ 1.. = reversed.into_inner() {
             let cause = format!("{count} operators end before they begin");
-            source.profile.health.find(&REVERSED, &source.path::<OpRange>(), cause);
+            source.reader.health.find(&REVERSED, &source.path::<OpRange>(), cause);
         }
         order::sort_by_key(&mut all, |op| (op.start, Reverse(op.end)));
         Self::new(all, kinds.into_values())
@@ -177,11 +177,11 @@ impl Ops {
         std::iter::successors(op, |&id| self.op(id).parent)
     }
 
-    /// The innermost operator that a thread is in at a time.
-    pub fn innermost(&self, thread: u32, time: Nanos) -> Option<OpId> {
+    /// The innermost operator that a thread is in at a time. `begun` speeds up the next search.
+    pub(crate) fn innermost(&self, thread: u32, time: Nanos, begun: &mut usize) -> Option<OpId> {
         let ids = self.threads.get(&thread)?;
-        let begun = &ids[..ids.partition_point(|&id| self.op(id).start <= time)];
-        self.open_at(begun.last().copied(), thread, time)
+        *begun = order::partition_near(ids, *begun, |&id| self.op(id).start <= time);
+        self.open_at(ids[..*begun].last().copied(), thread, time)
     }
 
     #[inline]

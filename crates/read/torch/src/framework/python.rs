@@ -45,7 +45,7 @@ pub struct PythonCall {
 
 /// The calls by thread, then in order of start.
 pub(super) fn read(source: &FrameworkFiles) -> LargeVec<PythonCall> {
-    let (strings, functions) = (&source.profile.strings, Interner::<u64, Function>::default());
+    let (strings, functions) = (&source.reader.strings, Interner::<u64, Function>::default());
     let names = source.decode(|block: &Block<PythonName>, names| {
         let label = |fields: npuprof_format::torch::Fields| source.text(fields.get(field::LABEL).unwrap_or_default());
         names.extend(block.records().map(|(head, fields)| (head.key.get(), label(fields))));
@@ -68,7 +68,7 @@ pub(super) fn read(source: &FrameworkFiles) -> LargeVec<PythonCall> {
     let functions = functions.into_values();
     if functions.len() > named {
         let cause = format!("it lacks the names of {} functions", functions.len() - named);
-        source.profile.health.find(&UNNAMED, &source.path::<PythonName>(), cause);
+        source.reader.health.find(&UNNAMED, &source.path::<PythonName>(), cause);
     }
     order::sort_by_key(&mut edges, |edge| (edge.thread, edge.time));
     let mut calls = LargeVec::with_capacity(edges.iter().filter(|edge| edge.function != RETURN).count());

@@ -70,7 +70,7 @@ impl Queue {
     }
 
     fn name(&mut self, source: &FrameworkFiles) {
-        let (strings, mut names, mut next) = (&source.profile.strings, FxHashMap::default(), 0);
+        let (strings, mut names, mut next) = (&source.reader.strings, FxHashMap::default(), 0);
         let bare = strings.intern("Enqueue");
         self.enqueues.iter_mut().for_each(|enqueue| enqueue.name = bare);
         for dequeue in &mut self.dequeues {
@@ -86,15 +86,17 @@ impl Queue {
         }
     }
 
-    /// The task that a thread is launching at a time.
-    pub fn dequeue_at(&self, thread: u32, time: Nanos) -> Option<&Handover> {
-        let begun = self.dequeues.partition_point(|dequeue| (dequeue.thread, dequeue.start) <= (thread, time));
-        self.dequeues[..begun].last().filter(|dequeue| dequeue.thread == thread && time <= dequeue.end)
+    /// The task that a thread is launching at a time. `begun` speeds up the next search.
+    pub fn dequeue_at(&self, thread: u32, time: Nanos, begun: &mut usize) -> Option<&Handover> {
+        *begun =
+            order::partition_near(&self.dequeues, *begun, |dequeue| (dequeue.thread, dequeue.start) <= (thread, time));
+        self.dequeues[..*begun].last().filter(|dequeue| dequeue.thread == thread && time <= dequeue.end)
     }
 
-    pub fn enqueue_of(&self, dequeue: &Handover) -> Option<&Handover> {
-        let place = self.enqueues.binary_search_by_key(&dequeue.correlation, |enqueue| enqueue.correlation);
-        place.ok().map(|place| &self.enqueues[place])
+    /// `place` speeds up the next search.
+    pub(super) fn enqueue_of(&self, dequeue: &Handover, place: &mut usize) -> Option<&Handover> {
+        *place = order::partition_near(&self.enqueues, *place, |enqueue| enqueue.correlation <= dequeue.correlation);
+        self.enqueues[..*place].last().filter(|enqueue| enqueue.correlation == dequeue.correlation)
     }
 }
 

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use npuprof_torch::TorchProfile;
-use npuprof_torch::framework::{Handover, OpId, PythonCall, SEPARATOR};
+use npuprof_torch::framework::{Cursor, Handover, OpId, PythonCall, SEPARATOR};
 
 const OP: u16 = 50_001;
 const QUEUE: u16 = 50_002;
@@ -63,21 +63,23 @@ fn marker_kinds(torch: &TorchProfile) -> Vec<bool> {
 fn connections(torch: &TorchProfile, is_marker: &[bool]) -> Vec<(OpId, u64)> {
     let (framework, host) = (&torch.framework, &torch.profile.host);
     let (ops, launch) = (&framework.ops, torch.profile.strings.find("launch"));
-    let cause = |thread, time, sets_marker| {
-        ops.lineage(framework.cause(thread, time)).find(|&id| is_marker[ops.op(id).kind as usize] == sets_marker)
+    let cause = |cursor: &mut Cursor, thread, time, sets_marker| {
+        ops.lineage(framework.cause(cursor, thread, time))
+            .find(|&id| is_marker[ops.op(id).kind as usize] == sets_marker)
     };
-    let of_call = |index| {
+    let of_call = |cursor: &mut Cursor, index| {
         let call = host
             .shown(index)
             .filter(|call| host.kind(call).level == level::NODE && Some(host.kind(call).name) == launch)?;
-        Some((cause(call.thread, call.start, false)?, index as u64))
+        Some((cause(cursor, call.thread, call.start, false)?, index as u64))
     };
-    let mut all: Vec<_> = (0..host.calls.len()).into_par_iter().filter_map(of_call).collect();
-    let markers = &torch.profile.markers;
+    let mut all: Vec<_> =
+        (0..host.calls.len()).into_par_iter().map_init(Cursor::default, of_call).flatten_iter().collect();
+    let (markers, mut cursor, mut dequeue) = (&torch.profile.markers, Cursor::default(), 0);
     all.extend(markers.host.iter().filter_map(|marker| {
         let thread = markers.origin(marker).thread;
-        framework.queue.dequeue_at(thread, marker.start).filter(|dequeue| marker.end <= dequeue.end)?;
-        Some((cause(thread, marker.start, true)?, markers.connection_id(marker)))
+        framework.queue.dequeue_at(thread, marker.start, &mut dequeue).filter(|dequeue| marker.end <= dequeue.end)?;
+        Some((cause(&mut cursor, thread, marker.start, true)?, markers.connection_id(marker)))
     }));
     let after_queue = framework.queue.enqueues.last().map_or(FIRST_CONNECTION, |last| queue_connection(last) + 1);
     let pairs = ops.autograd_pairs(|op| op.end).into_iter().zip(after_queue..);

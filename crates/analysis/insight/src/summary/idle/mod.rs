@@ -72,7 +72,8 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, que
     // A gap that touches a hole may be far shorter than it looks.
     let lost: Intervals =
         time.idle.iter().copied().filter(|&gap| !holes.is_empty() && holes.time_within(gap) > 0).collect();
-    let known = time.idle.without(&lost);
+    let remaining = (!lost.is_empty()).then(|| time.idle.without(&lost));
+    let known = remaining.as_ref().unwrap_or(&time.idle);
     let (setup, gaps) = (known.intersection(&time.setup), known.without(&time.setup));
     let mut tally = explainer.tally(&gaps);
     let in_setup = explainer.tally(&setup).sums.0;
