@@ -51,17 +51,18 @@ impl Profile {
     }
 
     pub fn read(capture: Capture, options: &LoadOptions) -> Result<Self, Error> {
-        Self::read_beside(capture, options, |_| ()).map(|(profile, ())| profile)
+        let root = options.root.clone().unwrap_or_else(|| capture.path.clone());
+        Self::decode(Reader::open(capture, &root, &options.progress), options, |_| ()).map(|(profile, ())| profile)
     }
 
-    /// Linking has stages for one thread. The others can meanwhile run `beside`, which gets only the metadata.
-    pub fn read_beside<T: Send>(
-        capture: Capture,
+    /// Decodes and links the streams of a capture whose metadata has been read.
+    ///
+    /// Linking has stages for one thread. The others can meanwhile run `beside`.
+    pub fn decode<T: Send>(
+        mut reader: Reader,
         options: &LoadOptions,
         beside: impl FnOnce(&Reader) -> T + Send,
     ) -> Result<(Self, T), Error> {
-        let root = options.root.clone().unwrap_or_else(|| capture.path.clone());
-        let mut reader = Reader::open(capture, &root, &options.progress);
         reader.read_names();
         let (linked, besides) = rayon::join(|| read_and_link(&reader, options), || beside(&reader));
         let (host, devices, markers) = linked?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use npuprof_base::Error;
 use npuprof_base::{Nanos, Progress};
-use npuprof_capture::{Code, LoadOptions, Profile};
+use npuprof_capture::{Code, LoadOptions, Profile, Reader};
 use npuprof_format::layout::Capture;
 use npuprof_format::torch;
 use npuprof_model::Step;
@@ -43,15 +43,22 @@ impl TorchProfile {
             folder::captures(path).iter().map(|path| Capture::open(path)).collect::<Result<Vec<_>, _>>()?;
         captures.sort_by_key(Capture::bytes);
         let capture = captures.pop().unwrap_or_else(|| Capture { path: path.into(), host: None, devices: Vec::new() });
-        let options = LoadOptions { root: Some(path.into()), progress: progress.clone(), ..LoadOptions::default() };
-        let (profile, (settings, framework)) = Profile::read_beside(capture, &options, |reader| {
+        let reader = Reader::open(capture, path, progress);
+        for other in captures {
+            reader.health.find(&OTHER_CAPTURE, &other.path, "it was not used, because another capture here is larger");
+        }
+        Self::decode(reader, path, detail)
+    }
+
+    /// Reads the folder `path`. `reader` has the metadata of its capture.
+    pub fn decode(reader: Reader, path: &Path, detail: Detail) -> Result<Self, Error> {
+        let progress = reader.progress.clone();
+        let options = LoadOptions { progress: progress.clone(), ..LoadOptions::default() };
+        let (profile, (settings, framework)) = Profile::decode(reader, &options, |reader| {
             let settings = Settings::read(path, reader);
             let files = FrameworkFiles { folder: path.join(torch::FOLDER), reader, clock: settings.clock };
             (settings, Framework::read(&files, detail))
         })?;
-        for other in captures {
-            profile.health.find(&OTHER_CAPTURE, &other.path, "it was not used, because another capture here is larger");
-        }
         let (mut links, mut steps) = Default::default();
         if detail == Detail::All {
             links = links::find(&profile, &framework);
