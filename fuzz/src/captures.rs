@@ -76,7 +76,7 @@ pub fn iterations(damage: &Damage) {
 }
 
 fn decode(reader: Reader, options: &LoadOptions) {
-    if let Ok(profile) = Profile::decode(reader, options) {
+    if let Ok((profile, ())) = Profile::decode(reader, options, |_| ()) {
         check(&npuprof_raw::trace_of(&profile, None, TraceId::default(), Needs::ALL));
     }
 }
@@ -84,7 +84,7 @@ fn decode(reader: Reader, options: &LoadOptions) {
 /// Decodes the samples of the system. The sources do not depend on each other, so those that are sound are left empty.
 pub fn samples(damage: &Damage) {
     let session = session_with(damage.seed, |file| if damage.is_edited(file) { damage.bytes(file) } else { &[] });
-    let profile = Profile::decode(reader(&damage.seed.folder, session), &LoadOptions::default()).unwrap();
+    let (profile, ()) = Profile::decode(reader(&damage.seed.folder, session), &LoadOptions::default(), |_| ()).unwrap();
     SystemSamples::of(&profile).decode_all();
     check(&npuprof_raw::trace_of(&profile, None, TraceId::default(), Needs::ALL));
 }
@@ -99,7 +99,7 @@ pub fn metadata(damage: &Damage) {
 
 /// Reads `FRAMEWORK/` from its files, links it to the capture, and makes a trace of both.
 pub fn torch(damage: &Damage) {
-    let profile = Profile::decode(damaged_reader(damage), &LoadOptions::default()).unwrap();
-    let torch = damage.in_files(|folder| TorchProfile::beside(profile, folder, Detail::All)).unwrap();
+    let reader = damaged_reader(damage);
+    let torch = damage.in_files(|folder| TorchProfile::decode(reader, folder, Detail::All)).unwrap();
     check(&npuprof_raw::trace_of(&torch.profile, Some(&torch.framework), TraceId::default(), Needs::ALL));
 }

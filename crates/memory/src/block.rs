@@ -62,9 +62,9 @@ pub(crate) fn has_headroom() -> bool {
     has_room_for(0)
 }
 
-/// The length of the mapping for a block. A last huge page that is half used costs far less than its small pages would.
+/// The length of the mapping for a block. A last huge page that is mostly used costs far less than its small pages would.
 fn mapped_length(bytes: usize) -> usize {
-    if bytes % HUGE < HUGE / 2 { bytes } else { bytes.saturating_add(HUGE - bytes % HUGE) }
+    if bytes % HUGE < HUGE / 4 * 3 { bytes } else { bytes.saturating_add(HUGE - bytes % HUGE) }
 }
 
 /// Linux starts a mapping on a huge page only if it is a whole number of them, so it is made longer and then cut.

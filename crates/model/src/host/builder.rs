@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use npuprof_base::{Interner, LargeVec, order};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::{Category, Frame, Host, HostSpan, SpanId, SpanKind, SpanKindId, StackId};
 use crate::{Nanos, Strings};
@@ -36,20 +35,34 @@ impl HostBuilder {
         let categories: Vec<_> = kinds.iter().map(|kind| kind.category).collect();
         order::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), categories[span.kind.index()]));
         spans.shrink_to_fit();
-        let Nesting { threads, enqueues, unlinked } = nest(&mut spans, &kinds, &categories);
+        let threads = by_thread(&spans, &kinds);
         let mut host = Host { spans, kinds, stacks: self.stacks.into_values(), threads };
+        let loose_ends = nest(&mut host, &categories);
         find_unscoped_operators(&mut host);
-        link_threads(&mut host, &enqueues, &unlinked);
+        link_threads(&mut host, loose_ends);
         host
     }
 }
 
-/// What the one pass over all spans finds, beside their parents.
+fn by_thread(spans: &[HostSpan], kinds: &[SpanKind]) -> Vec<(u32, Vec<SpanId>)> {
+    let mut places: BTreeMap<_, _> = kinds.iter().map(|kind| (kind.thread, 0)).collect();
+    places.values_mut().zip(0..).for_each(|(place, number)| *place = number);
+    let place_of_kind: Vec<usize> = kinds.iter().map(|kind| places[&kind.thread]).collect();
+    let mut threads: Vec<_> = places.into_keys().map(|thread| (thread, Vec::new())).collect();
+    for (index, span) in spans.iter().enumerate() {
+        threads[place_of_kind[span.kind.index()]].1.push(SpanId::new(index));
+    }
+    threads.retain(|(_, spans)| !spans.is_empty());
+    threads.iter_mut().for_each(|(_, spans)| spans.shrink_to_fit());
+    threads
+}
+
+/// The spans that tie threads together. They are noted while the spans are nested, which saves two passes.
 #[derive(Default)]
-struct Nesting {
-    threads: Vec<(u32, Vec<SpanId>)>,
-    enqueues: LargeVec<SpanId>,
-    /// The spans that may have their parent on another thread.
+struct LooseEnds {
+    /// Each with its number.
+    enqueues: LargeVec<(u32, SpanId)>,
+    /// Those that may have their parent on another thread.
     unlinked: LargeVec<SpanId>,
 }
 
@@ -57,35 +70,31 @@ struct Nesting {
 ///
 /// A span belongs to the one in which it starts, because sources round their ends. A `record_function` range opens
 /// and closes inside calls that it outlasts, so it and its children must lie wholly inside their parents.
-fn nest(spans: &mut [HostSpan], kinds: &[SpanKind], categories: &[Category]) -> Nesting {
-    let mut places: BTreeMap<_, _> = kinds.iter().map(|kind| (kind.thread, 0)).collect();
-    places.values_mut().zip(0..).for_each(|(place, number)| *place = number);
-    let place_of_kind: Vec<usize> = kinds.iter().map(|kind| places[&kind.thread]).collect();
-    // For each thread, the spans under way: the id and the end of each, and whether it is a range.
-    let mut stacks = vec![Vec::<(SpanId, Nanos, bool)>::new(); places.len()];
-    let mut found =
-        Nesting { threads: places.into_keys().map(|thread| (thread, Vec::new())).collect(), ..Nesting::default() };
-    for (index, span) in spans.iter_mut().enumerate() {
-        let (id, place, category) =
-            (SpanId::new(index), place_of_kind[span.kind.index()], categories[span.kind.index()]);
-        let (open, is_range) = (&mut stacks[place], category == Category::Annotation);
-        while open.pop_if(|&mut (_, end, _)| end <= span.start).is_some() {}
-        let holds = |&&(_, end, outer_is_range): &&(SpanId, Nanos, bool)| {
-            end >= span.end || end > span.start && !outer_is_range && !is_range
-        };
-        span.parent = open.iter().rev().take(MAX_SKIPPED).find(holds).map(|outer| outer.0);
-        open.push((id, span.end, is_range));
-        found.threads[place].1.push(id);
-        if category == Category::Enqueue {
-            found.enqueues.push(id);
-        }
-        if category == Category::Dequeue || span.parent.is_none() {
-            found.unlinked.push(id);
+fn nest(host: &mut Host, categories: &[Category]) -> LooseEnds {
+    let spans = &mut host.spans[..];
+    let (mut open, mut loose_ends) = (Vec::<SpanId>::new(), LooseEnds::default());
+    for (_, ids) in &host.threads {
+        open.clear();
+        for &id in ids {
+            let span = spans[id.index()];
+            while open.pop_if(|outer| spans[outer.index()].end <= span.start).is_some() {}
+            let is_range = |span: &HostSpan| categories[span.kind.index()] == Category::Annotation;
+            let holds = |outer: &HostSpan| {
+                outer.end >= span.end || outer.end > span.start && !is_range(outer) && !is_range(&span)
+            };
+            let nearest = open.iter().rev().take(MAX_SKIPPED).copied().find(|outer| holds(&spans[outer.index()]));
+            spans[id.index()].parent = nearest;
+            open.push(id);
+            let category = categories[span.kind.index()];
+            if let (Category::Enqueue, Some(number)) = (category, span.number) {
+                loose_ends.enqueues.push((number, id));
+            }
+            if category == Category::Dequeue || nearest.is_none() {
+                loose_ends.unlinked.push(id);
+            }
         }
     }
-    found.threads.retain(|(_, spans)| !spans.is_empty());
-    found.threads.iter_mut().for_each(|(_, spans)| spans.shrink_to_fit());
-    found
+    loose_ends
 }
 
 /// Some operators, such as `Conv2D` or a custom autograd function, have names that pass for `record_function` ranges.
@@ -123,9 +132,8 @@ const LONGEST_LAUNCH: Nanos = 100_000;
 const MAX_SKIPPED: usize = 256;
 
 /// Gives the outermost spans of the threads that work for others their parents there.
-fn link_threads(host: &mut Host, enqueues: &[SpanId], unlinked: &[SpanId]) {
-    let mut by_number = FxHashMap::with_capacity_and_hasher(enqueues.len(), Default::default());
-    by_number.extend(enqueues.iter().filter_map(|&id| Some((host.span(id).number?, id))));
+fn link_threads(host: &mut Host, LooseEnds { mut enqueues, unlinked }: LooseEnds) {
+    order::sort_by_key(&mut enqueues, |&enqueue| enqueue);
     let threads_with = |is_wanted: fn(&SpanKind) -> bool| {
         let mut threads: Vec<_> = host.kinds.iter().filter(|kind| is_wanted(kind)).map(|kind| kind.thread).collect();
         threads.sort_unstable();
@@ -137,10 +145,12 @@ fn link_threads(host: &mut Host, enqueues: &[SpanId], unlinked: &[SpanId]) {
     let framework = threads_with(|kind| kind.category.is_operator());
     let callers = framework.iter().filter(|thread| !autograd.contains(thread));
     let main = callers.max_by_key(|&&thread| host.spans_of(thread).len()).copied();
-    let parent_of = |id: SpanId| {
+    let parent_of = |passed: &mut usize, id: SpanId| {
         let (span, thread) = (host.span(id), host.kind(id).thread);
         if host.kind(id).category == Category::Dequeue {
-            return by_number.get(&span.number?).copied();
+            let number = span.number?;
+            *passed = order::partition_near(&enqueues, *passed, |enqueue| enqueue.0 <= number);
+            return enqueues[..*passed].last().filter(|enqueue| enqueue.0 == number).map(|enqueue| enqueue.1);
         }
         if autograd.binary_search(&thread).is_ok() {
             let waiting = host.innermost(main?, span.start)?;
@@ -152,8 +162,10 @@ fn link_threads(host: &mut Host, enqueues: &[SpanId], unlinked: &[SpanId]) {
         open.flat_map(|inner| host.lineage(inner)).find(|&outer| host.kind(outer).category == Category::Dequeue)
     };
     let ids = unlinked.par_iter().copied().with_min_len(4096);
-    let links: Vec<_> = ids.filter_map(|id| Some((id, parent_of(id).filter(|&parent| parent < id)?))).collect();
-    links.into_iter().for_each(|(id, parent)| host.spans[id.index()].parent = Some(parent));
+    let links: Vec<_> = ids.map_init(|| 0, |passed, id| parent_of(passed, id).filter(|&parent| parent < id)).collect();
+    for (id, parent) in unlinked.into_iter().zip(links).filter(|(_, parent)| parent.is_some()) {
+        host.spans[id.index()].parent = parent;
+    }
 }
 
 #[cfg(test)]
