@@ -1,9 +1,18 @@
 //! What every source declares, and how it is read from each folder.
 
-use npuprof_capture::{Reader, Session, Site};
+use npuprof_capture::{Code, Reader, Session, Site};
 use npuprof_format::stream::Stream;
 
 use crate::site_reader::SiteReader;
+
+const NO_STREAM: Code = Code::note(
+    "no-samples",
+    "the machine may not have that hardware or tool; if this is a copy, copy the whole capture again",
+);
+const LOST_STREAM: Code = Code::loss(
+    "missing-samples",
+    "the rest was used; if this is a copy, copy the whole capture again, or else check the driver's log",
+);
 
 /// The error says why the data gave no output.
 pub type OrAbsent<T> = Result<T, &'static str>;
@@ -35,6 +44,8 @@ pub enum Switches {
     None,
     Device(&'static str),
     Host(&'static str),
+    /// As `Host`, for records of events. A job may well cause none.
+    HostEvents(&'static str),
     Both {
         device: &'static str,
         host: &'static str,
@@ -75,6 +86,7 @@ impl<T> Source<T> {
         let (mut reasons, mut found) = (Vec::new(), Vec::new());
         for site in reader.session.sites() {
             let folder = &site.folder.name;
+            self.expect_stream(reader, site);
             let samples = if self.has_data(site) { (self.read)(SiteReader { reader, site }) } else { Err(NO_DATA) };
             match samples {
                 Ok(samples) => found.push((site.folder.device, samples)),
@@ -93,6 +105,21 @@ impl<T> Source<T> {
         BySite(found)
     }
 
+    /// Drivers write nothing for hardware that is not there. So only a device of the same capture proves a loss.
+    fn expect_stream(&self, reader: &Reader, site: &Site) {
+        let is_expected = !matches!(self.switches, Switches::HostEvents(_)) && !self.has_data(site);
+        let Some(switch) = self.switch(site).filter(|_| is_expected) else { return };
+        let cause = format!("it has no samples for {}, although {switch} is on in sample.json", self.output);
+        match reader.session.devices.iter().find(|other| site.folder.device.is_some() && self.has_data(other)) {
+            Some(other) => reader.health.find(
+                &LOST_STREAM,
+                &site.folder.path,
+                format!("{cause} and {} has some", other.folder.name),
+            ),
+            None => reader.health.find(&NO_STREAM, &site.folder.path, cause),
+        }
+    }
+
     fn has_data(&self, site: &Site) -> bool {
         match self.streams {
             Streams::Named(names) => names.iter().any(|name| site.folder.has(name)),
@@ -104,7 +131,7 @@ impl<T> Source<T> {
     fn switch(&self, site: &Site) -> Option<&'static str> {
         let key = match (&self.switches, site.folder.device) {
             (Switches::Device(key) | Switches::Both { device: key, .. }, Some(_)) => key,
-            (Switches::Host(key) | Switches::Both { host: key, .. }, None) => key,
+            (Switches::Host(key) | Switches::HostEvents(key) | Switches::Both { host: key, .. }, None) => key,
             _ => return None,
         };
         site.sample.is_on(key).then_some(key)

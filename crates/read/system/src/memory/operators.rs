@@ -14,7 +14,7 @@ const STREAM: &str = "task_memory_info";
 pub const SOURCE: Source<Timed<MemoryEvent>> = Source {
     output: "operator_memory",
     streams: Streams::Named(&[STREAM]),
-    switches: Switches::Host("taskMemory"),
+    switches: Switches::HostEvents("taskMemory"),
     read,
 };
 

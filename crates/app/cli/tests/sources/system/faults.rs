@@ -17,6 +17,25 @@ fn a_source_that_was_switched_on_and_has_no_data_gets_a_reason() {
     let absent = out.health()["absent"].to_string();
     assert!(absent.contains("hbmProfiling is on in sample.json, but device_3 has no such data"), "{absent}");
     assert!(!absent.contains("roce") && !absent.contains("ddr"), "{absent}");
+    assert_eq!((out.codes(), &out.health()["status"]), (vec!["no-samples".into()], &"complete".into()));
+}
+
+#[test]
+fn samples_that_only_one_of_two_devices_has_are_a_loss() {
+    let dir = written(ASCEND_910B, |capture| {
+        sample_device(capture, Load::default(), 2);
+        capture.use_device(4);
+        sample_device(capture, Load::default(), 2);
+    });
+    npuprof("check", dir.path()).exits(0);
+    for file in fs::read_dir(dir.path().join("device_4/data")).unwrap().map(Result::unwrap) {
+        if file.file_name().to_string_lossy().starts_with("hbm.") {
+            fs::remove_file(file.path()).unwrap();
+        }
+    }
+    let report = npuprof("check --json", dir.path()).exits(3).json().to_string();
+    let cause = "it has no samples for hbm, although hbmProfiling is on in sample.json and device_3 has some";
+    assert!(report.contains("missing-samples") && report.contains(cause), "{report}");
 }
 
 #[test]
