@@ -1,9 +1,13 @@
 //! What every source declares, and how it is read from each folder.
 
+use npuprof_base::Nanos;
 use npuprof_capture::{Code, Reader, Session, Site};
 use npuprof_format::stream::Stream;
 
 use crate::site_reader::SiteReader;
+
+/// A shorter collection may end between the first samples of two devices.
+const TWO_SLOWEST_SAMPLES: Nanos = 2_000_000_000;
 
 const NO_STREAM: Code = Code::note(
     "no-samples",
@@ -110,7 +114,9 @@ impl<T> Source<T> {
         let is_expected = !matches!(self.switches, Switches::HostEvents(_)) && !self.has_data(site);
         let Some(switch) = self.switch(site).filter(|_| is_expected) else { return };
         let cause = format!("it has no samples for {}, although {switch} is on in sample.json", self.output);
-        match reader.session.devices.iter().find(|other| site.folder.device.is_some() && self.has_data(other)) {
+        let is_provable =
+            site.folder.device.is_some() && site.end.is_some_and(|end| end - site.start >= TWO_SLOWEST_SAMPLES);
+        match reader.session.devices.iter().find(|other| is_provable && self.has_data(other)) {
             Some(other) => reader.health.find(
                 &LOST_STREAM,
                 &site.folder.path,

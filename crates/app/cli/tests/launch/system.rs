@@ -4,9 +4,10 @@ use crate::sandbox::{Sandbox, eventually, signal};
 
 const SAMPLE_MEMORY: &str = "--sys-hardware-mem=on --sys-period=1";
 
-/// Device 1 has bytes on the HBM channel.
+/// Both devices have bytes on the HBM channel.
 fn machine() -> Sandbox {
     let sandbox = Sandbox::with_chip(5).env("MOCK_DATA", "channels").env("MOCK_LOG", "calls");
+    sandbox.write("channels/0.1", HBM);
     sandbox.write("channels/1.1", HBM);
     sandbox
 }

@@ -25,15 +25,16 @@ fn samples_that_only_one_of_two_devices_has_are_a_loss() {
     let dir = written(ASCEND_910B, |capture| {
         sample_device(capture, Load::default(), 2);
         capture.use_device(4);
+        capture.reach(3_000_000_000);
         sample_device(capture, Load::default(), 2);
     });
-    npuprof("check", dir.path()).exits(0);
+    npuprof("check DIR", dir.path()).exits(0);
     for file in fs::read_dir(dir.path().join("device_4/data")).unwrap().map(Result::unwrap) {
         if file.file_name().to_string_lossy().starts_with("hbm.") {
             fs::remove_file(file.path()).unwrap();
         }
     }
-    let report = npuprof("check --json", dir.path()).exits(3).json().to_string();
+    let report = npuprof("check DIR --json", dir.path()).exits(3).json().to_string();
     let cause = "it has no samples for hbm, although hbmProfiling is on in sample.json and device_3 has some";
     assert!(report.contains("missing-samples") && report.contains(cause), "{report}");
 }
