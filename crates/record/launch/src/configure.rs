@@ -93,7 +93,9 @@ impl Keys<'_> {
     fn device(&mut self, device: &Device) -> Result<()> {
         for Sampling { rate, switch: (switch_option, switch), hertz: (hertz_option, hertz) } in samplings(device) {
             self.require(switch_option, switch, rate.feature())?;
-            rate.switch().inspect(|key| self.switch(key, switch));
+            if let Some(key) = rate.switch() {
+                self.switch(key, switch);
+            }
             self.rate(hertz_option, rate, hertz)?;
         }
         self.checked("llc-profiling", device.llc_profiling.as_deref(), Config::set_llc_mode)?;

@@ -1,3 +1,5 @@
+//! The errors of a collection, and the lines that it writes to stderr.
+
 use std::fmt::Display;
 
 #[derive(Debug, thiserror::Error)]

@@ -63,8 +63,8 @@ pub(crate) struct Analyser<'a> {
     lists_by_start: bool,
 }
 
-/// What a piece of a plane did.
-enum Step<'a> {
+/// The wait or the transfer of one task, or of the tasks of one RDMA message, on one HCCL plane (stream).
+enum PlaneWork<'a> {
     Move { detail: &'a Detail, transport: Transport, bytes: u128, time: Nanos },
     Wait(Nanos),
 }
@@ -103,10 +103,10 @@ impl<'a> Analyser<'a> {
         &self.device.tasks[transfer.task as usize]
     }
 
-    fn steps(&self, plane: &'a [Transfer]) -> impl Iterator<Item = Step<'a>> {
+    fn work_on(&self, plane: &'a [Transfer]) -> impl Iterator<Item = PlaneWork<'a>> {
         let comm = &self.device.comm;
         comm.pieces(plane).filter_map(move |piece| match piece {
-            Piece::Message { payloads, last } => Some(Step::Move {
+            Piece::Message { payloads, last } => Some(PlaneWork::Move {
                 detail: comm.detail(&plane[payloads.start]),
                 transport: Transport::Rdma,
                 time: (self.task(&plane[last]).end - self.task(&plane[payloads.start]).start).max(0),
@@ -116,9 +116,9 @@ impl<'a> Analyser<'a> {
                 let (detail, time) = (comm.detail(&plane[place]), self.task(&plane[place]).duration());
                 if detail.transport == codes::SDMA && self.copies.contains(&Some(detail.name)) {
                     let (transport, bytes) = (Transport::of_link(detail.link), detail.bytes.into());
-                    return Some(Step::Move { detail, transport, bytes, time });
+                    return Some(PlaneWork::Move { detail, transport, bytes, time });
                 }
-                (Some(detail.name) == self.wait).then_some(Step::Wait(time))
+                (Some(detail.name) == self.wait).then_some(PlaneWork::Wait(time))
             }
             Piece::Unconfirmed(_) => None,
         })
@@ -128,14 +128,14 @@ impl<'a> Analyser<'a> {
         let end = master.iter().map(|transfer| self.task(transfer).end).max().unwrap_or_default();
         let mut times = Times { elapse: end - self.task(&master[0]).start, ..Times::default() };
         let mut has_moved = false;
-        for step in self.steps(master) {
-            match step {
-                Step::Move { transport: Transport::Local, .. } => {}
-                Step::Move { time, .. } => {
+        for work in self.work_on(master) {
+            match work {
+                PlaneWork::Move { transport: Transport::Local, .. } => {}
+                PlaneWork::Move { time, .. } => {
                     has_moved = true;
                     times.add(&Times { transit: time, ..Times::default() });
                 }
-                Step::Wait(time) => times.add(&Times {
+                PlaneWork::Wait(time) => times.add(&Times {
                     wait: time,
                     synchronization: if has_moved { 0 } else { time },
                     ..Times::default()
@@ -146,8 +146,8 @@ impl<'a> Analyser<'a> {
     }
 
     fn add_moves(&self, analysis: &mut Analysis, plane: &'a [Transfer], plane_order: u32) {
-        for step in self.steps(plane) {
-            let Step::Move { detail, transport, bytes, time } = step else { continue };
+        for work in self.work_on(plane) {
+            let PlaneWork::Move { detail, transport, bytes, time } = work else { continue };
             let volume = Volume::packet(bytes, self.device.comm.exact(time), transport.large_above());
             if let Some(channel) = transport.channel() {
                 analysis.traffic.add_packet(channel, volume);

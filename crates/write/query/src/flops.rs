@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use npuprof_base::Error;
 use npuprof_base::intervals::{Interval, Intervals};
 use npuprof_capture::{Device, Profile, Sym};
+use npuprof_system::numbers;
 use serde_json::{Value, json};
 
-use crate::job::Scope;
-use crate::{Document, QueryJob, Question, Which, ratio, round};
+use crate::scope::Scope;
+use crate::{Document, QueryJob, Question, Which, round};
 
 /// The other types are summed as `other`.
 const MAX_TYPES: usize = 19;
@@ -48,13 +49,13 @@ pub fn answer(job: &QueryJob, question: &Question) -> Result<Document, Error> {
     }
     let millions = |operations: f64| round(operations / MILLION, 6);
     let detail = |(name, sum): (String, Sum)| {
-        let share = round(100.0 * ratio(sum.operations, total.operations), 2);
+        let share = round(100.0 * numbers::share(sum.operations, total.operations), 2);
         json!({ name: { "fops_ratio": share, "op_count": sum.tasks, "fops": millions(sum.operations) } })
     };
     let info = json!({
         "total_fops": millions(total.operations),
         "total_time": round(total.micros, 6),
-        "total_fops_speed": millions(ratio(total.operations, total.micros)),
+        "total_fops_speed": millions(numbers::share(total.operations, total.micros)),
         "total_op_count": total.tasks,
         "total_fops_avg": millions(total.operations / total.tasks as f64),
     });

@@ -4,10 +4,12 @@
 
 use npuprof_base::Error;
 use npuprof_capture::{Nanos, Site};
-use npuprof_system::{Process, ProcessMemory, SystemMemory, process_cpu, process_memory, system_cpu, system_memory};
+use npuprof_system::{
+    Process, ProcessMemory, SystemMemory, numbers, process_cpu, process_memory, system_cpu, system_memory,
+};
 use serde_json::{Map, Value, json};
 
-use crate::{Document, QueryJob, Question, Which, ratio, round};
+use crate::{Document, QueryJob, Question, Which, round};
 
 const PAGES_PER_MEGABYTE: u64 = 256;
 
@@ -48,7 +50,7 @@ pub fn answer(job: &QueryJob, question: &Question) -> Result<Vec<Document>, Erro
 }
 
 fn percent(part: f64, whole: f64) -> f64 {
-    round(100.0 * ratio(part, whole), 2)
+    round(100.0 * numbers::share(part, whole), 2)
 }
 
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Map<String, Value> {
@@ -74,7 +76,7 @@ fn used_memory(samples: &[SystemMemory]) -> Series {
             sample.total_kilobytes() as f64,
         )
     };
-    let mean = round(ratio(samples.iter().map(used).sum(), samples.len() as f64), 2);
+    let mean = round(numbers::share(samples.iter().map(used).sum(), samples.len() as f64), 2);
     let total = samples.first().map(SystemMemory::total_kilobytes);
     Series {
         info: object([("total_mem", total.into()), ("average_mem_usage", mean.into())]),
@@ -106,7 +108,7 @@ impl Series {
         // Not every collector writes the interval, so the samples themselves may have to tell it.
         let keys = [&format!("host_{what}_profiling_sampling_interval"), "hostProfilingSamplingInterval"];
         let stated = keys.into_iter().find_map(|key| site.sample.number::<u64>(key).filter(|&millis| millis > 0));
-        let measured = ratio((last - first) as f64 / 1e6, self.samples.len() as f64 - 1.0).round() as u64;
+        let measured = numbers::share((last - first) as f64 / 1e6, self.samples.len() as f64 - 1.0).round() as u64;
         self.info.insert("sampling_interval".into(), stated.unwrap_or(measured).into());
         let timed = |(time, mut values): (Nanos, Map<String, Value>)| {
             values.insert("timestamp".into(), round((time - first) as f64 / 1e9, 2).into());

@@ -10,6 +10,8 @@ mod listing;
 mod parallelism;
 mod preparation;
 mod question;
+mod ranks;
+mod scope;
 mod step_trace;
 
 use std::fs::File;
@@ -77,9 +79,4 @@ fn write(documents: &[Document], job: &QueryJob, out: &Path) -> Result<PathBuf, 
 /// Rounds by printing and parsing, because scaling the value first can tip one that lies just under a half.
 fn round(value: f64, decimals: usize) -> f64 {
     format!("{value:.decimals$}").parse().unwrap_or(value)
-}
-
-/// The quotient, or 0 if the divisor is 0.
-fn ratio(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { part / whole } else { 0.0 }
 }

@@ -60,12 +60,6 @@ impl Which {
     }
 }
 
-impl From<Option<u32>> for Which {
-    fn from(id: Option<u32>) -> Self {
-        id.map_or(Self::All, Self::One)
-    }
-}
-
 impl FromStr for Which {
     type Err = &'static str;
 

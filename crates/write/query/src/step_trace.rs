@@ -5,7 +5,7 @@ use npuprof_capture::Nanos;
 use npuprof_capture::graph::Iteration;
 use serde_json::{Value, json};
 
-use crate::job::DeviceRank;
+use crate::ranks::DeviceRank;
 use crate::{Document, QueryJob, Question, round};
 
 pub fn answer(job: &QueryJob, question: &Question) -> Result<Document, Error> {

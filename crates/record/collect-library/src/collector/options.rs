@@ -43,7 +43,9 @@ const RATES: [(&str, Rate); 7] = [
 /// Sets a frequency, which also turns its sampling on.
 pub fn sample_at(config: &mut Config, chip: &Chip, rate: Rate, hertz: u64) -> Result<(), String> {
     config.set_rate(chip, rate, hertz)?;
-    rate.switch().inspect(|key| config.set(key, "on"));
+    if let Some(key) = rate.switch() {
+        config.set(key, "on");
+    }
     Ok(())
 }
 

@@ -38,7 +38,9 @@ pub fn join_launcher() {
 /// Counts a call that cannot be recorded as asked.
 #[cold]
 pub fn count(fault: Fault) {
-    Route::for_markers().inspect(|route| route.pool.count(fault));
+    if let Some(route) = Route::for_markers() {
+        route.pool.count(fault);
+    }
 }
 
 /// At most `limit` bytes of `text`, cut between characters.

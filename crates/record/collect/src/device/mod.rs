@@ -1,26 +1,23 @@
 //! Collects from the devices of one capture.
 
+mod channels;
 mod plan;
 mod pump;
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use plan::{AICPU_CHANNELS, Channel, Planner};
-use pump::{Pump, SharedStream};
-
-use crate::capture::{Capture, Directory, Identity};
-use crate::config::Config;
-use crate::driver::{Driver, EventGroups};
-use crate::threads;
 use npuprof_format::chip::Feature;
 
-const ALREADY_STARTED: i32 = -3;
-const LATE_CHANNEL_CHECK: Duration = Duration::from_millis(20);
+use self::channels::Channels;
+use self::plan::{AICPU_CHANNELS, Channel, Planner};
+use self::pump::Pump;
+use crate::capture::{Capture, Directory, Identity};
+use crate::config::Config;
+use crate::driver::Driver;
+use crate::threads;
 
 #[derive(Debug)]
 pub enum DeviceError {
@@ -50,81 +47,6 @@ impl Problems {
     pub fn extend(&mut self, other: Self) {
         self.notes.extend(other.notes);
         self.lost_data |= other.lost_data;
-    }
-}
-
-/// The channels of one device that were tried.
-struct Channels {
-    device: u32,
-    driver: &'static Driver,
-    pump: Arc<Pump>,
-    directory: Directory,
-    streams: HashMap<String, SharedStream>,
-    open: Vec<Channel>,
-    refused: Vec<(Channel, i32)>,
-}
-
-impl Channels {
-    fn start(&mut self, channel: Channel) {
-        let stream = self.streams.entry(channel.file.clone());
-        let stream = stream.or_insert_with(|| Arc::new(Mutex::new(self.directory.stream(&channel.file))));
-        let start = || self.driver.start(self.device, channel.id, channel.peripheral, channel.period, &channel.config);
-        match self.pump.open([self.device, channel.id], Arc::clone(stream), start) {
-            Ok(()) => self.open.push(channel),
-            Err(code) => self.refused.push((channel, code)),
-        }
-    }
-
-    /// Starts each of `late` when the driver lists it, until `cancel` is dropped.
-    fn await_late(mut self, mut late: Vec<Channel>, cancel: &mpsc::Receiver<()>) -> Self {
-        let (mut groups, mut idle_checks): (Option<EventGroups>, u32) = (None, 0);
-        while !late.is_empty() {
-            groups = groups.or_else(|| self.driver.open_event_groups(self.device));
-            let began = Instant::now();
-            let awaits_first = late.iter().any(|channel| channel.id == AICPU_CHANNELS[0]);
-            let is_announced = awaits_first && groups.as_ref().is_some_and(|groups| groups.wait(LATE_CHANNEL_CHECK));
-            // The second channel serves custom operators and may never come, so check less often as time passes.
-            idle_checks = idle_checks.saturating_add((!awaits_first).into());
-            let period =
-                if is_announced { Duration::ZERO } else { LATE_CHANNEL_CHECK * (1 + idle_checks / 100).min(10) };
-            if cancel.recv_timeout(period.saturating_sub(began.elapsed())) != Err(RecvTimeoutError::Timeout) {
-                break;
-            }
-            let listed = self.driver.channels(self.device).unwrap_or_default();
-            late.extract_if(.., |channel| listed.contains(&channel.id)).for_each(|channel| self.start(channel));
-        }
-        self
-    }
-
-    fn refusals(&self) -> Option<String> {
-        let (_, code) = self.refused.first()?;
-        let files: Vec<_> = self.refused.iter().map(|(channel, _)| channel.file.as_str()).collect();
-        let why = match *code {
-            ALREADY_STARTED => "it is busy; stop the other profiler that uses it".to_owned(),
-            code => format!("the driver returned {code}; check it with `npu-smi info`"),
-        };
-        Some(format!("device {} did not start {}: {why}", self.device, files.join(", ")))
-    }
-
-    fn stop(self) -> Problems {
-        let failed = |channel: &Channel| {
-            self.pump.close([self.device, channel.id]).err().map(|why| format!("{} ({why})", channel.file))
-        };
-        let failures: Vec<_> = self.open.iter().filter_map(failed).collect();
-        let mut notes = Vec::from_iter(self.refusals());
-        if !failures.is_empty() {
-            notes.push(format!(
-                "the driver failed on device {}, so these may be cut short: {}; check it with `npu-smi info`",
-                self.device,
-                failures.join(", ")
-            ));
-        }
-        notes.iter().for_each(|note| self.directory.record_loss(note));
-        drop(self.streams);
-        let losses = self.directory.finish();
-        let lost_data = !notes.is_empty() || losses.lost_data();
-        notes.extend(losses.notes());
-        Problems { notes, lost_data }
     }
 }
 
@@ -197,17 +119,19 @@ impl Devices {
 
         let pump = self.pump.take().map_or_else(|| Pump::start(driver), Ok).map_err(DeviceError::Output)?;
         let pump = Arc::clone(self.pump.insert(pump));
-        let earlier = self.directories.get(&device).cloned().inspect(Directory::reopen);
+        let earlier = self.directories.get(&device).cloned();
+        if let Some(directory) = &earlier {
+            directory.reopen();
+        }
         let is_new = earlier.is_none();
         let directory =
             earlier.map_or_else(|| capture.device(device, &config, identity), Ok).map_err(DeviceError::Output)?;
         if warm_up {
             directory.begin_warm_up();
         }
-        let (streams, open, refused) = Default::default();
-        let mut channels = Channels { device, driver, pump, directory: directory.clone(), streams, open, refused };
+        let mut channels = Channels::new(device, driver, pump, directory.clone());
         now.into_iter().for_each(|channel| channels.start(channel));
-        if let (true, Some(why)) = (channels.open.is_empty(), channels.refusals()) {
+        if let (true, Some(why)) = (channels.none_is_open(), channels.refusals()) {
             channels.stop();
             if is_new {
                 let _ = std::fs::remove_dir_all(directory.path());
@@ -252,7 +176,9 @@ impl Devices {
         while let Some(&device) = self.running.keys().next() {
             problems.extend(self.stop(device));
         }
-        self.pump.take().inspect(|pump| pump.stop());
+        if let Some(pump) = self.pump.take() {
+            pump.stop();
+        }
         problems
     }
 }

@@ -6,16 +6,18 @@
 //! Threads beyond the last ring take turns on ring 0.
 
 mod consumer;
+mod kind;
+mod mapping;
 mod producer;
 
 use std::cell::UnsafeCell;
-use std::hash::{BuildHasher, RandomState};
+use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::time::Duration;
-use std::{io, mem, ptr};
 
 pub use consumer::{Consumer, Entry};
+pub use kind::EntryKind;
 pub use producer::Producer;
 
 use crate::clock;
@@ -33,34 +35,6 @@ const SIZE: usize = DATA_START + LARGE_RINGS * LARGE_RING + (RINGS - LARGE_RINGS
 const ENTRY_HEADER: usize = 8;
 /// The most text or record bytes in one entry.
 pub const MAX_PAYLOAD: usize = 1 << 16;
-
-/// What an entry holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct EntryKind(u32);
-
-impl EntryKind {
-    /// Fills the ring up to its end.
-    const PADDING: Self = Self(0);
-    /// The process and thread of the entries that follow.
-    const OWNER: Self = Self(1);
-    /// These hold a time, an id and a tag, then text. The tag is a domain's hash, or a stamp's category and
-    /// payload type.
-    pub const MARK: Self = Self(2);
-    pub const RANGE_START: Self = Self(3);
-    pub const RANGE_END: Self = Self(4);
-    pub const STREAM_MARK: Self = Self(5);
-    pub const STAMP_MARK: Self = Self(6);
-    pub const STAMP_PUSH: Self = Self(7);
-    pub const STAMP_RANGE_START: Self = Self(8);
-    pub const DOMAIN_NAME: Self = Self(9);
-    pub const CATEGORY_NAME: Self = Self(10);
-    /// These hold a record of the reporting interface, as it was given.
-    pub const API: [Self; 2] = [Self(16), Self(17)];
-    pub const COMPACT: [Self; 2] = [Self(18), Self(19)];
-    pub const ADDITIONAL: [Self; 2] = [Self(20), Self(21)];
-    pub const VARIABLE: Self = Self(22);
-    pub const AICPU: Self = Self(23);
-}
 
 /// Something that an application thread could not record as asked.
 #[derive(Clone, Copy, Debug)]
@@ -139,89 +113,6 @@ impl PoolSlot {
 }
 
 impl Pool {
-    /// A pool for this process alone.
-    pub fn private() -> io::Result<Self> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new anonymous mapping touches no existing memory.
-        let start = unsafe { libc::mmap(ptr::null_mut(), SIZE, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-        Self::at(start).inspect(Self::initialise)
-    }
-
-    /// A pool that other processes of this user can [`attach`](Self::attach) to, and its address.
-    ///
-    /// System V memory needs no file: a small `/dev/shm` or a file size limit doesn't matter, and nothing is left
-    /// behind when every process is killed.
-    pub fn shared() -> io::Result<(Self, String)> {
-        // SAFETY: these calls take plain numbers. Linux lets processes attach to a segment marked for removal.
-        let (id, pool) = unsafe {
-            let id = libc::shmget(libc::IPC_PRIVATE, SIZE, libc::IPC_CREAT | libc::SHM_NORESERVE | 0o600);
-            if id < 0 {
-                return Err(io::Error::last_os_error());
-            }
-            let pool = Self::at(libc::shmat(id, ptr::null(), 0));
-            libc::shmctl(id, libc::IPC_RMID, ptr::null_mut());
-            (id, pool?)
-        };
-        pool.initialise();
-        Ok((pool, format!("{id}:{}", pool.header().token.load(Relaxed))))
-    }
-
-    pub fn attach(address: &str) -> io::Result<Self> {
-        let stale = || io::Error::other("it belongs to another run or another version of npuprof");
-        let parsed = address.split_once(':').and_then(|(id, token)| id.parse().ok().zip(token.parse::<u64>().ok()));
-        let (id, token) = parsed.ok_or_else(stale)?;
-        // SAFETY: a zeroed `shmid_ds` is valid, and the segment is used only if it has a pool's size.
-        unsafe {
-            let mut status: libc::shmid_ds = mem::zeroed();
-            if libc::shmctl(id, libc::IPC_STAT, &mut status) != 0 {
-                return Err(io::Error::last_os_error());
-            }
-            if status.shm_segsz != SIZE {
-                return Err(stale());
-            }
-            let pool = Self::at(libc::shmat(id, ptr::null(), 0))?;
-            if (pool.header().magic.load(Acquire), pool.header().token.load(Relaxed)) != (MAGIC, token) {
-                libc::shmdt(pool.0.as_ptr().cast());
-                return Err(stale());
-            }
-            Ok(pool)
-        }
-    }
-
-    /// How many processes have the shared pool at this address mapped.
-    pub fn attachments(address: &str) -> u64 {
-        let Some(id) = address.split_once(':').and_then(|(id, _)| id.parse().ok()) else { return 0 };
-        // SAFETY: a zeroed `shmid_ds` is valid, and stays so if the call fails.
-        unsafe {
-            let mut status: libc::shmid_ds = mem::zeroed();
-            libc::shmctl(id, libc::IPC_STAT, &mut status);
-            status.shm_nattch
-        }
-    }
-
-    fn at(start: *mut libc::c_void) -> io::Result<Self> {
-        let header = ptr::NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
-        header.map(Self).ok_or_else(io::Error::last_os_error)
-    }
-
-    fn initialise(&self) {
-        let header = self.header();
-        // SAFETY: nobody else uses the mapping yet. Where robust mutexes are refused, the zeroed plain ones remain.
-        unsafe {
-            let mut attributes = mem::zeroed();
-            libc::pthread_mutexattr_init(&mut attributes);
-            libc::pthread_mutexattr_setpshared(&mut attributes, libc::PTHREAD_PROCESS_SHARED);
-            libc::pthread_mutexattr_setrobust(&mut attributes, libc::PTHREAD_MUTEX_ROBUST);
-            for ring in &header.rings {
-                libc::pthread_mutex_init(ring.owner.get(), &attributes);
-            }
-        }
-        header.next_id.store(1, Relaxed);
-        header.heartbeat.0.store(1, Relaxed);
-        header.token.store(RandomState::new().hash_one(clock::monotonic_ns()), Relaxed);
-        header.magic.store(MAGIC, Release);
-    }
-
     #[inline]
     fn header(self) -> &'static Header {
         // SAFETY: the mapping is never removed, and all zeros is a valid header.

@@ -70,7 +70,9 @@ impl Plan {
         let output = Output::choose(options.general.output.as_deref(), home)?;
         config.set("result_dir", output.path().to_string_lossy());
         config.set("msprofBinPid", std::process::id());
-        application.inspect(|application| describe(application, options, &mut config));
+        if let Some(application) = application {
+            describe(application, options, &mut config);
+        }
 
         let collector = options.app.collector.unwrap_or(Collector::Cann);
         let own = if mode == Mode::System {

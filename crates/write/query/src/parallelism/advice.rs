@@ -2,9 +2,9 @@
 
 use npuprof_base::ranges;
 use npuprof_capture::graph::Parallelism;
+use npuprof_system::numbers;
 
 use super::IterationTimes;
-use crate::ratio;
 
 /// Of a data-parallel job's communication, the most that should be exposed, and the most that should be gaps.
 const MAX_EXPOSED_GRADIENTS: f64 = 0.4;
@@ -26,11 +26,11 @@ pub fn of(parallelism: Parallelism, ranks: &Ranks) -> Vec<String> {
 }
 
 fn mean(ranks: &Ranks, value: impl Fn(&IterationTimes) -> f64) -> f64 {
-    ranks.iter().map(|(_, times)| value(times)).sum::<f64>() / ranks.len() as f64
+    numbers::mean(ranks.iter().map(|(_, times)| value(times)))
 }
 
 fn waiting(ranks: &Ranks, part: impl Fn(&IterationTimes) -> f64) -> f64 {
-    mean(ranks, |times| ratio(part(times), times.exposed() + times.computing()))
+    mean(ranks, |times| numbers::share(part(times), times.exposed() + times.computing()))
 }
 
 /// A share beside its limit.
@@ -39,8 +39,8 @@ fn against(share: f64, limit: f64) -> String {
 }
 
 fn of_data(ranks: &Ranks) -> String {
-    let exposed = mean(ranks, |times| ratio(times.exposed(), times.communicating()));
-    let gaps = mean(ranks, |times| ratio(times.gaps(), times.gaps() + times.communicating()));
+    let exposed = mean(ranks, |times| numbers::share(times.exposed(), times.communicating()));
+    let gaps = mean(ranks, |times| numbers::share(times.gaps(), times.gaps() + times.communicating()));
     let (exposed_text, gaps_text) = (against(exposed, MAX_EXPOSED_GRADIENTS), against(gaps, MAX_GAPS));
     if ranks.iter().all(|(_, times)| times.collectives == 1) {
         return format!(

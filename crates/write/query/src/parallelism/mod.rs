@@ -8,7 +8,8 @@ use npuprof_capture::graph::Parallelism;
 use serde_json::{Value, json};
 
 use self::breakdown::IterationTimes;
-use crate::job::{DeviceRank, Scope};
+use crate::ranks::DeviceRank;
+use crate::scope::Scope;
 use crate::{Document, QueryJob, Question, Which};
 
 type Column = (&'static str, fn(&IterationTimes) -> f64);
