@@ -48,3 +48,9 @@ def test_classes_keep_their_attributes(kind, names):
 def test_the_package_keeps_its_error_and_its_version():
     assert issubclass(npuprof.AnalyseError, RuntimeError)
     assert isinstance(npuprof.__version__, str)
+
+
+def test_a_star_import_keeps_its_names():
+    assert {"AnalyseError", "Finding", "Health", "Job", "Result", "Table", "analyse"} <= set(npuprof.__all__)
+    assert {"Analysis", "RankResult", "analyse"} <= set(npuprof.ray.__all__)
+    assert {"mark", "range"} <= set(npuprof.mstx.__all__)

@@ -13,7 +13,7 @@ use crate::exit;
 
 const MAX_THREADS: usize = 4096;
 
-/// The folder to read, in any spelling.
+/// The folder to read, as an argument or as the vendor's option.
 #[derive(clap::Args, Clone, Default)]
 pub struct InputArgs {
     /// A capture, or any folder above some
@@ -48,6 +48,22 @@ fn thread_count(text: &str) -> Result<NonZeroUsize, String> {
 impl BudgetArgs {
     pub fn budget(&self) -> Budget {
         Budget { threads: self.jobs, at_once: None, memory: self.memory_limit }
+    }
+}
+
+/// How to load profiles that may be large or damaged.
+#[derive(clap::Args, Clone, Default)]
+pub struct LoadArgs {
+    #[command(flatten)]
+    pub limits: BudgetArgs,
+    /// Exit with 0, not 3, when damage lost data
+    #[arg(long)]
+    pub allow_partial: bool,
+}
+
+impl LoadArgs {
+    pub fn budget(&self) -> Budget {
+        self.limits.budget()
     }
 }
 

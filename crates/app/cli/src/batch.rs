@@ -1,24 +1,16 @@
 //! Works through many folders, once or under `--watch`.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-
-use npuprof_base::Error;
-use npuprof_base::Progress;
 use npuprof_base::health::Status;
+use npuprof_base::{Error, Progress};
+use npuprof_export::ExportOutcome;
 use npuprof_export::batch::{ExportJob, Work};
-use npuprof_export::{ExportOutcome, fingerprint};
-use npuprof_format::layout::find_folders;
 use npuprof_input::InputKind;
+use std::path::{Path, PathBuf};
 
-use crate::args::BudgetArgs;
+use crate::args::LoadArgs;
 use crate::outcomes::{announce, tally};
+use crate::watch::watch;
 use crate::{exit, terminal};
-
-const WATCH_INTERVAL: Duration = Duration::from_millis(500);
-/// With thousands of folders a look takes long. The pause after it is at least this many times as long.
-const PAUSE_PER_LOOK: u32 = 20;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct BatchArgs {
@@ -26,10 +18,7 @@ pub struct BatchArgs {
     #[arg(short, long, value_name = "OUT")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
-    pub budget: BudgetArgs,
-    /// Exit with 0, not 3, when damage lost data
-    #[arg(long)]
-    pub allow_partial: bool,
+    pub load: LoadArgs,
     /// Under a parent folder, also redo what is complete and unchanged
     #[arg(long)]
     pub force: bool,
@@ -43,12 +32,9 @@ impl BatchArgs {
     pub fn run<W: Work>(&self, work: &W, root: &Path) -> anyhow::Result<u8> {
         let progress = terminal::interruptible();
         if self.watch {
-            return self.watch::<W::Input>(root, &progress, |folders| {
-                self.run_jobs(
-                    work,
-                    &Vec::from_iter(folders.iter().map(|path| self.job(root, path.clone()))),
-                    &progress,
-                );
+            return watch::<W::Input>(root, &progress, |folders| {
+                let jobs: Vec<_> = folders.iter().map(|path| self.job(root, path.clone())).collect();
+                self.run_jobs(work, &jobs, &progress);
                 Ok(())
             });
         }
@@ -69,7 +55,7 @@ impl BatchArgs {
     /// Runs the jobs, tells what became of each, and returns the exit code.
     fn run_jobs<W: Work>(&self, work: &W, jobs: &[ExportJob], progress: &Progress) -> u8 {
         let outcomes = terminal::with_bar(jobs.len(), progress, |bar| {
-            work.run_all(&self.budget.budget(), jobs, progress, |job, outcome| {
+            work.run_all(&self.load.budget(), jobs, progress, |job, outcome| {
                 bar.suspend(|| announce(job, outcome, jobs.len() == 1, progress));
                 bar.inc(1);
             })
@@ -94,48 +80,8 @@ impl BatchArgs {
                 let skipped = outcomes.iter().flatten().filter(|outcome| outcome.unchanged).count();
                 terminal::print(format_args!("{} {noun}s: {}", outcomes.len(), tally(&statuses, skipped))).ok();
             }
-            codes.push(exit::of_statuses(&statuses, self.allow_partial));
+            codes.push(exit::of_statuses(&statuses, self.load.allow_partial));
         }
         if errors.any(|error| matches!(error, Error::Kept { .. })) { exit::FAILED } else { exit::of_parts(&codes) }
-    }
-
-    /// Until Ctrl-C, hands `take` the folders that have become complete or have changed since.
-    pub fn watch<K: InputKind>(
-        &self,
-        root: &Path,
-        progress: &Progress,
-        take: impl Fn(&[PathBuf]) -> anyhow::Result<()>,
-    ) -> anyhow::Result<u8> {
-        terminal::warn(format_args!("watching {} for {}s; Ctrl-C stops", root.display(), K::NOUN));
-        // Both hold the state of each folder's raw files: when it was taken, and at the last look.
-        let (mut taken, mut settling) = (HashMap::<PathBuf, String>::new(), HashMap::new());
-        while !progress.is_cancelled() {
-            let began = Instant::now();
-            let found = find_folders(root, &|path| taken.contains_key(path) || K::is_one(path))?;
-            taken.retain(|path, _| found.binary_search(path).is_ok());
-            // A folder that is being copied may get its last file first, so it must hold still too. If that was only
-            // a pause, it changes again and is taken again.
-            let states = found.into_iter().map(|path| (fingerprint(K::raw_data(&path), &()), path));
-            let changed = states.filter(|(state, path)| taken.get(path) != Some(state) && K::is_finished(path));
-            let changed: HashMap<_, _> = changed.map(|(state, path)| (path, state)).collect();
-            let mut still: Vec<_> = changed.iter().filter(|&(path, state)| settling.get(path) == Some(state)).collect();
-            still.sort();
-            let pause = WATCH_INTERVAL.max(began.elapsed() * PAUSE_PER_LOOK);
-            if still.is_empty() {
-                pause_unless_cancelled(pause, progress);
-            } else {
-                take(&Vec::from_iter(still.iter().map(|&(path, _)| path.clone())))?;
-                taken.extend(still.into_iter().map(|(path, state)| (path.clone(), state.clone())));
-            }
-            settling = changed;
-        }
-        Ok(exit::DONE)
-    }
-}
-
-fn pause_unless_cancelled(pause: Duration, progress: &Progress) {
-    let until = Instant::now() + pause;
-    while !progress.is_cancelled() && Instant::now() < until {
-        std::thread::sleep(WATCH_INTERVAL / 5);
     }
 }

@@ -30,7 +30,7 @@ pub fn report(error: &anyhow::Error) -> u8 {
     }
 }
 
-/// An error without what only a terminal needs.
+/// An error's text without the `error:` prefix and the usage lines that a terminal shows.
 pub fn message(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
     let end = ["\n\nUsage:", "\n\nFor more"].iter().filter_map(|footer| text.find(footer)).min().unwrap_or(text.len());

@@ -12,6 +12,7 @@ mod place;
 pub mod session;
 mod spelling;
 mod terminal;
+mod watch;
 
 use std::ffi::OsString;
 

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use indicatif::HumanBytes;
 use npuprof_base::health::{Finding, Report, Status};
+use npuprof_base::units::{bytes, counted};
 use npuprof_base::{Error, Progress};
 use npuprof_export::ExportOutcome;
 use npuprof_export::batch::ExportJob;
@@ -12,7 +12,7 @@ use npuprof_input::{InputKind, ProfilesOrCaptures};
 
 use crate::terminal;
 
-/// The health file has the rest.
+/// The most losses of one folder that get a warning. The health file lists them all.
 const MAX_LOSSES_SHOWN: usize = 5;
 
 /// Names the finding's file by its whole path.
@@ -36,10 +36,6 @@ pub fn warn_of_losses(input: &Path, health: &Report) {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 pub fn announce(job: &ExportJob, outcome: &Result<ExportOutcome, Error>, in_full: bool, progress: &Progress) {
     let outcome = match outcome {
         Ok(outcome) => outcome,
@@ -59,19 +55,14 @@ pub fn announce(job: &ExportJob, outcome: &Result<ExportOutcome, Error>, in_full
                 root.join(first).display()
             ));
         }
-        write!(
-            text,
-            ", {}, {}",
-            counted(outputs.len(), "file"),
-            HumanBytes(outputs.iter().map(|output| output.bytes).sum())
-        )
-        .ok();
+        let size = outputs.iter().map(|output| output.bytes as i64).sum();
+        write!(text, ", {}, {}", counted(outputs.len() as u64, "file"), bytes(size)).ok();
     }
     if in_full && !unchanged {
-        outputs
-            .iter()
-            .for_each(|output| text += &format!("\n  {:>10}  {}", HumanBytes(output.bytes).to_string(), output.file));
-        write!(text, "\n  {:>10}  {health_file}", counted(health.findings.len(), "finding")).ok();
+        for output in outputs {
+            write!(text, "\n  {:>10}  {}", bytes(output.bytes as i64), output.file).ok();
+        }
+        write!(text, "\n  {:>10}  {health_file}", counted(health.findings.len() as u64, "finding")).ok();
         health.absent.iter().for_each(|absence| text += &format!("\n  no {}: {}", absence.output, absence.why));
     }
     // The outputs are the result here, so it is no failure if nobody reads about them.

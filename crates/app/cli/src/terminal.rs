@@ -1,30 +1,36 @@
 //! Results go to stdout, and progress and warnings to stderr. `println!` would panic on a closed pipe.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Context;
-use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use npuprof_answers::text::printable;
-use npuprof_base::Progress;
+use npuprof_base::{Progress, units};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
 use crate::session::Session;
 
-/// Writes a result and a line break. A reader that has gone away is no error.
+/// Writes a result and a line break.
 pub fn print(result: impl Display) -> anyhow::Result<()> {
     if let Some(session) = Session::entered() {
         session.printed().stdout += &format!("{result}\n");
         return Ok(());
     }
-    match io::stdout().lock().write_all(format!("{result}\n").as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write to stdout"),
-        _ => Ok(()),
+    stream(|out| out.write_all(format!("{result}\n").as_bytes()))
+}
+
+/// Lets `write` fill stdout. A reader that has gone away is no error.
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
     }
 }
 
@@ -89,7 +95,7 @@ pub fn with_bar<T>(folders: usize, progress: &Progress, work: impl FnOnce(&Progr
                 bar.set_message(if written == 0 {
                     "reading".into()
                 } else {
-                    format!("{} written", HumanBytes(written))
+                    format!("{} written", units::bytes(written as i64))
                 });
                 bar.tick();
             }

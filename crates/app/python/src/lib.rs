@@ -10,14 +10,11 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use npuprof_base::Error;
-use npuprof_base::Progress;
+use npuprof_base::{Error, Progress};
 use npuprof_export::ExportOutcome;
 use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
-use npuprof_input::Budget;
-use npuprof_input::InputKind;
-use npuprof_input::Profiles;
+use npuprof_input::{Budget, InputKind, Profiles};
 use npuprof_memory as memory;
 use npuprof_torch_export::Analysis;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};

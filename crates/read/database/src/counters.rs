@@ -43,7 +43,7 @@ fn is_wanted(column: &str, needs: Needs) -> bool {
     !is_absent && (needs.all_counters || Counters::is_basic(column))
 }
 
-/// The kernels of all devices in one row, with the runs of each global id linked in order of time.
+/// Numbers the kernels of all devices in one sequence, and links the replays of each global id in order of time.
 struct Runs {
     /// By global id.
     first: FxHashMap<u32, u32>,
@@ -66,7 +66,7 @@ impl Runs {
 struct Column {
     /// For each run.
     values: LargeVec<f64>,
-    /// By first run, the latest that has a value. It stays empty unless kernels are replayed.
+    /// For each kernel's first run, its latest replay that has a value. It stays empty unless kernels are replayed.
     reached: Vec<u32>,
 }
 

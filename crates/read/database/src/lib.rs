@@ -21,9 +21,8 @@ use std::fs::File;
 use std::path::Path;
 
 use npuprof_base::{Code, Error, Health};
-pub use npuprof_exported::Stated;
 use npuprof_exported::{Calls, hardware};
-use npuprof_model::{Device, Fact, Launched, Needs, ParallelGroup, Step, Trace};
+use npuprof_model::{Device, Fact, Launched, Nanos, Needs, ParallelGroup, Step, Trace};
 
 use self::export::Export;
 use self::sqlite::{Database, Storage};
@@ -35,6 +34,14 @@ const UNMERGED_LOG: Code = Code::loss(
 
 /// A profile has at least one of these.
 const TELLING_TABLES: [&str; 5] = ["TASK", "CANN_API", "PYTORCH_API", "SESSION_TIME_INFO", "NPU_INFO"];
+
+/// What a file says about the process that it profiles.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stated {
+    pub rank: Option<u32>,
+    /// When the collection began.
+    pub start: Option<Nanos>,
+}
 
 fn is_profile(database: &Database) -> bool {
     TELLING_TABLES.iter().any(|table| database.has(table))
@@ -57,7 +64,7 @@ pub fn sniff(path: &Path) -> Result<Option<Stated>, Error> {
     Ok(Some(Stated { rank: ranks.first().copied(), start: start_of(&database) }))
 }
 
-fn start_of(database: &Database) -> Option<i64> {
+fn start_of(database: &Database) -> Option<Nanos> {
     database.all("SESSION_TIME_INFO", ["startTimeNs"], |&[start]| start.time()).first().copied()
 }
 

@@ -13,13 +13,16 @@ pub fn name_collective(strings: &Strings, name: &str) -> Collective {
     }
 }
 
+/// The last three digits of its group's hash, which a collective has in its name: `612` in `hcom_allReduce__612_4_1`.
+pub fn group_digits(name: &str) -> Option<&str> {
+    name[Collective::type_in(name).len()..].split('_').nth(1)
+}
+
 /// Sets a collective's group from what an export calls it: its name, its hash, or a number that only this rank uses.
 ///
-/// The collective's own name has the last three digits of the hash. They tell the three apart, and stand for the
-/// hash where nothing else does.
+/// A rank's own number means nothing to other ranks, so the [digits in the name](group_digits) then stand for the hash.
 pub fn set_group(collective: &mut Collective, strings: &Strings, called: &str) {
-    let name = &strings[collective.name];
-    let digits = name[Collective::type_in(name).len()..].split('_').nth(1);
+    let digits = group_digits(&strings[collective.name]);
     let called = called.trim().trim_end_matches(" Aicpu");
     if crate::recorded(called).is_some_and(|called| called.parse::<u64>().is_err()) {
         collective.group_name = Some(strings.intern(called));

@@ -1,9 +1,10 @@
-//! What the importers share: how the tasks, calls and collectives that CANN exports become those of the model.
+//! What the importers share: how files are opened, and how CANN's tasks, calls and collectives become the model's.
 
 #![forbid(unsafe_code)]
 
 mod calls;
 mod collectives;
+pub mod file;
 mod host;
 mod transfers;
 mod work;
@@ -11,18 +12,10 @@ mod work;
 use npuprof_model::{Hardware, Nanos, Quantity, Series};
 
 pub use self::calls::Calls;
-pub use self::collectives::{name_collective, set_group};
+pub use self::collectives::{group_digits, name_collective, set_group};
 pub use self::host::{call_kind, collection_kind, is_backward, python_kind};
 pub use self::transfers::{Links, Movement, SLACK, Transfer, add_transfers};
 pub use self::work::{Work, core_of};
-
-/// What a file says about the process that it profiles.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stated {
-    pub rank: Option<u32>,
-    /// When the collection began.
-    pub start: Option<Nanos>,
-}
 
 /// An id of a call, graph, task or rank. CANN writes -1 or 2³² − 1 where there is none.
 #[inline]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use npuprof_base::statistics::total;
 use npuprof_model::{Collective, Device, Interval, LinkTraffic, Nanos, Strings, TaskKind};
 use rustc_hash::FxHashSet;
 
@@ -117,9 +118,7 @@ impl<'a> Links<'a> {
         }
         self.moves.retain(|one| one.transport != LOCAL);
         self.moves.sort_by_key(|one| one.to);
-        let on_wire = |link: &[Move]| {
-            link.iter().map(|one| (one.span.duration() - START_UP).max(0)).fold(0, Nanos::saturating_add)
-        };
+        let on_wire = |link: &[Move]| total(link.iter().map(|one| (one.span.duration() - START_UP).max(0)));
         let busiest = self.moves.chunk_by(|a, b| a.to == b.to).map(on_wire).max().unwrap_or(0);
         collective.link_time = Some(busiest.min(collective.span.duration()));
         collective.link_bytes = Some(self.moves.iter().map(|one| one.bytes).fold(0, u64::saturating_add));

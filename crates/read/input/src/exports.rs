@@ -46,7 +46,7 @@ pub fn collection_time(info: &Document) -> Option<Interval> {
 /// From `profiler_metadata.json`.
 pub fn add_groups(trace: &mut Trace, path: &Path) {
     let read = || {
-        let metadata: serde_json::Value = serde_json::from_str(read_text(path)?.trim_start_matches('\u{feff}'))?;
+        let metadata: serde_json::Value = serde_json::from_str(&read_text(path)?)?;
         std::io::Result::Ok(metadata.get("parallel_group_info").map(ParallelGroup::all_in).transpose()?)
     };
     match read() {
@@ -68,9 +68,7 @@ pub fn load(files: &[ExportedFile], folder: &Path, id: TraceId, needs: Needs) ->
     let timeline = paths_of(if source == Source::Kineto { Role::Kineto } else { Role::Timeline });
     let outcome = match source {
         Source::Database => npuprof_database::read(&paths_of(Role::Database)[0], needs, &mut trace),
-        Source::Text | Source::Kineto if !timeline.is_empty() => {
-            npuprof_timeline::read(&timeline, needs, &mut trace).map(drop)
-        }
+        Source::Text | Source::Kineto if !timeline.is_empty() => npuprof_timeline::read(&timeline, needs, &mut trace),
         _ => Ok(()),
     };
     if let Err(error) = outcome {
@@ -89,8 +87,7 @@ pub fn load(files: &[ExportedFile], folder: &Path, id: TraceId, needs: Needs) ->
     let mut tables = tables_in(files);
     if source == Source::Database && trace.devices.iter().any(|device| !device.kernels.is_empty()) {
         let has_memory = trace.devices.iter().any(|device| !device.allocations.is_empty());
-        let is_memory = |kind| matches!(kind, TableKind::Allocations | TableKind::MemoryUse);
-        tables.retain(|table| table.kind != TableKind::Kernels && !(has_memory && is_memory(table.kind)));
+        tables.retain(|table| table.kind != TableKind::Kernels && !(has_memory && table.kind.is_of_memory()));
     }
     let began = info.as_ref().and_then(collection_time).map(|time| time.start);
     let stated_start = trace.start;

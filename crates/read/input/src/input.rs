@@ -57,7 +57,7 @@ impl Input {
         Self::find_all(&[root.into()])
     }
 
-    /// The same for several paths.
+    /// As [`Self::find`], for several paths.
     pub fn find_all(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
         let Discovery { mut runs, warnings } = Discovery::of(paths)?;
         // The ranks of the others do not depend on whether a folder can be read.

@@ -8,7 +8,6 @@ use npuprof_format::metadata::Document;
 use npuprof_format::torch;
 use npuprof_model::{Fact, Needs, Source, Trace, TraceId};
 use npuprof_raw::Raw;
-use npuprof_tables::TableKind;
 use npuprof_torch::folder;
 
 use crate::discovery::{ExportedFile, Role, exports_in};
@@ -55,7 +54,7 @@ pub fn exports_with_kernels(folder: &Path) -> Option<Vec<ExportedFile>> {
 
 impl Loader<'_> {
     pub fn load_exports(&self, files: &[ExportedFile]) -> Result<Trace, Error> {
-        let is_of_memory = |role| matches!(role, Role::Table(TableKind::Allocations | TableKind::MemoryUse));
+        let is_of_memory = |role| matches!(role, Role::Table(kind) if kind.is_of_memory());
         if !self.needs.memory && files.iter().all(|file| is_of_memory(file.role) || file.role.is_description()) {
             let remedy = "`npuprof memory` reads them; for kernels, give kernel_details.csv or the whole profile";
             return Err(Error::input(&self.id.path, "it has only tables of memory", remedy));
@@ -77,7 +76,7 @@ impl Loader<'_> {
     }
 
     pub fn load_raw(&self) -> Result<Trace, Error> {
-        // MindSpore's own records are not read, so only its exports have its operators.
+        // Only some of MindSpore's own records are read, so its exports have more of its operators.
         let is_mindspores = self.folder.canonicalize().is_ok_and(|path| folder::name_of(&path).ends_with("_ascend_ms"));
         if (is_mindspores || has_lost_framework(self.folder))
             && let Some(files) = exports_with_kernels(self.folder)

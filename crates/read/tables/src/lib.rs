@@ -21,7 +21,7 @@ mod tests;
 use npuprof_base::Code;
 use npuprof_model::{Fact, Needs, Trace};
 
-pub use self::table::{Table, TableKind, decompressed, head_of};
+pub use self::table::{Table, TableKind};
 
 const UNREADABLE: Code = Code::loss("unreadable-table", "what came before was used; copy or export the file again");
 const BAD_ROW: Code =

@@ -1,18 +1,14 @@
 //! A file that holds a table, known by its contents.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::MultiGzDecoder;
 use memchr::memmem;
 use npuprof_base::{Health, Nanos};
+use npuprof_exported::file::{self, decompressed, read_head, without_mark};
 
 use crate::sheet::{Header, Sheet};
 use crate::{analysis_db, communication, devices, kernels};
-
-/// This much of a file tells what it is.
-const HEAD_BYTES: u64 = 32 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum TableKind {
@@ -38,6 +34,17 @@ pub enum TableKind {
     OpBlocks,
 }
 
+impl TableKind {
+    pub fn is_of_memory(self) -> bool {
+        matches!(self, Self::Allocations | Self::MemoryUse)
+    }
+
+    /// Whether `msprof op` writes it.
+    pub fn is_of_opprof(self) -> bool {
+        matches!(self, Self::OpInfo | Self::OpBlocks)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
     pub path: PathBuf,
@@ -48,25 +55,6 @@ pub struct Table {
     pub device: Option<u16>,
     /// Stands in for the file.
     contents: Option<Vec<u8>>,
-}
-
-/// The bytes of a stream, unpacked if they are gzipped.
-pub fn decompressed<'a>(mut stream: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    let is_gzip = stream.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    Ok(if is_gzip { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) })
-}
-
-/// The first bytes of a file, unpacked, from which [`Table::recognise`] tells what it is.
-pub fn head_of(path: &Path) -> io::Result<Vec<u8>> {
-    read_head(decompressed(BufReader::new(File::open(path)?))?)
-}
-
-fn read_head(stream: impl Read) -> io::Result<Vec<u8>> {
-    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
-    match stream.take(HEAD_BYTES).read_to_end(&mut head) {
-        Err(cause) if head.is_empty() => Err(cause),
-        _ => Ok(head),
-    }
 }
 
 impl Table {
@@ -108,10 +96,10 @@ impl Table {
         Some(Self { contents: Some(bytes.into()), ..Self::recognise(Path::new(name), &head)? })
     }
 
-    pub(crate) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+    pub(crate) fn open(&self) -> io::Result<Box<dyn Read + Send + '_>> {
         match &self.contents {
             Some(bytes) => decompressed(&bytes[..]),
-            None => decompressed(BufReader::new(File::open(&self.path)?)),
+            None => file::open(&self.path),
         }
     }
 
@@ -136,9 +124,4 @@ impl Table {
         health.read(folder, &name, "", bytes, records);
         health.skip(folder, &name, "not understood", skipped);
     }
-}
-
-/// Text without the byte-order mark that editors put before it.
-pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }

@@ -38,7 +38,7 @@ arguments! {
     ConcreteInputs = b"Concrete Inputs",
     Stack = b"Call stack",
     Flops = b"flops",
-    Handover = b"correlation_id",
+    QueueId =  b"correlation_id",
     KinetoId = b"External id" | b"Ev Idx",
     // Calls, and what they launch
     Call = b"connection_id" | b"correlation",

@@ -1,18 +1,10 @@
-//! Opens a file and finds its events: it is a list of them, or an object with such a list under `traceEvents`.
+//! Finds the events of a file: it is a list of them, or an object with such a list under `traceEvents`.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::io::{self, Read};
 
-use flate2::bufread::MultiGzDecoder;
+use npuprof_exported::file::without_mark;
 
 use crate::scan::{Scanner, Stop};
-
-pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    let mut file = BufReader::new(File::open(path)?);
-    let is_gzip = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    Ok(if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
-}
 
 /// The start of a file, as far as it had to be read to find its events.
 pub struct Head {
@@ -41,7 +33,7 @@ impl Head {
 
     /// The text without a byte-order mark.
     pub fn json(&self) -> &[u8] {
-        self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text)
+        without_mark(&self.text)
     }
 
     fn find_events(&self) -> Result<usize, Stop> {

@@ -25,7 +25,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use npuprof_base::Error;
-pub use npuprof_exported::Stated;
+use npuprof_exported::file::open;
 use npuprof_model::{Needs, Source, Trace};
 
 use self::assemble::Header;
@@ -40,7 +40,7 @@ const ASCEND_WORDS: [&str; 4] = ["\"Ascend Hardware\"", "\"connection_id\"", "\"
 
 /// Which profiler wrote a timeline, by its content. `None` if the file is no timeline.
 pub fn sniff(path: &Path) -> io::Result<Option<Source>> {
-    let head = Head::read(&mut head::open(path)?, SNIFFED)?;
+    let head = Head::read(&mut open(path)?, SNIFFED)?;
     let has = |word: &str| memchr::memmem::find(&head.text, word.as_bytes()).is_some();
     let is_list = head.json().trim_ascii_start().starts_with(b"[");
     Ok(match head.events {
@@ -53,18 +53,18 @@ pub fn sniff(path: &Path) -> io::Result<Option<Source>> {
 /// The rank that a Kineto trace states before its events. An Ascend timeline states none.
 pub fn stated_rank(path: &Path) -> Option<u32> {
     let mut header = Header::default();
-    header.add(Head::read(&mut head::open(path).ok()?, SNIFFED).ok()?.json());
+    header.add(Head::read(&mut open(path).ok()?, SNIFFED).ok()?.json());
     header.rank()
 }
 
 /// Fills a new trace from the slices of one timeline, which may be gzipped. The caller finishes the trace.
-pub fn read(files: &[PathBuf], needs: Needs, trace: &mut Trace) -> Result<Stated, Error> {
-    let open = |path: &PathBuf| head::open(path).map_err(|cause| Error::Read { path: path.clone(), cause });
-    read_sources(files.iter().map(|path| Ok((path.as_path(), open(path)?))), BLOCK_SIZE, needs, trace)
+pub fn read(files: &[PathBuf], needs: Needs, trace: &mut Trace) -> Result<(), Error> {
+    let source = |path: &PathBuf| open(path).map_err(|cause| Error::Read { path: path.clone(), cause });
+    read_sources(files.iter().map(|path| Ok((path.as_path(), source(path)?))), BLOCK_SIZE, needs, trace)
 }
 
 /// As [`read`], from text in memory, which is cut into blocks of about `block_size` bytes.
-pub fn read_text(text: &[u8], block_size: usize, needs: Needs, trace: &mut Trace) -> Result<Stated, Error> {
+pub fn read_text(text: &[u8], block_size: usize, needs: Needs, trace: &mut Trace) -> Result<(), Error> {
     read_sources([Ok((Path::new("timeline"), text))], block_size.max(1), needs, trace)
 }
 
@@ -73,7 +73,7 @@ fn read_sources<'a>(
     block_size: usize,
     needs: Needs,
     trace: &mut Trace,
-) -> Result<Stated, Error> {
+) -> Result<(), Error> {
     let shared = Shared { strings: trace.strings.clone(), host: Default::default(), ops: Default::default(), needs };
     let reader = Reader { shared: &shared, health: &trace.health, block_size };
     let (mut records, mut header, mut first) = (Records::default(), Header::default(), None);
@@ -89,5 +89,5 @@ fn read_sources<'a>(
         let remedy = "give a whole trace_view.json, msprof_*.json or trace of torch.profiler";
         return Err(Error::input(first.unwrap_or(&trace.id.path), cause, remedy));
     }
-    Ok(Stated { rank: header.rank(), start: None })
+    Ok(())
 }

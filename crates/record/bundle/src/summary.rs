@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use indicatif::HumanBytes;
+use npuprof_base::units;
 
 use crate::manifest::{FileEntry, Manifest};
 use crate::verify::Verdict;
@@ -18,7 +18,7 @@ pub fn made(bundle: &Path, size: u64, manifest: &Manifest) -> String {
     let errors = errors.iter().map(|error| format!("{}:{}: {}", error.log, error.line, error.text));
     let variables = manifest.environment.keys().cloned().collect::<Vec<_>>().join(", ");
     [
-        format!("Wrote {} ({}). Check what it holds before you share it.\n", bundle.display(), HumanBytes(size)),
+        format!("Wrote {} ({}). Check what it holds before you share it.\n", bundle.display(), bytes(size)),
         contents(&manifest.files),
         section("Environment variables in manifest.json", Some(variables).filter(|names| !names.is_empty())),
         section("Failed steps", failed),
@@ -51,9 +51,14 @@ fn contents(files: &[FileEntry]) -> String {
     }
     let line = |(name, (count, size)): (&str, (usize, u64))| {
         let count = if name.ends_with('/') { format!(" ({count} in all)") } else { String::new() };
-        format!("{:>11}  {name}{count}", HumanBytes(size).to_string())
+        format!("{:>11}  {name}{count}", bytes(size))
     };
     section("Contents", groups.into_iter().map(line))
+}
+
+/// A manifest may state any size.
+fn bytes(size: u64) -> String {
+    units::bytes(size.try_into().unwrap_or(i64::MAX))
 }
 
 fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {

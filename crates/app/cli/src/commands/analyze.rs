@@ -1,8 +1,7 @@
 //! `npuprof analyze`, also spelled `--analyze=on`.
 
 use clap::ValueEnum;
-use npuprof_base::Error;
-use npuprof_base::Progress;
+use npuprof_base::{Error, Progress};
 use npuprof_capture::{LoadOptions, Profile};
 use npuprof_comm_analysis::{Analysis, analyse, tables, write_communication, write_matrix};
 use npuprof_export::batch::{ExportJob, Work};

@@ -9,18 +9,9 @@ use npuprof_input::{Captures, Input, InputKind};
 
 use super::options::PathArgs;
 use super::ranks;
-use crate::args::{BudgetArgs, InputArgs};
+use crate::args::{InputArgs, LoadArgs};
 use crate::outcomes::warn_of_losses;
 use crate::{exit, terminal};
-
-#[derive(clap::Args)]
-struct Common {
-    #[command(flatten)]
-    budget: BudgetArgs,
-    /// Exit with 0, not 3, when damage lost data
-    #[arg(long)]
-    allow_partial: bool,
-}
 
 /// Say what a profile has, what it has lost and why, and write nothing
 #[derive(clap::Args)]
@@ -29,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     input: PathArgs,
     #[command(flatten)]
-    common: Common,
+    load: LoadArgs,
     /// Print what capture_health.json would hold; for several captures, a list of those
     #[arg(long)]
     json: bool,
@@ -41,7 +32,7 @@ pub struct ImportArgs {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
-    common: Common,
+    load: LoadArgs,
     /// The captures are the ranks of one job
     #[arg(long)]
     cluster: bool,
@@ -49,24 +40,22 @@ pub struct ImportArgs {
     then_query: bool,
 }
 
-impl Common {
-    /// The health of each input that could be read, in order of path, and the exit code.
-    fn check(&self, mut inputs: Vec<Input>) -> (Vec<(Input, Report)>, u8) {
-        inputs.sort_by(|a, b| a.path.cmp(&b.path));
-        let progress = Progress::default();
-        let reports = terminal::with_bar(inputs.len(), &progress, |bar| {
-            let one = |input: &Input| {
-                let report = input.check(|folder| check_raw(folder, &progress), &progress);
-                bar.inc(1);
-                report.inspect_err(|error| bar.suspend(|| terminal::warn(format_args!("error: {error}")))).ok()
-            };
-            self.budget.budget().map(&inputs, Input::bytes, one)
-        });
-        let statuses: Vec<_> =
-            reports.iter().map(|report| report.as_ref().map_or(Status::Unusable, |report| report.status)).collect();
-        let read = inputs.into_iter().zip(reports).filter_map(|(input, report)| Some((input, report?)));
-        (read.collect(), exit::of_statuses(&statuses, self.allow_partial))
-    }
+/// The health of each input that could be read, in order of path, and the exit code.
+fn check_all(mut inputs: Vec<Input>, load: &LoadArgs) -> (Vec<(Input, Report)>, u8) {
+    inputs.sort_by(|a, b| a.path.cmp(&b.path));
+    let progress = Progress::default();
+    let reports = terminal::with_bar(inputs.len(), &progress, |bar| {
+        let one = |input: &Input| {
+            let report = input.check(|folder| check_raw(folder, &progress), &progress);
+            bar.inc(1);
+            report.inspect_err(|error| bar.suspend(|| terminal::warn(format_args!("error: {error}")))).ok()
+        };
+        load.budget().map(&inputs, Input::bytes, one)
+    });
+    let statuses: Vec<_> =
+        reports.iter().map(|report| report.as_ref().map_or(Status::Unusable, |report| report.status)).collect();
+    let read = inputs.into_iter().zip(reports).filter_map(|(input, report)| Some((input, report?)));
+    (read.collect(), exit::of_statuses(&statuses, load.allow_partial))
 }
 
 fn check_raw(path: &Path, progress: &Progress) -> Result<Report, Error> {
@@ -79,7 +68,7 @@ fn check_raw(path: &Path, progress: &Progress) -> Result<Report, Error> {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let inputs = ranks::find(args.input.paths(), None, false)?;
-    let (reports, code) = args.common.check(inputs);
+    let (reports, code) = check_all(inputs, &args.load);
     if !args.json {
         reports.iter().try_for_each(|(input, report)| terminal::print_plain(describe(&input.path, report)))?;
         return Ok(code);
@@ -98,7 +87,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 pub fn import(args: ImportArgs) -> anyhow::Result<u8> {
     let captures = Captures::find(args.input.path())?;
     let (reports, code) =
-        args.common.check(captures.into_iter().map(|path| Input { path, ..Input::default() }).collect());
+        check_all(captures.into_iter().map(|path| Input { path, ..Input::default() }).collect(), &args.load);
     reports.iter().for_each(|(input, report)| warn_of_losses(&input.path, report));
     if args.then_query && code != exit::FAILED {
         super::query::list(args.input.path())?;

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::HumanBytes;
-use npuprof_base::Progress;
+use npuprof_base::{Progress, units};
 use npuprof_export::Export;
 use npuprof_sim::{Capture, Job, Scenario, Step, system, torch};
 use npuprof_torch_export::Analysis;
@@ -23,7 +22,7 @@ Examples:
   npuprof demo ./profiles --torch
   npuprof demo ./serve --scenario serving";
 
-/// Of raw data and outputs together, rounded down.
+/// The disk space that a kernel takes in the raw data and the outputs together, rounded down.
 const BYTES_PER_KERNEL: u64 = 3000;
 
 /// Simulate a capture and export it, with no NPU
@@ -89,9 +88,13 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     Ok(code)
 }
 
-/// Its folders have common names, which could be the user's own. So it replaces nothing.
+fn cannot_write(dir: &Path) -> String {
+    format!("{}: cannot write; give a folder of your own that has room", dir.display())
+}
+
+/// A scenario's folders have common names, which could be the user's own, so `dir` must be empty.
 fn write_scenario(scenario: Scenario, dir: &Path) -> anyhow::Result<u8> {
-    let cannot_write = || format!("{}: cannot write; give a folder of your own that has room", dir.display());
+    let cannot_write = || cannot_write(dir);
     fs::create_dir_all(dir).with_context(cannot_write)?;
     let is_empty = fs::read_dir(dir).with_context(cannot_write)?.next().is_none();
     ensure!(is_empty, "{}: it is not empty\n  help: give a new folder for a scenario", dir.display());
@@ -103,7 +106,7 @@ fn write_scenario(scenario: Scenario, dir: &Path) -> anyhow::Result<u8> {
 
 /// Writes the job out of sight, moves its folders into `dir` once they are whole, and returns them.
 fn simulate(job: &Job, dir: &Path, progress: &Progress) -> anyhow::Result<Vec<PathBuf>> {
-    let cannot_write = || format!("{}: cannot write; give a folder of your own that has room", dir.display());
+    let cannot_write = || cannot_write(dir);
     fs::create_dir_all(dir).with_context(cannot_write)?;
     ensure_room(job, dir)?;
     let hidden = tempfile::tempdir_in(dir).with_context(cannot_write)?;
@@ -130,8 +133,8 @@ fn ensure_room(job: &Job, dir: &Path) -> anyhow::Result<()> {
         needed <= free,
         "{}: this demo needs {} or more, but {} is free\n  help: ask for fewer --kernels or --ranks",
         dir.display(),
-        HumanBytes(needed),
-        HumanBytes(free)
+        units::bytes(needed as i64),
+        units::bytes(free as i64)
     );
     Ok(())
 }

@@ -10,10 +10,10 @@ use npuprof_insight::diff::{Run, Sampling};
 use npuprof_insight::{By, Diff, Question};
 
 use super::options::{FilterArgs, FormatArgs, GroupArgs};
-use super::ranks::LoadArgs;
+use crate::args::LoadArgs;
 use crate::{exit, terminal};
 
-/// So many bytes tell a saved answer from a profile.
+/// How much of a file is read to tell a saved answer from a profile.
 const BEGINNING: u64 = 4096;
 
 const EXAMPLES: &str = "\

@@ -6,10 +6,10 @@ use npuprof_answers::text::{self, Format};
 use npuprof_insight::{By, Question};
 use npuprof_model::Needs;
 
-use super::options::{FilterArgs, FormatArgs, PathArgs, row_count};
-use super::ranks::{self, LoadArgs};
-use super::top::title;
-use crate::terminal;
+use super::options::{FilterArgs, FormatArgs, PathArgs, heading, row_count};
+use super::ranks;
+use crate::args::LoadArgs;
+use crate::{exit, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,7 +39,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let (paths, Question { selection, preparation, .. }) = (args.input.paths(), args.filter.into());
     if selection.streams.is_some() || selection.kernel.is_some() {
-        return Err(crate::exit::usage(
+        return Err(exit::usage(
             "memory belongs to no stream or kernel; select it by --rank, --step, --marker or time",
         ));
     }
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         memory.truncate(rows);
     }
     match args.output.format() {
-        Format::Table => terminal::print(text::memory::text(&memory, &title(paths), args.limit))?,
+        Format::Table => terminal::print(text::memory::text(&memory, &heading(paths), args.limit))?,
         Format::Json => terminal::print(serde_json::to_string_pretty(&memory)?)?,
         Format::Csv => args.output.print_rows(|records| text::memory::write(&memory, records))?,
     }

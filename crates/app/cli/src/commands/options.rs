@@ -1,14 +1,15 @@
 //! The options of the commands that answer questions: what to read, what to select, how to group and print it.
 
-use std::io::{self, BufWriter};
+use std::io;
 use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use npuprof_answers::text::{Format, Records};
 use npuprof_base::{Ids, Moment};
 use npuprof_insight::{By, Preparation, Question, Selection};
 use npuprof_model::StepPhase;
+
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct PathArgs {
@@ -33,11 +34,23 @@ impl PathArgs {
     }
 }
 
+/// What an answer in the terminal is headed with: the first path, and how many more there are.
+pub fn heading(paths: &[PathBuf]) -> String {
+    let others = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
+    format!("{}{others}", paths[0].display())
+}
+
 #[derive(clap::Args)]
-pub struct PreparationArgs {
+pub struct StepArgs {
     /// Begin a step at each kernel, operator or marker with this name, in which * stands for any text
     #[arg(long, value_name = "GLOB")]
-    step_at: Option<String>,
+    pub step_at: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct PreparationArgs {
+    #[command(flatten)]
+    steps: StepArgs,
     /// The chip's peak for FP16 and BF16 [default: from its cores and clock]
     #[arg(long, value_name = "TFLOPS", value_parser = peak)]
     peak_tflops: Option<f64>,
@@ -54,14 +67,15 @@ fn peak(text: &str) -> Result<f64, &'static str> {
 }
 
 impl From<PreparationArgs> for Preparation {
-    fn from(PreparationArgs { step_at, peak_tflops, peak_bandwidth }: PreparationArgs) -> Self {
+    fn from(PreparationArgs { steps: StepArgs { step_at }, peak_tflops, peak_bandwidth }: PreparationArgs) -> Self {
         let scaled = |peak: Option<f64>, unit: f64| peak.map(|peak| (peak * unit).round() as u64);
         Self { step_at, peak_flops: scaled(peak_tflops, 1e12), peak_bandwidth: scaled(peak_bandwidth, 1e9) }
     }
 }
 
+/// The filters that keep whole steps of whole devices.
 #[derive(clap::Args)]
-pub struct FilterArgs {
+pub struct ScopeArgs {
     /// Only these steps, such as 3 or 1,4-9 or 2-
     #[arg(long, visible_alias = "steps", value_name = "LIST")]
     step: Option<Ids>,
@@ -74,6 +88,18 @@ pub struct FilterArgs {
     /// Only these devices
     #[arg(long, value_name = "LIST")]
     device: Option<Ids>,
+}
+
+impl From<ScopeArgs> for Selection {
+    fn from(ScopeArgs { step, phase, rank, device }: ScopeArgs) -> Self {
+        Self { steps: step, phase, ranks: rank, devices: device, ..Self::default() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct FilterArgs {
+    #[command(flatten)]
+    scope: ScopeArgs,
     /// Only these streams
     #[arg(long, value_name = "LIST")]
     stream: Option<Ids>,
@@ -99,27 +125,15 @@ pub struct FilterArgs {
     preparation: PreparationArgs,
 }
 
-pub fn phase_parser() -> impl TypedValueParser<Value = StepPhase> {
+fn phase_parser() -> impl TypedValueParser<Value = StepPhase> {
     let phase = |name: String| StepPhase::ALL.into_iter().find(|phase| phase.name() == name).unwrap_or_default();
     PossibleValuesParser::new(StepPhase::ALL.map(StepPhase::name)).map(phase)
 }
 
 impl From<FilterArgs> for Question {
     fn from(args: FilterArgs) -> Self {
-        let FilterArgs { step, phase, rank, device, stream, marker, from, to, kernel, skip, last, preparation } = args;
-        let selection = Selection {
-            steps: step,
-            phase,
-            ranks: rank,
-            devices: device,
-            streams: stream,
-            marker,
-            from,
-            to,
-            kernel,
-            skip,
-            last,
-        };
+        let FilterArgs { scope, stream, marker, from, to, kernel, skip, last, preparation } = args;
+        let selection = Selection { streams: stream, marker, from, to, kernel, skip, last, ..scope.into() };
         Self { selection, preparation: preparation.into(), ..Self::default() }
     }
 }
@@ -157,11 +171,8 @@ impl FormatArgs {
         }
     }
 
-    /// Prints the rows that `write` gives. A reader that has gone away is no error.
+    /// Prints the rows that `write` gives.
     pub fn print_rows(&self, write: impl FnOnce(Records) -> io::Result<()>) -> anyhow::Result<()> {
-        match write(Records::new(self.format(), &mut BufWriter::new(io::stdout().lock()))) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => written.context("cannot write to stdout"),
-        }
+        terminal::stream(|out| write(Records::new(self.format(), out)))
     }
 }

@@ -6,7 +6,7 @@ use npuprof_base::Progress;
 use npuprof_input::Budget;
 use npuprof_query::{DataType, Listing, QueryJob, Question, Which};
 
-use crate::args::{BudgetArgs, InputArgs};
+use crate::args::{InputArgs, LoadArgs};
 use crate::{exit, terminal};
 
 const EXAMPLES: &str = "\
@@ -40,10 +40,7 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT", requires = "data_type")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    budget: BudgetArgs,
-    /// Exit with 0, not 3, when damage lost data
-    #[arg(long)]
-    allow_partial: bool,
+    load: LoadArgs,
 }
 
 fn data_types() -> String {
@@ -53,7 +50,7 @@ fn data_types() -> String {
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let (root, progress) = (args.input.path(), terminal::interruptible());
-    let job = QueryJob::open(root, args.budget.budget(), &progress);
+    let job = QueryJob::open(root, args.load.budget(), &progress);
     let answer = |job: &QueryJob, data_type| {
         let rank = args.id.unwrap_or(Which::All);
         let question = Question { data_type, rank, model: args.model_id, iteration: args.iteration_id };
@@ -72,7 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     match outcome {
         Ok((text, has_lost)) => {
             terminal::print(text)?;
-            Ok(exit::of_loss(has_lost, args.allow_partial))
+            Ok(exit::of_loss(has_lost, args.load.allow_partial))
         }
         Err(_) if progress.is_cancelled() => Ok(exit::INTERRUPTED),
         Err(error) => {

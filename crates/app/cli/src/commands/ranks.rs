@@ -4,19 +4,19 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::ensure;
-use npuprof_base::Progress;
 use npuprof_base::health::Status;
+use npuprof_base::{Ids, Progress};
 use npuprof_input::Input;
 use npuprof_insight::{By, Preparation, Question, Summary};
 use npuprof_model::{Needs, Trace};
 
-use crate::args::BudgetArgs;
+use crate::args::LoadArgs;
 use crate::outcomes::{warn_of, warn_of_losses};
 use crate::session::Session;
 use crate::{exit, terminal};
 
 /// Finds the selected ranks, and warns of what the search noticed. `is_one_job` says whether the command pools them.
-pub fn find(paths: &[PathBuf], ranks: Option<&npuprof_base::Ids>, is_one_job: bool) -> anyhow::Result<Vec<Input>> {
+pub fn find(paths: &[PathBuf], ranks: Option<&Ids>, is_one_job: bool) -> anyhow::Result<Vec<Input>> {
     if let Some(open) = Session::entered().and_then(|session| session.inputs(paths)) {
         return Ok(Input::of_ranks(open, paths, ranks)?);
     }
@@ -25,15 +25,6 @@ pub fn find(paths: &[PathBuf], ranks: Option<&npuprof_base::Ids>, is_one_job: bo
         terminal::warn(format_args!("warning: {warning}"));
     }
     Ok(inputs)
-}
-
-#[derive(clap::Args)]
-pub struct LoadArgs {
-    #[command(flatten)]
-    budget: BudgetArgs,
-    /// Exit with 0, not 3, when damage lost data
-    #[arg(long)]
-    allow_partial: bool,
 }
 
 impl LoadArgs {
@@ -70,7 +61,7 @@ impl LoadArgs {
                 });
                 Ok(health.status)
             };
-            self.budget.budget().map(inputs, Input::bytes, |input| Session::within(session.as_ref(), || one(input)))
+            self.budget().map(inputs, Input::bytes, |input| Session::within(session.as_ref(), || one(input)))
         });
         let statuses = statuses.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
         let code = exit::of_statuses(&statuses, self.allow_partial);

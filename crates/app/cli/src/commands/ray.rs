@@ -68,7 +68,7 @@ pub struct Request {
     pub out: Option<PathBuf>,
     /// `None` leaves it to each profile.
     pub database_only: Option<bool>,
-    /// Of one node.
+    /// The memory limit of each node.
     pub memory: Option<u64>,
     pub force: bool,
     pub question: Question,
@@ -113,9 +113,15 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 
 /// Tells on stderr what was parsed and what was lost. A node that was not searched counts as an unusable folder.
 fn announce(Gathered { folders, unchanged, unsearched, .. }: &Gathered) -> Vec<Status> {
-    let status = |(path, health): &(PathBuf, Result<Report, String>)| {
-        let health = health.as_ref().inspect_err(|error| terminal::warn(format_args!("error: {error}")));
-        health.inspect(|health| warn_of_losses(path, health)).map_or(Status::Unusable, |health| health.status)
+    let status = |(path, health): &(PathBuf, Result<Report, String>)| match health {
+        Ok(health) => {
+            warn_of_losses(path, health);
+            health.status
+        }
+        Err(error) => {
+            terminal::warn(format_args!("error: {error}"));
+            Status::Unusable
+        }
     };
     let mut statuses: Vec<_> = folders.iter().map(status).collect();
     let line = format!("folders: {}", tally(&statuses, *unchanged));

@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::PathBuf;
 
-use indicatif::HumanBytes;
-use npuprof_base::Error;
+use npuprof_base::{Error, units};
 use npuprof_input::Input;
 use npuprof_insight::{Question, Selection};
 use npuprof_model::Needs;
 use npuprof_report::Report;
 
 use super::options::{FilterArgs, PathArgs};
-use super::ranks::{self, LoadArgs};
+use super::ranks;
+use crate::args::LoadArgs;
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -65,6 +65,6 @@ fn deliver(html: &str, mut path: PathBuf, inputs: &[Input]) -> Result<(), Error>
         return fs::write(&path, html).map_err(|cause| Error::Write { path, cause });
     }
     npuprof_export::write_page(&path, html, inputs, &terminal::interruptible())?;
-    terminal::print(format_args!("{}: {}", path.display(), HumanBytes(html.len() as u64))).ok();
+    terminal::print(format_args!("{}: {}", path.display(), units::bytes(html.len() as i64))).ok();
     Ok(())
 }

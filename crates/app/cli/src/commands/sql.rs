@@ -1,15 +1,22 @@
 //! `npuprof sql`.
 
 use std::ffi::OsString;
+use std::io::{self, BufWriter, Seek};
 use std::path::PathBuf;
 
+use anyhow::anyhow;
+use npuprof_answers::text::{Format, Records};
 use npuprof_answers::views::VIEWS;
 use npuprof_answers::{Database, SqlError};
 use npuprof_base::Ids;
 
 use super::options::{FormatArgs, PreparationArgs};
-use super::ranks::{self, LoadArgs};
-use crate::exit;
+use super::ranks;
+use crate::args::LoadArgs;
+use crate::{exit, terminal};
+
+/// A longer answer in JSON waits in a temporary file.
+const HELD_IN_MEMORY: usize = 16 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,14 +56,36 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         .map_err(|error| if matches!(error, SqlError::Query { .. }) { exit::usage(error) } else { error.into() })?;
     let inputs = ranks::find(&paths, args.rank.as_ref(), true)?;
     let code = args.load.each(&inputs, database.needs(), &args.preparation.into(), |trace| Ok(database.add(trace)?))?;
+    match args.output.format() {
+        Format::Json => print_when_whole(database)?,
+        _ => print_as_it_runs(database, &args.output)?,
+    }
+    Ok(code)
+}
+
+/// A query can fail at any row, and with `--json` stdout must then hold the error and nothing else.
+fn print_when_whole(database: Database) -> anyhow::Result<()> {
+    let mut held = BufWriter::new(tempfile::spooled_tempfile(HELD_IN_MEMORY));
+    database.answer(Records::new(Format::Json, &mut held)).map_err(|error| match error {
+        SqlError::Write(cause) => {
+            anyhow!("cannot hold the answer: {cause}\n  help: set TMPDIR to a folder with more room, or use --csv")
+        }
+        error => error.into(),
+    })?;
+    let mut held = held.into_inner()?;
+    held.rewind()?;
+    terminal::stream(|out| io::copy(&mut held, out).map(drop))
+}
+
+/// A query that fails leaves whole rows, so a reader such as `head` need not wait for the last.
+fn print_as_it_runs(database: Database, output: &FormatArgs) -> anyhow::Result<()> {
     let mut answered = Ok(());
-    args.output.print_rows(|records| match database.answer(records) {
+    output.print_rows(|records| match database.answer(records) {
         Err(SqlError::Write(error)) => Err(error),
         other => {
             answered = other;
             Ok(())
         }
     })?;
-    answered?;
-    Ok(code)
+    Ok(answered?)
 }

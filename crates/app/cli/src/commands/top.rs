@@ -6,11 +6,11 @@ use npuprof_answers::text::{self, Format};
 use npuprof_insight::diff::Sampling;
 use npuprof_insight::{Question, Summary, Top};
 
-use super::options::{FilterArgs, FormatArgs, GroupArgs, PathArgs};
-use super::ranks::LoadArgs;
+use super::options::{FilterArgs, FormatArgs, GroupArgs, PathArgs, heading};
+use crate::args::LoadArgs;
 use crate::terminal;
 
-/// Each takes a search through the host's calls.
+/// The most idle gaps to list. Explaining one takes a search through the host's calls.
 const MAX_GAPS: usize = 1000;
 
 const EXAMPLES: &str = "\
@@ -57,14 +57,8 @@ pub fn print(summary: &Summary, paths: &[PathBuf], groups: &GroupArgs, output: &
         top.truncate(rows);
     }
     match output.format() {
-        Format::Table => terminal::print(text::top::text(&top, &title(paths), groups.limit)),
+        Format::Table => terminal::print(text::top::text(&top, &heading(paths), groups.limit)),
         Format::Json => terminal::print(serde_json::to_string_pretty(&top)?),
         Format::Csv => output.print_rows(|records| text::top::write(&top, records)),
     }
-}
-
-/// The first path, and how many more there are.
-pub fn title(paths: &[PathBuf]) -> String {
-    let others = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
-    format!("{}{others}", paths[0].display())
 }

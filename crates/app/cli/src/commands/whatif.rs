@@ -1,14 +1,13 @@
 //! `npuprof whatif`.
 
 use npuprof_answers::text;
-use npuprof_base::Ids;
 use npuprof_insight::whatif::{Digests, Scale, Whom};
 use npuprof_insight::{Preparation, Selection};
-use npuprof_model::{Needs, StepPhase};
+use npuprof_model::Needs;
 
-use super::options::{PathArgs, phase_parser, row_count};
-use super::ranks::{LoadArgs, find};
-use super::top::title;
+use super::options::{PathArgs, ScopeArgs, StepArgs, heading, row_count};
+use super::ranks;
+use crate::args::LoadArgs;
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -35,21 +34,10 @@ pub struct Args {
     /// Apply the scales to this rank alone
     #[arg(long, value_name = "N", requires = "scale")]
     only_rank: Option<u32>,
-    /// Only these steps, such as 3 or 1,4-9 or 2-
-    #[arg(long, visible_alias = "steps", value_name = "LIST")]
-    step: Option<Ids>,
-    /// Only the steps of this class
-    #[arg(long, value_parser = phase_parser())]
-    phase: Option<StepPhase>,
-    /// Read only these ranks
-    #[arg(long, value_name = "LIST")]
-    rank: Option<Ids>,
-    /// Only these devices
-    #[arg(long, value_name = "LIST")]
-    device: Option<Ids>,
-    /// Begin a step at each kernel, operator or marker with this name, in which * stands for any text
-    #[arg(long, value_name = "GLOB")]
-    step_at: Option<String>,
+    #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
+    steps: StepArgs,
     /// The most rows of each table [default: a screenful]
     #[arg(short = 'n', long, value_name = "N", value_parser = row_count, conflicts_with = "json")]
     limit: Option<usize>,
@@ -63,21 +51,15 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let (paths, whom) = (args.input.paths(), args.only_rank.map_or(Whom::All, Whom::Rank));
     let scales: Vec<_> = args.scale.into_iter().map(|scale| Scale { whom: whom.clone(), ..scale }).collect();
-    let selection = Selection {
-        steps: args.step,
-        phase: args.phase,
-        ranks: args.rank,
-        devices: args.device,
-        ..Selection::default()
-    };
-    let preparation = Preparation { step_at: args.step_at, ..Preparation::default() };
-    let inputs = find(paths, selection.ranks.as_ref(), true)?;
+    let selection = Selection::from(args.scope);
+    let preparation = Preparation { step_at: args.steps.step_at, ..Preparation::default() };
+    let inputs = ranks::find(paths, selection.ranks.as_ref(), true)?;
     let digest = |trace: &_| Digests::of(trace, &selection, inputs.len());
     let (digests, code) = args.load.reduce(&inputs, Needs::default(), &preparation, digest, Digests::merge)?;
     let answer = digests.answer(&paths[0], &scales)?;
     match args.json {
         true => terminal::print(serde_json::to_string_pretty(&answer)?)?,
-        false => terminal::print(text::whatif::text(&answer, &title(paths), args.limit))?,
+        false => terminal::print(text::whatif::text(&answer, &heading(paths), args.limit))?,
     }
     Ok(code)
 }

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use crate::records::{markers, messages};
-use crate::sandbox::{Sandbox, project, succeed, text};
-use crate::support::{Exported, Row, export, npuprof};
+use crate::sandbox::{Sandbox, succeed, text};
+use crate::support::{Exported, Row, export, npuprof, project};
 
 /// Builds `build/train` with its Makefile.
 pub fn make_train(sandbox: &Sandbox) {

@@ -7,8 +7,8 @@ use std::process::{Command, Output};
 use serde_json::json;
 
 use crate::records::{MARK, Marker, PUSH_POP, RANGE, markers, messages, number, stream};
-use crate::sandbox::{Sandbox, program, project, succeed, text};
-use crate::support::{Exported, read_json};
+use crate::sandbox::{Sandbox, program, succeed, text};
+use crate::support::{Exported, project, read_json};
 
 fn with_program(sandbox: Sandbox, libraries: &[&str]) -> Sandbox {
     sandbox.compile(&program("markers.c"), "markers", libraries);

@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use crate::records::slices;
 use crate::sandbox::{Sandbox, entries, name};
-use crate::support::read_json;
-use crate::support::reference;
+use crate::support::{read_json, reference};
 
 /// The recordings' mock listed every channel but the AICPU's.
 const CHANNELS: &str = "1-142,146-151";

@@ -9,8 +9,7 @@ use serde_json::Value;
 use crate::examples::make_train;
 use crate::records::{slices, stream};
 use crate::sandbox::{Sandbox, entries, name, program, succeed};
-use crate::support::read_json;
-use crate::support::reference;
+use crate::support::{read_json, reference};
 
 const CHANNELS: [(&str, u32); 5] =
     [("ts_track", 44), ("l2_cache", 47), ("stars_soc", 50), ("ffts_profile", 53), ("lpm", 132)];

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::export::{Kernel, sorted};
-use crate::support::read_json;
+use crate::support::{files_under, read_json};
 
 pub const STREAM: u16 = 5;
 pub const TASK_LOG: &str = "device_0/data/stars_soc.data.0.slice_0";
@@ -138,17 +138,8 @@ impl Input {
 
 /// Every file under `root` by its path from there.
 pub fn contents(root: &Path) -> BTreeMap<String, Vec<u8>> {
-    let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_path_buf()]);
-    while let Some(folder) = folders.pop() {
-        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() {
-                folders.push(path);
-            } else {
-                files.insert(path.strip_prefix(root).unwrap().display().to_string(), fs::read(&path).unwrap());
-            }
-        }
-    }
-    files
+    let name = |path: &Path| path.strip_prefix(root).unwrap().display().to_string();
+    files_under(root).iter().map(|path| (name(path), fs::read(path).unwrap())).collect()
 }
 
 pub fn put(path: &Path, bytes: impl AsRef<[u8]>) {

@@ -12,14 +12,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::{Exported, Ran, read_json};
+use crate::support::{Exported, Ran, project, read_json};
 
 pub const NPUPROF: &str = env!("CARGO_BIN_EXE_npuprof");
 const BUILT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/launch");
-
-pub fn project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..").join(path)
-}
 
 pub fn fixture(name: &str) -> PathBuf {
     project("crates/app/cli/tests/launch").join(name)

@@ -163,3 +163,30 @@ pub fn reference(path: &str) -> PathBuf {
     let captures = std::env::var_os("NPUPROF_CAPTURES").expect("NPUPROF_CAPTURES names the reference captures");
     Path::new(&captures).with_file_name(path)
 }
+
+/// The raw data of one of the reference captures.
+pub fn captured_case(name: &str) -> PathBuf {
+    reference("captures").join(name).join("capture")
+}
+
+/// The files of one of the reference profiles that have no raw data.
+pub fn exported_case(name: &str) -> PathBuf {
+    reference("exports").join(name).join("input")
+}
+
+/// A path from the project's root.
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..").join(path)
+}
+
+/// A file in `tests/stored`.
+pub fn stored(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
+}
+
+/// Every file below a folder, in order of path.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}

@@ -5,15 +5,13 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use npuprof_base::Error;
-use npuprof_base::Progress;
+use npuprof_base::{Error, Progress};
 use npuprof_export::Export;
 use npuprof_export::batch::{ExportJob, Work};
 use npuprof_export::compat::Compat;
 use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
-use npuprof_input::Budget;
-use npuprof_input::Input;
+use npuprof_input::{Budget, Input};
 use npuprof_insight::{Question, Summary};
 use npuprof_memory as memory;
 use npuprof_model::Needs;

@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use npuprof_base::{Error, units};
-use npuprof_tables::{decompressed, head_of};
+use npuprof_exported::file::{decompressed, head_of};
 
 use self::scratch::Scratch;
 use crate::discovery::{archive_stem, is_litter, may_be_export};
@@ -108,7 +108,7 @@ impl Unpacked {
         error
     }
 
-    fn unpack(&self, mut file: impl BufRead + Seek, allowance: &mut Allowance) -> Result<(), Stop> {
+    fn unpack(&self, mut file: impl BufRead + Seek + Send, allowance: &mut Allowance) -> Result<(), Stop> {
         let head = file.fill_buf().map_err(Stop::Damaged)?;
         if head.starts_with(ZIP) {
             return self.unpack_zip(file, allowance);

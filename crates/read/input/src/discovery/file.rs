@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 use npuprof_base::{Nanos, parse_decimal};
+use npuprof_exported::file::head_of;
 use npuprof_model::Source;
-use npuprof_tables::{Table, TableKind, head_of};
+use npuprof_tables::{Table, TableKind};
 
 use super::names::FileName;
 use super::refusal;

@@ -20,7 +20,7 @@ pub fn split_into_runs(files: Files) -> Vec<Files> {
     let mut by_label = BTreeMap::<_, Files>::new();
     for file in without_minor_timelines(files) {
         // The tables of `msprof op` are named after their counters.
-        let is_of_op = matches!(file.role, Role::Table(TableKind::OpInfo | TableKind::OpBlocks));
+        let is_of_op = matches!(file.role, Role::Table(kind) if kind.is_of_opprof());
         by_label.entry(if is_of_op { String::new() } else { file.name.label.clone() }).or_default().push(file);
     }
     let mut runs = Vec::<Files>::new();
@@ -94,7 +94,7 @@ pub fn without_repeats(files: Files) -> Files {
 }
 
 fn choose(role: Role, mut files: Files) -> Files {
-    if matches!(role, Role::Damaged | Role::Health | Role::Table(TableKind::OpInfo | TableKind::OpBlocks)) {
+    if matches!(role, Role::Damaged | Role::Health) || matches!(role, Role::Table(kind) if kind.is_of_opprof()) {
         return files;
     }
     let mut prefer = |is_better: fn(&ExportedFile) -> bool| {

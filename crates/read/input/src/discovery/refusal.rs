@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use npuprof_base::Error;
-use npuprof_tables::head_of;
+use npuprof_exported::file::{head_of, without_mark};
 
 use super::names::name_of;
 
@@ -34,8 +34,8 @@ pub fn what_is(head: &[u8]) -> (String, &'static str) {
     if let Some((_, cause, remedy)) = SIGNATURES.into_iter().find(|(signature, ..)| head.starts_with(signature)) {
         return (cause.into(), remedy);
     }
-    let text = String::from_utf8_lossy(head);
-    let first_line = text.trim_start_matches('\u{feff}').trim().lines().next().unwrap_or_default();
+    let text = String::from_utf8_lossy(without_mark(head));
+    let first_line = text.trim().lines().next().unwrap_or_default();
     let cause = match first_line.chars().next() {
         None => "it is empty".into(),
         _ if head.starts_with(b"SQLite format 3") => {

@@ -1,12 +1,8 @@
 //! Which group each collective belongs to.
 
-use npuprof_model::{Collective, Sym, Trace};
+use npuprof_exported::group_digits;
+use npuprof_model::{Sym, Trace};
 use rustc_hash::FxHashMap;
-
-/// The last three digits of its group's hash, which a collective has in its name.
-fn digits_in(name: &str) -> Option<&str> {
-    name[Collective::type_in(name).len()..].split('_').nth(1)
-}
 
 /// Gives each collective its group's whole hash where any file has it, and what the framework says of that group.
 pub fn describe_groups(trace: &mut Trace) {
@@ -22,7 +18,7 @@ pub fn describe_groups(trace: &mut Trace) {
     for device in &mut trace.devices {
         device.traffic.iter_mut().for_each(|link| link.group = whole(link.group));
         for collective in &mut device.collectives {
-            let named = || digits_in(&strings[collective.name]).map(|digits| strings.intern(digits));
+            let named = || group_digits(&strings[collective.name]).map(|digits| strings.intern(digits));
             collective.group = collective.group.or_else(named).map(whole);
             let Some(group) = collective.group.and_then(|group| described.get(&group)) else { continue };
             let own = group.ranks.iter().position(|&member| member == rank).map(|place| place as u32);

@@ -12,6 +12,7 @@ use std::fmt;
 use std::io::Read;
 
 use npuprof_base::parse_decimal;
+use npuprof_exported::file::without_mark;
 use npuprof_model::{Nanos, Strings, Trace};
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
@@ -19,7 +20,6 @@ use serde_json::value::RawValue;
 
 use super::{Reported, step_number};
 use crate::Table;
-use crate::table::without_mark;
 
 const MAX_BYTES: u64 = 2 << 30;
 const START: &str = "\"Start Timestamp(us)\"";

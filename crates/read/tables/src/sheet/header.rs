@@ -1,10 +1,10 @@
 //! The line that names a table's columns, and the way in which the table was saved.
 
 use csv::{ByteRecord, ReaderBuilder};
+use npuprof_exported::file::without_mark;
 
 use super::{Row, without_padding};
 use crate::TableKind;
-use crate::table::without_mark;
 
 /// A title or notes of at most this many lines may stand above the header.
 const MAX_LINES_ABOVE: usize = 20;

@@ -10,12 +10,12 @@ use crate::records::{Arrow, ArrowEnd, Lane};
 /// A thread and a time.
 type Point = (u32, Nanos);
 
-pub struct Links {
+pub struct ArrowStarts {
     /// By kind of [`Arrow`].
     starts: [Vec<ArrowEnd>; 3],
 }
 
-impl Links {
+impl ArrowStarts {
     pub fn new(starts: [Vec<ArrowEnd>; 3]) -> Self {
         Self { starts }
     }

@@ -2,6 +2,7 @@
 
 mod arrows;
 mod collectives;
+mod gpu;
 mod iterations;
 mod kineto;
 
@@ -18,10 +19,10 @@ const NO_STREAMS: [&str; 2] = ["CANN", "Fusion Task"];
 const COLLECTIVES: [&str; 2] = ["Communication", "HCCL"];
 /// The lanes of frameworks whose operators have no category.
 const FRAMEWORKS: [&str; 2] = ["MindSpore", "Python"];
-/// The last five bits of the id of a lane of the host.
+/// A lane's id has its device in the last five bits, or this number if the lane is the host's.
 const HOST: u64 = 31;
 
-/// A smaller id has no process id above its sort index.
+/// The least id that packs a process id, a sort index and a device. Smaller ones are plain numbers.
 const LEAST_PACKED: u64 = 1 << 10;
 
 /// A lane with its device, which is `None` for the host.
@@ -40,14 +41,14 @@ pub fn assemble(mut records: Records, shared: Shared, header: &Header, trace: &m
     trace.markers = records.markers;
     trace.host = shared.host.build(records.spans);
 
-    let links = arrows::Links::new(records.arrow_starts);
-    links.add_marker_runs(&lanes, &mut trace.markers);
+    let arrows = arrows::ArrowStarts::new(records.arrow_starts);
+    arrows.add_marker_runs(&lanes, &mut trace.markers);
     iterations::add_steps(&lanes, trace);
     let calls = Calls::of(&trace.host);
     for (_, lane) in &mut lanes {
-        links.find_causes(lane, &calls, &trace.host);
+        arrows.find_causes(lane, &calls, &trace.host);
         if lane.gpu.is_some() {
-            kineto::set_backlog_aside(lane, &calls, trace);
+            gpu::set_backlog_aside(lane, &calls, trace);
         }
     }
     lanes.into_iter().for_each(|(device, lane)| add_lane(device, lane, trace));
@@ -60,7 +61,7 @@ pub fn assemble(mut records: Records, shared: Shared, header: &Header, trace: &m
 
     trace.devices.iter_mut().for_each(|device| device.hardware = hardware(None, &device.series));
     header.describe(trace);
-    kineto::add_allocations(records.memory, trace);
+    gpu::add_allocations(records.memory, trace);
 }
 
 /// Newer exports label a lane `NPU 3`. Older ones only pack the device into the lane's id, below its sort index.

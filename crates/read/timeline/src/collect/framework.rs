@@ -41,7 +41,7 @@ impl Collector<'_> {
             };
             shared.host.kind(&SpanKind { category, name: shared.intern(event.name), thread, ..SpanKind::default() })
         });
-        let number = event.integer(Arg::Handover).map(|id| id as u32);
+        let number = event.integer(Arg::QueueId).map(|id| id as u32);
         self.records.spans.push(HostSpan::new(kind, span.start, span.end, number));
     }
 }

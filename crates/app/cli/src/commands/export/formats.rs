@@ -17,6 +17,7 @@ use super::parquet;
 use crate::batch::BatchArgs;
 use crate::outcomes::announce;
 use crate::terminal;
+use crate::watch::watch;
 
 type Outcomes = Vec<Result<ExportOutcome, Error>>;
 
@@ -45,7 +46,7 @@ impl Formats {
         if !batch.watch {
             return self.run_inputs(batch, root, &Input::find(root)?, &progress);
         }
-        batch.watch::<ProfilesOrCaptures>(root, &progress, |folders| {
+        watch::<ProfilesOrCaptures>(root, &progress, |folders| {
             // All are numbered together, so that ranks are the same as in `sql`.
             let mut inputs = Input::find(root)?;
             inputs.retain(|input| folders.contains(&input.path));
@@ -66,7 +67,7 @@ impl Formats {
         let joints: Vec<_> = formats.map(|format| JointFile::begin(format, &whole, inputs, progress)).collect();
         // A file with every rank takes them in order.
         let at_once = (!joints.is_empty()).then_some(NonZeroUsize::MIN);
-        let (budget, joints) = (Budget { at_once, ..batch.budget.budget() }, Mutex::new(joints));
+        let (budget, joints) = (Budget { at_once, ..batch.load.budget() }, Mutex::new(joints));
         let each = terminal::with_bar(inputs.len(), progress, |bar| {
             let run = |job: ExportJob, work: &dyn Fn(&ExportJob) -> Result<ExportOutcome, Error>| {
                 let outcome = job.attempt(progress, || work(&job));

@@ -64,7 +64,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 impl Args {
     /// The options again as words, for the runs that a program's profiles get.
     fn for_each_profile(&self, analysis: &Analysis) -> anyhow::Result<Vec<OsString>> {
-        let BatchArgs { out, budget, force, watch, .. } = &self.batch;
+        let BatchArgs { out, load, force, watch, .. } = &self.batch;
         if out.is_some() || *watch || !analysis.cut.keeps_all() {
             return Err(exit::usage("-o, --watch, --steps, --from and --to are for a folder, and not for a command"));
         }
@@ -73,8 +73,8 @@ impl Args {
             ("--compat", analysis.compat.map(|Compat::Cann8| "cann8".into())),
             ("--reports", self.view.reports.as_ref().map(std::path::absolute).transpose()?.map(Into::into)),
             ("--slice-size", analysis.slice_bytes.map(|bytes| bytes.to_string().into())),
-            ("--jobs", budget.jobs.map(|count| count.to_string().into())),
-            ("--memory-limit", budget.memory_limit.map(|bytes| bytes.to_string().into())),
+            ("--jobs", load.limits.jobs.map(|count| count.to_string().into())),
+            ("--memory-limit", load.limits.memory_limit.map(|bytes| bytes.to_string().into())),
         ];
         let switches = [("--no-python", self.no_python), ("--gzip", self.gzip), ("--force", *force)];
         let valued = valued.into_iter().filter_map(|(name, value)| Some([name.into(), value?])).flatten();

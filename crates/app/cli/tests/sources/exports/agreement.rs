@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::rows;
-use crate::support::{npuprof, reference};
+use crate::support::{files_under, npuprof, reference};
 
 const VIEWS: [&str; 8] =
     ["kernels", "api_calls", "markers", "collectives", "steps", "operators", "modules", "allocations"];
@@ -99,11 +99,6 @@ fn has_tied_pipes(kernel: &Value) -> bool {
     let mut ratios: Vec<_> = ratios.filter_map(|(_, ratio)| ratio.as_f64()).collect();
     ratios.sort_by(f64::total_cmp);
     matches!(ratios[..], [.., second, first] if first - second < 1e-3)
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
 
 /// Exports a copy of some raw data, and says where the answers from each kind of export differ from its own.

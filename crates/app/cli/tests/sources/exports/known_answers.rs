@@ -2,20 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::rows;
-use crate::support::{npuprof, read_csv, reference};
-
-fn case(name: &str) -> PathBuf {
-    reference("exports").join(name).join("input")
-}
+use crate::support::{exported_case, npuprof, read_csv};
 
 fn top(name: &str) -> Value {
-    npuprof("top DIR --json", &case(name)).exits(0).json()
+    npuprof("top DIR --json", &exported_case(name)).exits(0).json()
 }
 
 fn micros(nanos: &Value) -> f64 {
@@ -29,7 +24,7 @@ fn each_rank_of_the_cnn_has_187_kernels_and_4_collectives() {
         let count = |view| format!("(SELECT count(*) FROM {view} WHERE capture = c.capture) AS {view}");
         let query = format!("SELECT source, {}, {} FROM captures c", count("kernels"), count("collectives"));
         let expected = serde_json::json!({"source": source, "kernels": 187, "collectives": 4});
-        assert_eq!(rows(&case(name), &query), [expected.clone(), expected]);
+        assert_eq!(rows(&exported_case(name), &query), [expected.clone(), expected]);
         assert_eq!(micros(&top(name)["devices"][0]["computing_ns"]).round(), computing);
     }
 }
@@ -39,14 +34,14 @@ fn each_rank_of_the_cnn_has_187_kernels_and_4_collectives() {
 fn each_operators_device_time_is_that_of_the_vendors_table() {
     for name in ["cnn-text", "cnn-text-level0"] {
         let mut expected = BTreeMap::<String, f64>::new();
-        for row in read_csv(&case(name).join("rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/operator_details.csv")) {
+        for row in read_csv(&exported_case(name).join("rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/operator_details.csv")) {
             *expected.entry(row["Name"].clone()).or_default() +=
                 row["Device Total Duration(us)"].parse::<f64>().unwrap();
         }
         // The table has no row for a step.
         let query = "SELECT name, total(device_ns) AS whole, total(self_device_ns) AS own FROM operators \
             WHERE rank = 0 AND name NOT LIKE 'ProfilerStep#%' GROUP BY 1";
-        let found = rows(&case(name), query);
+        let found = rows(&exported_case(name), query);
         assert_eq!(found.len(), expected.len());
         let vendors = |row: &Value| expected[row["name"].as_str().unwrap()];
         let differing = found.iter().filter(|row| (micros(&row["whole"]) - vendors(row)).abs() > 0.05);
@@ -67,7 +62,7 @@ fn gpu_traces_give_the_times_of_tracelens() {
     assert_eq!(micros(&top("gpu-qwen")["time"]["computing_ns"]).round(), 31_903.0);
     assert_eq!(micros(&top("gpu-vllm")["time"]["computing_ns"]).round(), 156_008.0);
     let query = "SELECT count(*) AS calls, sum(device_ns) AS time FROM operators WHERE name = 'aten::mm'";
-    let products = &rows(&case("gpu-qwen"), query)[0];
+    let products = &rows(&exported_case("gpu-qwen"), query)[0];
     assert_eq!((&products["calls"], (micros(&products["time"]) * 10.0).round()), (&96.into(), 66_687.0));
 }
 
@@ -76,7 +71,7 @@ fn gpu_traces_give_the_times_of_tracelens() {
 fn a_cut_timeline_or_database_gives_what_it_has_and_exit_code_3() {
     let folder = TempDir::new().unwrap();
     let cut = |name: &str, file: &str, percent: usize| {
-        let bytes = fs::read(case(name).join("rank0_ascend_pt/ASCEND_PROFILER_OUTPUT").join(file)).unwrap();
+        let bytes = fs::read(exported_case(name).join("rank0_ascend_pt/ASCEND_PROFILER_OUTPUT").join(file)).unwrap();
         let path = folder.path().join(file);
         fs::write(&path, &bytes[..bytes.len() * percent / 100]).unwrap();
         npuprof("top DIR --json", &path).exits(3)

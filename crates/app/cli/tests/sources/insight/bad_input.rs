@@ -58,6 +58,27 @@ fn sql_only_reads_and_explains_its_errors() {
 }
 
 #[test]
+fn a_query_that_fails_among_its_rows_leaves_only_the_error_in_json_and_whole_rows_in_csv() {
+    let (dir, _) = simulate(&job(1));
+    let texts = |rows: u32, last: &str| {
+        format!(
+            "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < {rows})
+            SELECT i, iif(i < {rows}, printf('%.*c', 100000, 'x'), json('{last}')) AS text FROM n"
+        )
+    };
+    // 170 rows are more than is held in memory.
+    for count in [3, 170] {
+        let error = sql(dir.path(), &texts(count, "{"), "--json").exits(1).json()["error"].take();
+        assert_eq!(error["message"], "the query failed: malformed JSON");
+    }
+    let whole = rows(dir.path(), &texts(170, "7"));
+    assert_eq!((whole.len(), &whole[169]["text"]), (170, &"7".into()));
+    let table = sql(dir.path(), &texts(3, "{"), "--csv").exits(1);
+    assert_eq!(table.stdout, format!("i,text\n1,{0}\n2,{0}\n", "x".repeat(100_000)));
+    assert!(table.stderr.contains("malformed JSON"), "{}", table.stderr);
+}
+
+#[test]
 fn damage_is_warned_of_and_the_rest_is_used() {
     let (dir, ranks) = simulate(&job(2));
     fs::remove_dir_all(ranks[1].path.join("device_1")).unwrap();

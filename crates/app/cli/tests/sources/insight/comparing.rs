@@ -9,11 +9,7 @@ use npuprof_sim::{Job, SlowRank};
 use serde_json::Value;
 
 use super::{diff, job, list, number, play, simulate, top};
-use crate::support::{finish, npuprof, reference};
-
-fn stored(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
-}
+use crate::support::{finish, npuprof, reference, stored};
 
 /// The model of the reference capture `recorded-torch-2.7.1`, recorded by `torch.profiler` on a CPU.
 fn recorded_by_kineto() -> PathBuf {

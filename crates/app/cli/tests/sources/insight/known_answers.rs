@@ -1,23 +1,14 @@
 //! Attribution, rates, memory and counters agree with what other tools say of real profiles.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
 
 use super::{finding, list, number, rows, top};
-use crate::support::{npuprof, read_csv, reference};
+use crate::support::{captured_case, exported_case, npuprof, read_csv, reference};
 
 const MIB: f64 = 1_048_576.0;
-
-fn exported(case: &str) -> PathBuf {
-    reference("exports").join(case).join("input")
-}
-
-fn captured(case: &str) -> PathBuf {
-    reference("captures").join(case).join("capture")
-}
 
 fn real(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("no number: {value}"))
@@ -26,18 +17,18 @@ fn real(value: &Value) -> f64 {
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn megatron_has_the_known_rates_and_the_known_peak_of_memory() {
-    let answer = top(&exported("megatron-pp2-dp2"), "--rank 0");
+    let answer = top(&exported_case("megatron-pp2-dp2"), "--rank 0");
     let products = list(&answer["kernels"]).iter().find(|row| row["type"] == "MatMulV3").unwrap();
     assert_eq!(
         [(real(&products["tflops"]) * 10.0).round(), (real(&products["peak_share"]) * 100.0).round()],
         [1854.0, 69.0]
     );
     assert_eq!(finding(&answer, "low-utilisation"), None);
-    let answer = top(&exported("megatron-pp2-dp2"), "--rank 2");
+    let answer = top(&exported_case("megatron-pp2-dp2"), "--rank 2");
     let slow = &finding(&answer, "low-utilisation").unwrap()["facts"];
     assert_eq!((slow["input_shapes"].as_str(), real(&slow["tflops"]).round()), (Some("4096,151936;151936,1024"), 69.0));
 
-    let memory = npuprof("memory DIR --rank 2 --json", &exported("megatron-pp2-dp2")).exits(0).json();
+    let memory = npuprof("memory DIR --rank 2 --json", &exported_case("megatron-pp2-dp2")).exits(0).json();
     let (device, megabytes) = (&memory["devices"][0], |bytes: &Value| (real(bytes) / MIB).round());
     assert_eq!((megabytes(&device["peak_bytes"]), device["operator"].as_str()), (10_818.0, Some("aten::mul_")));
     assert!((megabytes(&device["peak_bytes"]) - megabytes(&device["untracked_bytes"]) - 6513.0).abs() <= 1.0);
@@ -51,7 +42,7 @@ fn megatron_has_the_known_rates_and_the_known_peak_of_memory() {
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn each_operator_has_the_device_time_that_the_vendor_gives_it() {
-    let rank = exported("cnn-text").join("rank0_ascend_pt");
+    let rank = exported_case("cnn-text").join("rank0_ascend_pt");
     let mut expected = BTreeMap::<String, [f64; 2]>::new();
     for row in read_csv(&rank.join("ASCEND_PROFILER_OUTPUT/operator_details.csv")) {
         let sums = expected.entry(row["Name"].clone()).or_default();
@@ -79,7 +70,7 @@ fn each_operator_has_the_device_time_that_the_vendor_gives_it() {
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn a_gpu_trace_has_the_operations_and_times_that_tracelens_reports() {
     let (answer, tables) =
-        (top(&exported("gpu-qwen"), "--by operator"), exported("gpu-qwen").with_file_name("expected"));
+        (top(&exported_case("gpu-qwen"), "--by operator"), exported_case("gpu-qwen").with_file_name("expected"));
     let ours = |name: &str| list(&answer["kernels"]).iter().find(|row| row["name"] == name);
     // That operator launches only a copy, which is no kernel.
     for row in read_csv(&tables.join("ops_summary.csv")).iter().filter(|row| row["name"] != "aten::_local_scalar_dense")
@@ -100,7 +91,7 @@ fn a_gpu_trace_has_the_operations_and_times_that_tracelens_reports() {
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn a_first_step_does_not_idle_while_the_device_finishes_unrecorded_work() {
-    let time = top(&exported("gpu-vllm"), "")["time"].take();
+    let time = top(&exported_case("gpu-vllm"), "")["time"].take();
     // TraceLens's whole time.
     assert!((number(&time["duration_ns"]) - 156_466_416).abs() < 1000, "{time}");
 }
@@ -108,7 +99,7 @@ fn a_first_step_does_not_idle_while_the_device_finishes_unrecorded_work() {
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn level_0_has_types_and_no_idle_time_without_a_cause() {
-    let answer = top(&captured("real-torch-qwen"), "");
+    let answer = top(&captured_case("real-torch-qwen"), "");
     assert_eq!((real(&finding(&answer, "conversions").unwrap()["facts"]["share"]) * 100.0).round(), 25.0);
     assert!(list(&answer["idle"]).iter().all(|row| row["cause"] != "unknown"));
     assert_eq!(
@@ -116,15 +107,15 @@ fn level_0_has_types_and_no_idle_time_without_a_cause() {
         answer["time"]["idle_ns"]
     );
     // Its products of 32 rows are bound by reading their weights, and its first convolution is slow to launch.
-    let cnn = top(&exported("cnn-text-level0"), "");
+    let cnn = top(&exported_case("cnn-text-level0"), "");
     assert_eq!((finding(&cnn, "low-utilisation"), cnn["gaps"][0]["kind"].as_str()), (None, Some("operator")));
-    assert!(npuprof("top DIR", &captured("real-torch-qwen")).stdout.lines().count() <= 60);
+    assert!(npuprof("top DIR", &captured_case("real-torch-qwen")).stdout.lines().count() <= 60);
 }
 
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn a_recording_of_the_cpu_alone_has_the_tree_of_its_model() {
-    let answer = top(&captured("recorded-torch-2.7.1"), "--by module");
+    let answer = top(&captured_case("recorded-torch-2.7.1"), "--by module");
     let paths: Vec<_> = list(&answer["modules"]).iter().map(|module| module["path"].as_str().unwrap()).collect();
     assert_eq!(paths.len(), 3 + 2 * 9);
     assert!(
@@ -137,7 +128,7 @@ fn a_recording_of_the_cpu_alone_has_the_tree_of_its_model() {
 #[test]
 #[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
 fn a_part_of_a_step_leaves_out_the_ranks_that_have_only_its_totals() {
-    let answer = top(&exported("megatron-pp2-dp2"), "--from 100ms --to 120ms");
+    let answer = top(&exported_case("megatron-pp2-dp2"), "--from 100ms --to 120ms");
     let times: Vec<_> =
         list(&answer["devices"]).iter().map(|one| [&one["rank"], &one["duration_ns"]].map(number)).collect();
     assert_eq!(times, [[0, 20_000_000], [2, 20_000_000]]);
@@ -148,7 +139,7 @@ fn a_part_of_a_step_leaves_out_the_ranks_that_have_only_its_totals() {
 fn runs_with_different_counters_merge_and_blocks_show_their_balance() {
     let names = |cases: &[&str]| {
         let ran = crate::support::finish(
-            crate::support::command().args(["top", "--json"]).args(cases.iter().map(|case| captured(case))),
+            crate::support::command().args(["top", "--json"]).args(cases.iter().map(|case| captured_case(case))),
         );
         let answer = ran.exits(0).json();
         let products = list(&answer["kernels"]).iter().find(|row| row["core"] == "AI_CORE").unwrap();
@@ -158,7 +149,7 @@ fn runs_with_different_counters_merge_and_blocks_show_their_balance() {
     let each = cases.map(|case| names(&[case]));
     assert!(each.windows(2).all(|pair| !pair[1].is_subset(&pair[0])));
     assert_eq!(names(&cases), each.into_iter().flatten().collect());
-    let vector = top(&exported("gemv-opprof"), "")["kernels"][0]["blocks"][1].take();
+    let vector = top(&exported_case("gemv-opprof"), "")["kernels"][0]["blocks"][1].take();
     assert_eq!(["blocks", "min_ns", "max_ns"].map(|key| number(&vector[key])), [40, 2774, 490_170]);
 }
 

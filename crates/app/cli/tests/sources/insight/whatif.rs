@@ -1,6 +1,6 @@
 //! `whatif` against a second run with the same change, and on real profiles.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use npuprof_sim::Slow::{Chip, Host, Kernel, Link, Loader};
 use npuprof_sim::{Fault, ParallelJob};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{faults, job, list, number, top};
-use crate::support::{finish, npuprof};
+use crate::support::{exported_case, finish, npuprof};
 
 fn simulate(job: &ParallelJob) -> TempDir {
     let dir = tempfile::tempdir().unwrap();
@@ -113,14 +113,11 @@ fn a_prediction_agrees_with_a_simulator_that_has_a_task_queue_and_markers() {
 }
 
 /// Both commands only read.
-fn export(case: &str) -> PathBuf {
-    Path::new(&std::env::var_os("NPUPROF_EXPORTS").expect("set NPUPROF_EXPORTS")).join(case).join("input")
-}
 
 #[test]
-#[ignore = "needs NPUPROF_EXPORTS"]
+#[ignore = "needs the reference exports"]
 fn the_last_stage_of_a_real_pipeline_is_too_heavy_by_its_vocabulary() {
-    let answer = top(&export("megatron-pp2-dp2"), "");
+    let answer = top(&exported_case("megatron-pp2-dp2"), "");
     let first = &answer["findings"][0];
     assert_eq!(
         json!([first["code"], first["ranks"], first["facts"]["dimension"]]),
@@ -133,18 +130,23 @@ fn the_last_stage_of_a_real_pipeline_is_too_heavy_by_its_vocabulary() {
 
 /// Two of eight ranks are profiled, and both wait 86 ms for rank 5.
 #[test]
-#[ignore = "needs NPUPROF_EXPORTS"]
+#[ignore = "needs the reference exports"]
 fn a_real_wait_for_a_rank_that_was_not_profiled_is_no_transfer() {
-    let answer = top(&export("cnn-text"), "");
+    let answer = top(&exported_case("cnn-text"), "");
     let (group, first) = (&answer["groups"][0], &answer["findings"][0]);
     assert!(group["size"] == 8 && (86_000_000..97_000_000).contains(&number(&group["wait_ns"])), "{group}");
     assert!(first["advice"].as_str().unwrap().starts_with("Profile all ranks"), "{first}");
 }
 
 #[test]
-#[ignore = "needs NPUPROF_EXPORTS"]
+#[ignore = "needs the reference exports"]
 fn a_replay_of_real_timelines_gives_their_steps() {
     for case in ["cnn-text", "cnn-db"] {
-        assert_near(&whatif(&export(case), "--scale chip=1")["after_ns"], mean_step(&export(case)), 1, case);
+        assert_near(
+            &whatif(&exported_case(case), "--scale chip=1")["after_ns"],
+            mean_step(&exported_case(case)),
+            1,
+            case,
+        );
     }
 }
