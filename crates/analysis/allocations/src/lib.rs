@@ -9,7 +9,7 @@ use std::path::Path;
 
 use npuprof_attribution::Attribution;
 use npuprof_base::Error;
-use npuprof_insight::{By, SCHEMA_VERSION, Scope, Selection};
+use npuprof_insight::{By, Choices, SCHEMA_VERSION, Scope, Selection};
 use npuprof_model::{Fact, Has, Interval, Nanos, Pool, Quantity, Step, Trace};
 use serde::Serialize;
 
@@ -27,6 +27,8 @@ pub struct Memory {
     /// What any of the ranks recorded.
     #[serde(skip)]
     pub has: Has,
+    #[serde(skip)]
+    choices: Choices,
 }
 
 #[derive(Debug, Serialize)]
@@ -62,7 +64,13 @@ pub struct DeviceMemory {
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { schema_version: SCHEMA_VERSION, by: By::Operator, devices: Vec::new(), has: Has::default() }
+        Self {
+            schema_version: SCHEMA_VERSION,
+            by: By::Operator,
+            devices: Vec::new(),
+            has: Has::default(),
+            choices: Choices::default(),
+        }
     }
 }
 
@@ -72,11 +80,12 @@ impl Memory {
         let attribution = Attribution::of(trace);
         let devices =
             selection.scopes(trace).iter().filter_map(|scope| DeviceMemory::of(scope, &attribution, by)).collect();
-        Self { by, devices, has: trace.has, ..Self::default() }
+        Self { by, devices, has: trace.has, choices: Choices::of(trace), ..Self::default() }
     }
 
     /// The order of merging does not matter.
     pub fn merge(&mut self, other: Self) {
+        self.choices.merge(other.choices);
         self.devices.extend(other.devices);
         self.devices.sort_by_key(|device| (device.rank, device.capture, device.device));
         (self.by, self.has) = (other.by, self.has.union(other.has));
@@ -86,9 +95,7 @@ impl Memory {
     pub fn check(&self, root: &Path) -> Result<(), Error> {
         match (self.devices.is_empty(), self.has.contains(Fact::Allocations)) {
             (false, _) => Ok(()),
-            (true, true) => {
-                Err(Error::input(root, "no record of memory is in the selection", "select more, or nothing"))
-            }
+            (true, true) => Err(Error::input(root, "no record of memory is in the selection", self.choices.list())),
             (true, false) => {
                 let option = self.has.how_to_record(Fact::Allocations);
                 let remedy =

@@ -44,12 +44,19 @@ fn with_clear_joined(mut line: Vec<OsString>) -> Vec<OsString> {
     line
 }
 
+/// A query may begin with a line of comment, which the parser of options would take for an option.
+fn unlike_an_option(arg: OsString) -> OsString {
+    let is_commented = arg.as_bytes().starts_with(b"--") && arg.as_bytes().contains(&b'\n');
+    if is_commented { [" ".into(), arg].join(OsStr::new("")) } else { arg }
+}
+
 pub fn recognize(args: Vec<OsString>, is_command: impl Fn(&str) -> bool) -> anyhow::Result<Spelling> {
     let first = args.first().map_or(Some("--help"), |word| word.to_str()).unwrap_or_default();
     if matches!(first, "-h" | "--help" | "-V" | "--version") || !first.starts_with('-') && is_command(first) {
         // What follows `--` is a program's own.
         let (own, rest) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
         let own = own.iter().map(|arg| renamed(arg, &[("-dir", "--collection-dir"), ("-reports", "--reports")]));
+        let own = own.map(|arg| if first == "sql" { unlike_an_option(arg) } else { arg });
         return Ok(Spelling::Command([with_clear_joined(own.collect()), rest.into()].concat()));
     }
     let (mut jobs, mut rest, mut words) = (Vec::new(), Vec::new(), args.iter());

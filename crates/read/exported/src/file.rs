@@ -6,13 +6,18 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
+const GZIP: &[u8] = &[0x1f, 0x8b];
 /// This much of a file tells what it is.
 const HEAD_BYTES: u64 = 32 << 10;
 
 /// The bytes of a stream, unpacked if they are gzipped.
 pub fn decompressed<'a>(mut stream: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
-    let is_gzip = stream.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+    let is_gzip = stream.fill_buf()?.starts_with(GZIP);
     Ok(if is_gzip { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) })
+}
+
+pub fn is_gzipped(path: &Path) -> bool {
+    File::open(path).and_then(read_head).is_ok_and(|head| head.starts_with(GZIP))
 }
 
 /// The bytes of a file, unpacked if they are gzipped.

@@ -7,7 +7,7 @@ use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
 
 use crate::archive::Unpacked;
-use crate::discovery::holds_exports;
+use crate::discovery::{ExportedFile, holds_exports};
 
 const WITH_EXPORTS_ONLY: &str = "this command needs raw data, and there are only exported files; \
     top, sql, report, view and export --format perfetto or parquet read those";
@@ -35,8 +35,13 @@ pub trait InputKind {
 
     /// The same, but it is an error if there are none.
     fn find(root: &Path) -> Result<Vec<PathBuf>, Error> {
-        if root.is_file() && Unpacked::is_archive(root) {
-            return Err(Error::input(root, "it is an archive, and this command reads folders", "unpack it first"));
+        if root.is_file() {
+            let (what, remedy) = match ExportedFile::recognise(root) {
+                _ if Unpacked::is_archive(root) => ("an archive", "unpack it first"),
+                Some(file) if file.role.is_main() => ("a file", WITH_EXPORTS_ONLY),
+                _ => ("a file", Self::HOW_TO_FIND),
+            };
+            return Err(Error::input(root, format!("it is {what}, and this command reads folders"), remedy));
         }
         let found = Self::search(root)?;
         if found.is_empty() {

@@ -28,10 +28,12 @@ fn has_table(database: &Connection, name: &str) -> rusqlite::Result<bool> {
     database.prepare("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?")?.exists([name])
 }
 
+/// A database with a dictionary of strings is the main one of a profile. npuprof gives `analysis.db` an empty one.
 pub fn is_one(path: &Path) -> bool {
     let has_any = |database: Connection| {
         let has = |name| has_table(&database, name).unwrap_or(false);
-        (has(STEPS) || has(TIMES)) && !has("STRING_IDS")
+        let has_strings = || database.prepare("SELECT 1 FROM STRING_IDS")?.exists([]);
+        (has(STEPS) || has(TIMES)) && !(has("STRING_IDS") && has_strings().unwrap_or(true))
     };
     open(path).is_ok_and(has_any)
 }

@@ -1,3 +1,5 @@
+//! Each kind of table, from its text to a trace.
+
 use std::path::Path;
 
 use npuprof_base::Health;
@@ -109,6 +111,19 @@ fn a_table_that_a_spreadsheet_saved_gives_the_same() {
     for (place, variant) in variants.iter().enumerate() {
         assert_eq!(facts(&read(&[variant])), expected, "variant {place}");
     }
+}
+
+#[test]
+fn thousands_may_be_set_apart_where_that_is_not_ambiguous() {
+    let durations = |rows: &str| {
+        let trace = read(&[&format!("Name;Start Time(us);Duration(us)\n{rows}")]);
+        let kernels = trace.devices[0].kernels.iter();
+        (Vec::from_iter(kernels.map(|kernel| kernel.span.duration())), trace.health.report().status)
+    };
+    for rows in ["a;1;2,209.224\nb;9000;6.24\n", "a;1;2.209,224\nb;9000;6,24\n", "a;1;2\u{a0}209,224\nb;9000;6,24\n"] {
+        assert_eq!(durations(rows), (vec![2_209_224, 6240], Status::Complete), "{rows}");
+    }
+    assert_eq!(durations("a;1;2,209\nb;9000;6.24\n"), (vec![6240], Status::Partial));
 }
 
 #[test]

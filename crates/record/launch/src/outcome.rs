@@ -1,3 +1,5 @@
+//! What came of a collection.
+
 use std::path::PathBuf;
 
 use crate::error::{say, warn};

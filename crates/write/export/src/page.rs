@@ -127,7 +127,8 @@ fn split_stamp(text: &str) -> Option<(u32, Stamp)> {
 
 /// A relative path holds when both are moved together, and tells the page's readers little about the machine.
 fn path_from(folder: &Path, target: &Path) -> String {
-    let target = target.canonicalize().unwrap_or_else(|_| target.into());
+    // A profile in an archive has no path of its own, so the archive stands for it.
+    let target = target.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_else(|| target.into());
     let common = folder.iter().zip(&target).take_while(|(one, other)| one == other).count();
     let up = folder.iter().skip(common).map(|_| "..".as_ref());
     up.chain(target.iter().skip(common)).collect::<PathBuf>().to_string_lossy().into_owned()

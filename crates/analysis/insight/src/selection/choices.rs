@@ -71,6 +71,11 @@ impl Choices {
             let remedy = "`npuprof check` says why; `sql` still has its calls, operators and markers, and `top --by module` its modules";
             return Error::input(root, "it has no kernels or collectives", remedy);
         }
+        Error::input(root, "no kernel or collective is in the selection", self.list())
+    }
+
+    /// What there is to select, as the remedy of an error.
+    pub fn list(&self) -> String {
         let numbers = |ids: &BTreeSet<u32>| ranges(ids.iter().copied());
         let lists = [
             ("steps", numbers(&self.steps)),
@@ -84,6 +89,6 @@ impl Choices {
         for (what, list) in lists {
             write!(remedy, "\n    {what}: {}", if list.is_empty() { "none" } else { &list }).ok();
         }
-        Error::input(root, "no kernel or collective is in the selection", remedy)
+        remedy
     }
 }

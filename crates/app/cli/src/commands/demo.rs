@@ -29,7 +29,7 @@ const BYTES_PER_KERNEL: u64 = 3000;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The folder that gets the capture. An earlier demo with the same seed is replaced
+    /// The folder that gets the capture. An earlier demo with the same seed is replaced, but a scenario needs it empty
     #[arg(value_name = "DIR")]
     dir: PathBuf,
     /// Kernels on each rank

@@ -19,6 +19,7 @@ Examples:
 /// Say what holds device memory at its peak, what is reserved but unused, and what grows from step to step
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("stream", |option| option.hide(true)), mut_arg("kernel", |option| option.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     input: PathArgs,

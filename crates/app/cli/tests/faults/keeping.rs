@@ -171,6 +171,21 @@ fn a_copy_that_is_finished_or_repaired_replaces_the_outputs_of_the_broken_one() 
 }
 
 #[test]
+fn the_report_of_an_archive_is_replaced_while_the_archive_is_there() {
+    let folder = TempDir::new().unwrap();
+    let root = folder.path();
+    small_profile(&root.join("other"), 1);
+    for (page, is_removed) in [("a.html", false), ("b.html", true)] {
+        fs::copy(crate::support::stored("bundle-1.tar.gz"), root.join("job.tar.gz")).unwrap();
+        npuprof(&format!("report DIR/job.tar.gz -o DIR/{page}"), root).exits(0);
+        if is_removed {
+            fs::remove_file(root.join("job.tar.gz")).unwrap();
+        }
+        npuprof(&format!("report DIR/other -o DIR/{page}"), root).exits(is_removed.into());
+    }
+}
+
+#[test]
 fn a_report_replaces_only_one_whose_input_is_still_there() {
     let folder = TempDir::new().unwrap();
     let root = folder.path();

@@ -90,7 +90,7 @@ impl ExportedFile {
                 Some(Self { role: Role::Kineto, rank: npuprof_timeline::stated_rank(path), ..file })
             }
             Ok(Some(_)) => Some(Self { role: Role::Timeline, start: first_time(&head), ..file }),
-            _ => file.is_expected_to_be_read(&head).then(|| Self { fault: refusal::what_is(&head).0, ..file }),
+            _ => file.is_expected_to_be_read(&head).then(|| Self { fault: refusal::what_is(path, &head).0, ..file }),
         }
     }
 
@@ -99,6 +99,8 @@ impl ExportedFile {
         let is_json = || head.first() == Some(&b'{') && head.trim_ascii_end().ends_with(b"}");
         match self.name.word.filter(|_| self.name.is_vendors()) {
             Some("step_trace_time" | "operator_memory" | "memory_record") => true,
+            // Some releases give these names to tables of other kinds.
+            Some("step_trace" | "npu_mem") => head.is_empty(),
             // A run without collectives leaves these as objects with nothing in them.
             Some("communication" | "communication_matrix") => !is_json() && !head.starts_with(b"SQLite"),
             _ => self.name.is_main(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use npuprof_base::Error;
-use npuprof_exported::file::{head_of, without_mark};
+use npuprof_exported::file::{head_of, is_gzipped, without_mark};
 
 use super::names::name_of;
 
@@ -11,6 +11,7 @@ const WHAT_WORKS: &str = "give kernel_details.csv, op_summary*.csv, trace_view.j
     database, a trace of torch.profiler, or a folder or archive with such files or with raw data";
 pub const FOLDERS_THAT_WORK: &str = "give a PROF_* or *_ascend_pt folder, exported files such as kernel_details.csv \
     or trace_view.json, or any folder or archive above some";
+const SQLITE: &[u8] = b"SQLite format 3";
 const UNPACK: &str = "unpack it, or pack it as .zip, .tar, .tar.gz or .tar.zst";
 const SAVE_AS_CSV: &str = "save the table as CSV in UTF-8, or give the file as it was exported";
 
@@ -29,16 +30,24 @@ const SIGNATURES: [(&[u8], &str, &str); 11] = [
     (b"version https://git-lfs", "it is a Git LFS pointer, not the file itself", "fetch the file with `git lfs pull`"),
 ];
 
-/// The cause and the remedy for a file that begins with `head`.
-pub fn what_is(head: &[u8]) -> (String, &'static str) {
+/// The cause and the remedy for a file that begins with `head` once it is unpacked.
+pub fn what_is(path: &Path, head: &[u8]) -> (String, &'static str) {
     if let Some((_, cause, remedy)) = SIGNATURES.into_iter().find(|(signature, ..)| head.starts_with(signature)) {
         return (cause.into(), remedy);
     }
+    if head.starts_with(SQLITE) && is_gzipped(path) {
+        return ("it is a gzipped database, and a database is only read unpacked".into(), "unpack it with gunzip");
+    }
     let text = String::from_utf8_lossy(without_mark(head));
     let first_line = text.trim().lines().next().unwrap_or_default();
+    if first_line.to_ascii_lowercase().contains("host self duration") {
+        let cause =
+            "it is an operator_details.csv, which says neither when an operator ran nor which kernels it launched";
+        return (cause.into(), "give the run's trace_view.json, database or raw data, which have its operators");
+    }
     let cause = match first_line.chars().next() {
         None => "it is empty".into(),
-        _ if head.starts_with(b"SQLite format 3") => {
+        _ if head.starts_with(SQLITE) => {
             "it is an SQLite database without the tables of a profile, or a damaged one".into()
         }
         _ if text.contains('\0') => "it is a binary file of another kind".into(),
@@ -66,7 +75,7 @@ pub fn of_file(path: &Path) -> Error {
     }
     match head_of(path) {
         Ok(head) => {
-            let (cause, remedy) = what_is(&head);
+            let (cause, remedy) = what_is(path, &head);
             Error::input(path, cause, remedy)
         }
         Err(cause) => Error::Read { path: path.into(), cause },

@@ -1,3 +1,5 @@
+//! Finding and loading, on small folders and archives.
+
 mod known_answers;
 
 use std::fs;
@@ -175,6 +177,14 @@ fn a_rank_that_cannot_be_read_is_an_input_that_fails() {
 }
 
 #[test]
+fn an_empty_table_beside_the_kernels_is_a_loss() {
+    for name in ["step_trace_20260101000000.csv", "npu_mem_20260101000000.csv", "step_trace_time.csv"] {
+        let root = folder_with(&[("op_summary_20260101000000.csv", kernels(2, 0).as_bytes()), (name, b"")]);
+        assert_eq!(found(&root, ""), [" rank 0 job 0: 2 kernels, not whole"], "{name}");
+    }
+}
+
+#[test]
 fn every_kind_of_archive_gives_its_profiles_and_leaves_nothing_behind() {
     let table = kernels(3, 0);
     let files = [
@@ -231,7 +241,13 @@ fn an_archive_that_escapes_or_is_too_large_is_refused_and_a_cut_one_is_not_whole
 
 #[test]
 fn a_file_of_another_kind_is_named_for_what_it_is() {
-    let cases: [(&str, &[u8], &str); 6] = [
+    let cases: [(&str, &[u8], &str); 8] = [
+        (
+            "operator_details.csv",
+            b"Name,Input Shapes,Call Stack,Host Self Duration(us)\n",
+            "give the run's trace_view.json",
+        ),
+        ("msprof_20260101000000.db.gz", &gzipped(b"SQLite format 3\0"), "unpack it with gunzip"),
         ("kernel_details.csv", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         ("kernels.xlsx", &zipped(&[("[Content_Types].xml", b"")]), "Excel workbook"),
         ("op_statistic.csv", b"OP Type,Count\n", "it begins with `OP Type,Count`"),
@@ -249,5 +265,7 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
 #[test]
 fn a_command_that_needs_raw_data_says_which_commands_read_exports() {
     let root = folder_with(&[("kernel_details.csv", kernels(1, 0).as_bytes())]);
-    assert!(Captures::find(root.path()).unwrap_err().to_string().contains("there are only exported files; top, sql"));
+    for path in [root.path(), &root.path().join("kernel_details.csv")] {
+        assert!(Captures::find(path).unwrap_err().to_string().contains("there are only exported files; top, sql"));
+    }
 }

@@ -3,6 +3,7 @@
 use csv::{ByteRecord, ReaderBuilder};
 use npuprof_exported::file::without_mark;
 
+use super::grouping::last_mark;
 use super::{Row, without_padding};
 use crate::TableKind;
 
@@ -91,7 +92,7 @@ impl Header {
         kinds.into_iter().find(|&(_, fits)| fits).map(|(kind, _)| kind)
     }
 
-    /// Whether some column of measurements has commas within its numbers, and never a point.
+    /// Whether some column of measurements has a comma as the last mark in its numbers, and never a point.
     fn shows_decimal_commas(&self, rows: &[u8]) -> bool {
         if self.separator == b',' {
             return false;
@@ -101,8 +102,9 @@ impl Header {
             |&place: &usize| !self.keys[place].ends_with("shapes") && !self.keys[place].ends_with("cycles");
         (0..self.keys.len()).filter(is_measured).any(|place| {
             let cells = || records.iter().filter_map(|record| record.get(place));
-            let is_number = |cell: &[u8]| cell.trim_ascii().iter().all(|byte| b"0123456789,E+-".contains(byte));
-            cells().any(|cell| cell.contains(&b',') && is_number(cell)) && !cells().any(|cell| cell.contains(&b'.'))
+            let is_number = |cell: &[u8]| cell.trim_ascii().iter().all(|byte| b"0123456789,.E+-".contains(byte));
+            cells().any(|cell| last_mark(cell) == Some(b',') && is_number(cell))
+                && cells().all(|cell| last_mark(cell) != Some(b'.'))
         })
     }
 

@@ -1,5 +1,6 @@
 //! Streams the rows of a CSV file through all threads, in pieces that end between rows.
 
+mod grouping;
 mod header;
 mod row;
 

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use csv::ByteRecord;
 use npuprof_base::{Nanos, Text, parse_decimal};
 
+use super::grouping::ungrouped;
 use super::{Column, Header};
 
 /// What is wrong with a row.
@@ -53,7 +54,12 @@ impl<'a> Row<'a> {
             let plain: Vec<_> = unquoted.map(|&byte| if is_comma(byte) { b'.' } else { byte }).collect();
             parse(plain.trim_ascii(), column.scale)
         };
-        parse(cell, column.scale).or_else(respelled).map(Some).ok_or_else(|| self.complaint(column))
+        let without_groups = || parse(ungrouped(str::from_utf8(cell).ok()?)?.as_bytes(), column.scale);
+        parse(cell, column.scale)
+            .or_else(respelled)
+            .or_else(without_groups)
+            .map(Some)
+            .ok_or_else(|| self.complaint(column))
     }
 
     #[cold]

@@ -102,8 +102,9 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
+/// As in events, it may be quoted or have a point.
 fn number(value: &Value) -> Option<u32> {
-    value.as_u64()?.try_into().ok()
+    crate::event::integer(value.to_string().trim_matches('"').as_bytes())?.try_into().ok()
 }
 
 fn group(config: &Value) -> Option<ParallelGroup> {

@@ -1,7 +1,7 @@
 //! Raw data, its text export and its database give the same answers, as far as each holds the facts.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 

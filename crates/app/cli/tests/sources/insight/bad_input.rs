@@ -54,6 +54,7 @@ fn sql_only_reads_and_explains_its_errors() {
     let wrong = sql(dir.path(), "SELECT dur FROM steps", "").exits(2).stderr;
     assert!(wrong.contains("no such column: dur") && wrong.contains("steps: rank, device, step"), "{wrong}");
     assert_eq!(rows(dir.path(), "SELECT 1 AS a, 2 AS a;")[0].to_string(), r#"{"a":1,"a_2":2}"#);
+    assert_eq!(rows(dir.path(), "-- A saved query\nSELECT 1 AS a")[0]["a"], 1);
     assert_eq!(sql(dir.path(), "SELECT * FROM collectives", "--json").exits(0).stdout, "[]\n");
 }
 
