@@ -24,5 +24,5 @@ pub use selection::{Choices, Scope, Selection};
 pub use summary::{By, Question, Summary};
 pub use top::Top;
 
-/// Of the JSON that `top` and `diff` print. Keys may be added within a version.
+/// The version of the JSON that `top` and `diff` print. Keys may be added within a version.
 pub const SCHEMA_VERSION: u32 = 1;

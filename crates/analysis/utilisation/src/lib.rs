@@ -19,7 +19,7 @@ const FLOPS_DOMAIN: &str = "mfu_flops";
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Work {
     pub flops: Option<u64>,
-    /// Of its inputs and outputs, each counted once.
+    /// The size of its inputs and outputs, each counted once.
     pub bytes: Option<u64>,
     /// The cube's peak for its data type, as a multiple of that for FP16.
     peak_factor: Option<u8>,

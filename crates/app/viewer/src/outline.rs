@@ -29,7 +29,7 @@ impl Outline {
         Self { tracks, start: frame.origin(trace), frame, bytes }
     }
 
-    /// Of its first kernel or collective, or else of its first event.
+    /// The start of its first kernel or collective, or else of its first event.
     fn first_work(&self) -> Option<Nanos> {
         let tracks = self.tracks.all.iter().filter(|track| track.kind != npuprof_tracks::TrackKind::Steps);
         let starts = tracks.filter_map(|track| Some(track.lanes.first()?.events().first()?.span.start));

@@ -61,7 +61,7 @@ pub(crate) fn answer(job: &Job, question: Question) -> Result<Window, Refusal> {
 
 enum Packing {
     Fits(Vec<RankWindow>),
-    /// So many lanes took all the room.
+    /// The answer reached its size limit after this many lanes.
     FullAfter(usize),
 }
 

@@ -45,7 +45,7 @@ const OF_HOST: [Sampled; 4] = [
     sampled("HOST_NETWORK_USAGE", "usage", "Network (%)", 1.0),
 ];
 
-/// Of a chip with several dies, it is the first one's.
+/// Adds the cores' clock. A chip with several dies is given that of the first.
 pub fn add_frequency(export: &Export, trace: &mut Trace) {
     export.database.scan(
         "AICORE_FREQ",

@@ -90,7 +90,7 @@ type LinkKey<'a> = (&'a str, u32, u32, &'static str);
 pub struct Links<'a> {
     strings: &'a Strings,
     traffic: BTreeMap<LinkKey<'a>, (u64, Nanos)>,
-    /// Those of the current collective.
+    /// The moves of the collective that is being described.
     moves: Vec<Move>,
 }
 

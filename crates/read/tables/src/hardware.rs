@@ -14,7 +14,7 @@ pub const PLAUSIBLE_MHZ: std::ops::Range<f64> = 500.0..3000.0;
 /// Most kernels fill the chip. So many different ones with the same, greatest number of blocks tell its cores.
 const LEAST_WITNESSES: usize = 3;
 
-/// Of the chips with vector cores beside their cube cores, the smallest has this many. Fewer blocks filled none.
+/// The fewest cube cores of any chip that also has vector cores. A kernel with fewer blocks cannot have filled one.
 const FEWEST_PAIRED_CORES: u32 = 20;
 
 struct Measure {

@@ -14,7 +14,7 @@ pub const LONGEST_PART: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Block {
-    /// Of its first byte in the file, after decompression.
+    /// The offset of its first byte in the file, after decompression.
     pub offset: u64,
     pub text: Vec<u8>,
 }

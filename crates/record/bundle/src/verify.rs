@@ -15,7 +15,7 @@ const MAX_MANIFEST_BYTES: u64 = 256 << 20;
 
 pub struct Verdict {
     pub files: Vec<FileEntry>,
-    /// Those of the steps that were run for it.
+    /// The command line of each step that was run to make the bundle.
     pub commands: Vec<Vec<String>>,
     pub problems: Vec<String>,
 }

@@ -21,7 +21,7 @@ pub(crate) struct MemoryUse {
     name: String,
     axis: Interval,
     curves: Vec<Thinned>,
-    /// That of `npuprof memory`, or else that of the first curve.
+    /// The peak that `npuprof memory` gives, or else that of the first curve.
     peak: Point,
     /// For each grouping, names with their bytes.
     holders: Vec<(&'static str, Vec<(String, u64)>)>,

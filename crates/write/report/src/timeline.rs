@@ -26,7 +26,7 @@ pub fn label_of(id: &TraceId) -> String {
 
 /// What the page needs of a rank beside its tracks.
 pub struct Frame {
-    /// Of all that is drawn.
+    /// From the start to the end of all that is drawn.
     pub extent: Option<Interval>,
     /// Each with its device's place.
     holes: Vec<(usize, Interval)>,

@@ -18,7 +18,7 @@ use self::peers::Peers;
 pub(crate) use self::work::is_expert_kernel;
 use crate::{JobGraph, Scale, Target, Whom};
 
-/// Each takes two replays, so further suspects of one cause are put together.
+/// The most suspects of one cause to judge singly. Each takes two replays, so the others are judged together.
 const MOST_OF_A_CAUSE: usize = 3;
 /// Suspects whose ratios are within this factor of each other have one cause.
 const ALIKE: f64 = 1.12;

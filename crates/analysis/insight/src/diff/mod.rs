@@ -55,7 +55,7 @@ pub struct Diff {
     pub noise: Option<f64>,
     pub gate: Option<Gate>,
     pub by: Aspect,
-    /// Those of the later run that the earlier lacks, or has with under half the time.
+    /// The later run's findings that the earlier lacks, or has with under half the time.
     pub findings: Vec<StatedFinding>,
     /// The groups of `by`, the greatest effect first.
     pub kernels: Vec<Change>,

@@ -50,7 +50,7 @@ pub(super) struct Pairing<'a> {
 }
 
 impl Pairing<'_> {
-    /// Of the groups that have the same site.
+    /// Pairs the groups that have the same site.
     pub fn by_site(&self, through: Through, site: impl Fn(&Group) -> Option<String>) -> Vec<Swap> {
         let mut sites = BTreeMap::<String, Vec<usize>>::new();
         for (place, group) in self.groups.iter().enumerate() {
@@ -64,7 +64,7 @@ impl Pairing<'_> {
         sites.into_iter().filter_map(swap).collect()
     }
 
-    /// Of the groups whose first launch follows that of the same unchanged group. Those `taken` have a partner.
+    /// Pairs the groups that are first launched after the same unchanged group. Taken ones already have a partner.
     pub fn by_position(&self, is_taken: impl Fn(&Group) -> bool) -> Vec<Swap> {
         let mut positions = BTreeMap::<Option<usize>, [Vec<usize>; 2]>::new();
         for side in [0, 1] {

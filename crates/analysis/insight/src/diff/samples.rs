@@ -62,7 +62,7 @@ impl Aspect {
         matches!(self, Self::Type | Self::Name | Self::Shape)
     }
 
-    /// What of a kernel's key tells its groups apart.
+    /// Keeps the parts of a kernel's key that this aspect groups by.
     pub(super) fn reduce(self, key: &Key) -> Key {
         let name = key.name.clone().filter(|_| self == Self::Name);
         Key { name, input_shapes: key.input_shapes.clone().filter(|_| self == Self::Shape), ..key.clone() }

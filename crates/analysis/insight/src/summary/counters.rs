@@ -22,7 +22,7 @@ pub struct CounterSums {
 }
 
 impl CounterSums {
-    /// Of the kernels at some places, which are in order.
+    /// Sums the counters of the kernels at some places, which are in order.
     pub(super) fn of(counters: &Counters, strings: &Strings, places: &[u32]) -> Self {
         let mut found = Self::default();
         // The answer must not depend on whether the trace was read with more.

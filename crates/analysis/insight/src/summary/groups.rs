@@ -18,7 +18,7 @@ const KERNELS_PER_CHUNK: usize = 1 << 15;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Group {
     pub key: Key,
-    /// That of its first input, if it has a count of operations. Only rates of one data type can be compared.
+    /// The data type of its first input, if its operations are counted. Only rates of one data type can be compared.
     pub data_type: Option<String>,
     pub durations: Durations,
     pub pipes: Pipes,

@@ -14,7 +14,7 @@ pub struct ModuleTime {
     pub path: String,
     pub calls: u64,
     pub kernels: u64,
-    /// Of its kernels, forward and backward.
+    /// The time of its kernels, forward and backward.
     pub device_ns: Nanos,
     /// The part of `device_ns` that backward operators launched.
     pub backward_ns: Nanos,

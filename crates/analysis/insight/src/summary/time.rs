@@ -16,7 +16,7 @@ pub struct StepTime {
     pub phase: StepPhase,
     pub tokens: Option<u64>,
     pub layers: Option<u32>,
-    /// Of the kernels that have a count of operations.
+    /// The floating-point operations of the kernels for which they are known.
     pub flops: Option<u64>,
     /// The idle time between the step before and this one, which lies in neither. `None` for the first.
     pub gap_ns: Option<Nanos>,
@@ -25,7 +25,7 @@ pub struct StepTime {
 pub(super) struct SelectedTime {
     whole: Intervals,
     pub setup: Intervals,
-    /// Of the selected work.
+    /// When the selected work kept the device busy.
     activity: Activity,
     /// When no stream, selected or not, had work.
     pub idle: Intervals,

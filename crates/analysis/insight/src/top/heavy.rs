@@ -15,7 +15,7 @@ pub struct Heavy {
     pub key: Key,
     pub count: u64,
     pub total_ns: Nanos,
-    /// Of the time of all kernels, or of all collectives.
+    /// Its share of the time of all kernels, or of all collectives.
     pub share: f64,
     pub mean_ns: Nanos,
     pub min_ns: Nanos,

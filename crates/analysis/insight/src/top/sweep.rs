@@ -68,7 +68,7 @@ pub(super) fn follow_order(variants: &mut [Variant], given: &[&Path]) {
 
 const PERCENTILES: [u64; 3] = [10, 50, 90];
 
-/// Of the phase with the most steps.
+/// The number of steps and their percentiles, in the phase with the most steps.
 fn of_steps(workers: &[&Worker]) -> (u64, [Nanos; 3]) {
     let mut phases = BTreeMap::<_, Vec<_>>::new();
     workers

@@ -42,7 +42,7 @@ pub struct PcieSample {
     /// The bandwidth of posted requests, non-posted requests and completions.
     pub sent: [Gauge; 3],
     pub received: [Gauge; 3],
-    /// Of the non-posted requests that were sent.
+    /// The latency of the non-posted requests that were sent.
     pub latency: Gauge,
     is_measured: bool,
 }

@@ -32,7 +32,7 @@ impl Record for Raw {}
 #[derive(Clone, Copy, Debug)]
 pub struct DdrSample {
     pub time: Nanos,
-    /// Of reading and writing, in MB/s.
+    /// The rates of reading and writing, in MB/s.
     pub rates: [f64; 2],
 }
 

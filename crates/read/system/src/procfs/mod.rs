@@ -78,7 +78,7 @@ pub struct Stat {
     pub id: u32,
     pub user: u64,
     pub system: u64,
-    /// Of the children that it has waited for.
+    /// The CPU time of the children that it has waited for.
     pub children: u64,
     /// Where it ran last.
     pub cpu: Option<u32>,

@@ -28,7 +28,7 @@ pub struct SystemCpu {
     pub io_wait: u64,
     pub interrupts: u64,
     pub soft_interrupts: u64,
-    /// Of these and the other states.
+    /// The sum of these and the other states.
     pub total: u64,
 }
 

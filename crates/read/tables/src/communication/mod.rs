@@ -104,7 +104,7 @@ impl Reported {
     }
 }
 
-/// Of a device that has only collectives, nothing tells whether it computed or was idle between them.
+/// Marks the time of a device that has only collectives as unknown: between them it may have computed or been idle.
 pub fn mark_unknown_time(trace: &mut Trace) {
     let has_only_collectives =
         |device: &&mut Device| device.kernels.is_empty() && device.tasks.is_empty() && device.steps.is_empty();

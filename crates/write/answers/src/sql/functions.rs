@@ -103,7 +103,7 @@ fn percentile(values: &mut [f64], percent: f64) -> Option<f64> {
     Some(below + (above - below) * place.fract())
 }
 
-/// That of a sample.
+/// The sample standard deviation, which divides by one less than the count.
 fn standard_deviation(values: &mut [f64], _: f64) -> Option<f64> {
     let (count, mean) = (values.len() as f64, values.iter().sum::<f64>() / values.len() as f64);
     (count > 1.0).then(|| (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())

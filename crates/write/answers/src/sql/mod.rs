@@ -1,18 +1,20 @@
 //! One read-only query over the views of many ranks.
 
 mod functions;
+mod insert;
 mod quotes;
 
 use std::io;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use npuprof_model::{Needs, Trace};
-use npuprof_sink::{Rows, Strings, Table, Value};
+use npuprof_sink::Value;
+use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use rusqlite::types::{ToSqlOutput, ValueRef};
-use rusqlite::{Connection, Statement};
+use rusqlite::types::ValueRef;
 use serde_json::Value as Json;
 
+use self::insert::insert;
 use crate::text::Records;
 use crate::views::{VIEWS, View};
 
@@ -60,8 +62,19 @@ impl Database {
         Ok(database)
     }
 
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The connection, through which nothing can be changed from now on.
+    fn read_only(&self) -> Result<MutexGuard<'_, Connection>, SqlError> {
+        let connection = self.connection();
+        connection.execute_batch("PRAGMA query_only = ON").map_err(SqlError::Run)?;
+        Ok(connection)
+    }
+
     fn check(&self) -> Result<(), SqlError> {
-        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let connection = self.connection();
         let only_reads = "give one SELECT statement; `npuprof sql` changes nothing".into();
         match connection.prepare(&self.query) {
             Ok(statement) if statement.readonly() && statement.column_count() > 0 => Ok(()),
@@ -97,7 +110,7 @@ impl Database {
 
     pub fn add(&self, trace: &Trace) -> Result<(), SqlError> {
         let tables: Vec<_> = self.views().map(|view| view.table(trace)).collect();
-        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connection = self.connection();
         let mut fill = || {
             let transaction = connection.transaction()?;
             for table in &tables {
@@ -110,14 +123,13 @@ impl Database {
 
     /// A function that stops the running query, from any thread.
     pub fn interrupter(&self) -> impl Fn() + Send + use<> {
-        let handle = self.connection.lock().unwrap_or_else(PoisonError::into_inner).get_interrupt_handle();
+        let handle = self.connection().get_interrupt_handle();
         move || handle.interrupt()
     }
 
     /// Runs the query for at most `most` rows, and gives the columns' names and the rows. `text` may shorten a text.
     pub fn first_rows(self, most: usize, text: fn(&str) -> String) -> Result<(Vec<String>, Vec<Vec<Json>>), SqlError> {
-        let connection = self.connection.into_inner().unwrap_or_else(PoisonError::into_inner);
-        connection.execute_batch("PRAGMA query_only = ON").map_err(SqlError::Run)?;
+        let connection = self.read_only()?;
         let mut statement = connection.prepare(&self.query).map_err(SqlError::Run)?;
         let columns: Vec<_> = statement.column_names().into_iter().map(String::from).collect();
         let cell = |value: ValueRef| match value {
@@ -134,8 +146,7 @@ impl Database {
 
     /// Runs the query.
     pub fn answer(self, mut records: Records) -> Result<(), SqlError> {
-        let connection = self.connection.into_inner().unwrap_or_else(PoisonError::into_inner);
-        connection.execute_batch("PRAGMA query_only = ON").map_err(SqlError::Run)?;
+        let connection = self.read_only()?;
         let mut statement = connection.prepare(&self.query).map_err(SqlError::Run)?;
         let columns = statement.column_count();
         records.begin(&statement.column_names())?;
@@ -154,53 +165,5 @@ impl Database {
             records.end_row()?;
         }
         Ok(records.finish()?)
-    }
-}
-
-fn insert(connection: &Connection, table: &Table, strings: &Strings, rowid: i64) -> rusqlite::Result<()> {
-    let names: String = table.columns.iter().map(|column| format!(", {}", column.name)).collect();
-    let sql = format!("INSERT INTO {} (rowid{names}) VALUES (?{})", table.name, ", ?".repeat(table.columns.len()));
-    let mut inserter = Inserter { statement: connection.prepare(&sql)?, strings, rowid, bound: 0, error: None };
-    for part in &table.parts {
-        for item in 0..part.items {
-            (part.emit)(item, &mut inserter);
-            inserter.error.take().map_or(Ok(()), Err)?;
-        }
-    }
-    Ok(())
-}
-
-struct Inserter<'a> {
-    statement: Statement<'a>,
-    strings: &'a Strings,
-    rowid: i64,
-    /// The cells of the open row so far.
-    bound: usize,
-    error: Option<rusqlite::Error>,
-}
-
-impl Rows for Inserter<'_> {
-    fn cells(&mut self, cells: &[Value]) {
-        for cell in cells {
-            let value = match *cell {
-                Value::Int(number) => ValueRef::Integer(number),
-                Value::Real(number) => ValueRef::Real(number),
-                Value::Sym(sym) => self.strings[sym].into(),
-                Value::Text(text) | Value::Word(text) => text.into(),
-                _ => ValueRef::Null,
-            };
-            self.bound += 1;
-            if let Err(error) = self.statement.raw_bind_parameter(1 + self.bound, ToSqlOutput::Borrowed(value)) {
-                self.error = Some(error);
-            }
-        }
-    }
-
-    fn end_row(&mut self) {
-        (self.rowid, self.bound) = (self.rowid + 1, 0);
-        if let Err(error) = self.statement.raw_bind_parameter(1, self.rowid).and_then(|()| self.statement.raw_execute())
-        {
-            self.error = Some(error);
-        }
     }
 }

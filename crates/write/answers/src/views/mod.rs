@@ -54,7 +54,7 @@ impl View {
     }
 }
 
-/// One that no column could hold comes from a damaged record.
+/// Null for a number that SQLite cannot hold, which only a damaged record gives.
 fn integer(number: impl TryInto<i64>) -> Option<i64> {
     number.try_into().ok()
 }

@@ -6,10 +6,10 @@ use npuprof_system::numbers;
 
 use super::IterationTimes;
 
-/// Of a data-parallel job's communication, the most that should be exposed, and the most that should be gaps.
+/// The largest shares of a data-parallel job's communication that should be exposed, and that should be gaps.
 const MAX_EXPOSED_GRADIENTS: f64 = 0.4;
 const MAX_GAPS: f64 = 0.3;
-/// Of the time in which a rank computes or waits for communication, the most that it should wait.
+/// The largest share of its time in computing and exposed communication that a rank should spend in the latter.
 const MAX_WAITING: f64 = 0.1;
 /// How far a stage's time may be from the mean.
 const MAX_IMBALANCE: f64 = 0.2;

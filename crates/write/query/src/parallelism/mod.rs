@@ -59,7 +59,7 @@ pub fn times(job: &QueryJob, question: &Question) -> Result<Document, Error> {
     Ok((scope.file("cluster_parallel_analysis", question.rank), document))
 }
 
-/// Of all ranks, and all iterations that communicate.
+/// The advice is drawn from all ranks, and from all iterations that communicate.
 pub fn advice(job: &QueryJob) -> Result<Document, Error> {
     let (ranks, scope) = (job.ranks(Which::All)?, Scope { model: Which::All, iteration: Which::All });
     let parallelism = parallelism(job, &ranks)?;

@@ -19,7 +19,7 @@ fn flatten<'a>(modules: &'a [FoldedModule], depth: usize, lines: &mut Vec<(usize
     }
 }
 
-/// Of too many lines, those with the most device time stay. No child has more than its parent.
+/// Above `rows`, the modules with the most device time are kept. That keeps the parents of each too.
 pub(super) fn tree(top: &Top, text: &mut String, rows: usize) {
     let (roots, mut lines) = (FoldedModule::tree(&top.modules), Vec::new());
     flatten(&roots, 0, &mut lines);
