@@ -1,63 +1,81 @@
-//! Times npuprof, and another tool beside it, and prints a Markdown table.
+//! Times npuprof against its targets, its peers and another build, and prints Markdown tables.
 
+mod builds;
 mod files;
+mod findings;
+mod kineto;
+mod large;
 mod meter;
+mod peers;
 mod report;
 mod rivals;
 mod run;
+mod scale;
 mod scenario;
+mod serial;
+mod targets;
 mod view;
 
 use std::env;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use clap::Parser;
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
 
+use crate::meter::Load;
+use crate::peers::Peers;
+use crate::report::Report;
 use crate::run::Bench;
-use crate::scenario::Scenario;
+use crate::scenario::{Inputs, Scenario};
 
 const EXAMPLES: &str = "Examples:
   cargo run --release -p npuprof-bench
+  cargo run --release -p npuprof-bench -- --large --python vendor/bin/python --python hta/bin/python
   cargo run --release -p npuprof-bench -- text db --input PROF_000001_x --peer msprof
-  cargo run --release -p npuprof-bench -- text top --baseline ./npuprof-0.1.0";
+  cargo run --release -p npuprof-bench -- text top --baseline HEAD~10";
 
-/// Times npuprof on fresh copies of simulated or given captures, with a warm page cache.
+/// Times npuprof on simulated or given profiles with a warm page cache, and says which targets it meets.
 #[derive(Parser)]
 #[command(after_help = EXAMPLES)]
 struct Options {
-    /// What to time [default: all, or with --input the exports that suit it]
+    /// What to time [default: all but large]
     scenarios: Vec<Scenario>,
+    /// Time all scenarios, and large too
+    #[arg(long, conflicts_with = "scenarios")]
+    large: bool,
     /// Time `npuprof view` instead, on 1, 10 and 100 times the kernels
-    #[arg(long, conflicts_with_all = ["scenarios", "input", "peer", "baseline"])]
+    #[arg(long, conflicts_with_all = ["scenarios", "large", "input", "torch_input", "gpu_input", "peer", "baseline"])]
     view: bool,
-    /// A capture, a PyTorch profile or a parent of them, in place of the simulated input. It is only read
-    #[arg(long, value_name = "DIR")]
-    input: Option<PathBuf>,
-    /// Another tool to time. It is given `--export=on --output=DIR` and the like, or `torch DIR --type text|db`
+    #[command(flatten)]
+    inputs: Inputs,
+    /// The tool to time beside the exports. It is given `--export=on --output=DIR` and the like, or
+    /// `torch DIR --type text|db` [default: CANN's msprof and torch_npu, if they are installed]
     #[arg(long, value_name = "CMD")]
     peer: Option<String>,
     /// The npuprof to time [default: a release build of this checkout]
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
-    /// Another build of npuprof, whose runs alternate with this one's
-    #[arg(long, value_name = "FILE")]
+    /// Another npuprof, or a commit to build one from. Its runs alternate with this one's
+    #[arg(long, value_name = "FILE|COMMIT")]
     baseline: Option<PathBuf>,
-    /// The Python that reads a timeline with `json.load`, and with DuckDB if it has that package
+    /// A Python in which to look for torch_npu, msprof-analyze, Holistic Trace Analysis and DuckDB. Give it once for
+    /// each environment
     #[arg(long, value_name = "FILE", default_value = "python3")]
-    python: PathBuf,
+    python: Vec<PathBuf>,
     /// The size of the simulated input
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1..1 << 32))]
     kernels: u64,
-    /// Runs of npuprof and of the floor, of which the median is shown
+    /// Runs of npuprof and of the floor, of which the median is shown. At most three of them are made for scale
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZeroUsize,
-    /// Runs of the peer
+    /// Runs of the vendor's exports and of Holistic Trace Analysis
     #[arg(long, value_name = "N", default_value = "1")]
     peer_runs: NonZeroUsize,
+    /// Stop the vendor's advisor after this long, and count that as its time
+    #[arg(long, value_name = "SECONDS", default_value_t = 500)]
+    advisor_limit: u64,
     /// Where inputs and outputs are written [default: the folder for temporary files]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
@@ -69,48 +87,36 @@ fn main() -> Result<()> {
         return meter::serve(&arguments[1..]);
     }
     let options = Options::parse();
-    let scenarios = match &options.input {
-        _ if !options.scenarios.is_empty() => options.scenarios,
-        input => Scenario::suited_to(input.as_deref())?,
-    };
     let parent = options.scratch.unwrap_or_else(env::temp_dir);
     let scratch = tempfile::tempdir_in(&parent).with_context(|| format!("cannot write in {}", parent.display()))?;
     let bench = Bench {
-        peer: options.peer.as_deref().map(words).transpose()?,
-        ours: vec![options.binary.map_or_else(build, Ok)?.into()],
-        baseline: options.baseline.map(|binary| vec![binary.into()]),
-        python: options.python,
-        input: options.input,
+        inputs: options.inputs.checked()?,
+        peers: Peers::new(options.peer.as_deref(), options.python)?,
+        baseline: options.baseline.map(builds::file_or_commit).transpose()?,
+        ours: options.binary.map_or_else(builds::this_checkout, Ok)?,
         kernels: options.kernels,
         runs: options.runs,
         peer_runs: options.peer_runs,
+        advisor_limit: options.advisor_limit,
         scratch: scratch.path(),
     };
     if options.view {
         return view::run(&bench);
     }
-    // A peer can take minutes, so what was measured before a failure is still shown.
-    let mut results = Vec::new();
-    let outcome = scenarios.iter().try_for_each(|&scenario| bench.scenario(scenario).map(|rows| results.push(rows)));
-    if !results.is_empty() {
-        print!("{}", report::markdown(&bench, &results));
+    let (mut report, mut scenarios, load) = (Report::default(), options.scenarios, Load::now()?);
+    let is_whole = scenarios.is_empty();
+    if is_whole {
+        scenarios.extend(Scenario::value_variants().iter().filter(|&&each| options.large || each != Scenario::Large));
     }
-    outcome
-}
-
-fn words(command: &str) -> Result<Vec<OsString>> {
-    let words = shlex::split(command).filter(|words| !words.is_empty());
-    Ok(words.context("--peer is empty or has an open quote")?.into_iter().map(Into::into).collect())
-}
-
-/// Builds the npuprof of this checkout, and returns its path.
-fn build() -> Result<PathBuf> {
-    let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../app/cli/Cargo.toml");
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["build", "--release", "--bin=npuprof", "--message-format=json-render-diagnostics", "--manifest-path"]);
-    let built = cargo.arg(manifest).stderr(std::process::Stdio::inherit()).output().context("cannot run cargo")?;
-    ensure!(built.status.success(), "cannot build npuprof; name one with --binary");
-    let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<serde_json::Value>();
-    let executable = messages.flatten().filter_map(|message| Some(message["executable"].as_str()?.into())).last();
-    executable.context("cargo built no executable")
+    // A peer can take minutes, so a failure in one scenario hides nothing that the others measure.
+    let mut failures = Vec::new();
+    for scenario in scenarios {
+        failures.extend(scenario.run(&bench, &mut report).err().map(|failure| format!("{failure:#}")));
+    }
+    if is_whole && !options.large {
+        report.verdicts.push(large::not_run(&bench));
+    }
+    print!("{}", report.markdown(&bench, Load::now()?.share_of_others_since(&load)));
+    anyhow::ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
 }

@@ -8,7 +8,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{self, Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
 use crate::run::median;
@@ -23,6 +24,8 @@ pub struct Cost {
     pub cpu: Duration,
     /// Resident bytes: the largest sum over the process tree that was sampled, or one process's exact peak if larger.
     pub peak: u64,
+    /// It had not ended at its time limit.
+    pub was_stopped: bool,
 }
 
 impl Cost {
@@ -32,20 +35,29 @@ impl Cost {
             wall: median(costs.iter().map(|cost| cost.wall)),
             cpu: median(costs.iter().map(|cost| cost.cpu)),
             peak: median(costs.iter().map(|cost| cost.peak)),
+            was_stopped: costs.iter().any(|cost| cost.was_stopped),
         })
     }
 }
 
 pub fn measure(command: &[OsString]) -> Result<Cost> {
-    let done = Command::new(env::current_exe()?).arg(FLAG).args(command).output()?;
+    measure_within(command, u64::MAX)
+}
+
+/// Stops the command and all that it started after so many seconds.
+pub fn measure_within(command: &[OsString], seconds: u64) -> Result<Cost> {
+    let done = Command::new(env::current_exe()?).arg(FLAG).arg(seconds.to_string()).args(command).output()?;
     let complaint = String::from_utf8_lossy(&done.stderr);
     ensure!(done.status.success(), "`{}` failed:\n{complaint}", command.join(" ".as_ref()).display());
     Ok(serde_json::from_slice(&done.stdout)?)
 }
 
-/// Runs `command` and prints its cost.
-pub fn serve(command: &[OsString]) -> Result<()> {
-    let (program, arguments) = command.split_first().context("no command to measure")?;
+/// Runs the command that follows a time limit, and prints its cost.
+pub fn serve(words: &[OsString]) -> Result<()> {
+    let [seconds, program, arguments @ ..] = words else { bail!("no command to measure") };
+    let limit = Duration::from_secs(seconds.to_string_lossy().parse()?);
+    // The workers of a stopped command then become our children, so that their CPU time counts.
+    process::set_child_subreaper(Some(process::getpid()))?;
     let began = Instant::now();
     let child = Command::new(program).args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).spawn();
     let mut child = child.with_context(|| format!("cannot start {}", program.display()))?;
@@ -58,16 +70,31 @@ pub fn serve(command: &[OsString]) -> Result<()> {
             if tree.len() > 1 {
                 peak = peak.max(tree.into_iter().filter_map(resident_share).sum());
             }
+            if began.elapsed() >= limit {
+                kill_descendants();
+                return (peak, true);
+            }
         }
-        peak
+        (peak, false)
     });
     let status = child.wait()?;
-    let wall = began.elapsed();
+    let wall = began.elapsed().min(limit);
     drop(running);
-    ensure!(status.success(), "it ended with {status}");
+    let (sampled, was_stopped) = sampler.join().ok().context("cannot sample memory")?;
+    ensure!(status.success() || was_stopped, "it ended with {status}");
+    while was_stopped && process::wait(WaitOptions::empty()).is_ok() {
+        kill_descendants();
+    }
     let (cpu, largest) = usage_of_children()?;
-    let peak = sampler.join().ok().context("cannot sample memory")?.max(largest);
-    Ok(serde_json::to_writer(io::stdout(), &Cost { wall, cpu, peak })?)
+    Ok(serde_json::to_writer(io::stdout(), &Cost { wall, cpu, peak: sampled.max(largest), was_stopped })?)
+}
+
+fn kill_descendants() {
+    let own = std::process::id();
+    for pid in with_descendants(own).into_iter().filter(|&pid| pid != own).filter_map(|pid| Pid::from_raw(pid as i32)) {
+        // It may have ended meanwhile.
+        process::kill_process(pid, Signal::KILL).ok();
+    }
 }
 
 fn with_descendants(pid: u32) -> Vec<u32> {
@@ -95,4 +122,29 @@ fn usage_of_children() -> io::Result<(Duration, u64)> {
     }
     let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     Ok((time(usage.ru_utime) + time(usage.ru_stime), usage.ru_maxrss as u64 * 1024))
+}
+
+/// The time of all cores so far, and the part of it that other programs and the kernel's own threads took, in ticks.
+pub struct Load {
+    all: i64,
+    others: i64,
+}
+
+impl Load {
+    pub fn now() -> Result<Self> {
+        let numbers = |text: &str| text.split_whitespace().flat_map(str::parse).collect::<Vec<i64>>();
+        let (machine, own) = (fs::read_to_string("/proc/stat")?, fs::read_to_string("/proc/self/stat")?);
+        let [user, nice, system, idle, waiting, interrupts, soft_interrupts, stolen, ..] = numbers(&machine)[..] else {
+            bail!("cannot read /proc/stat")
+        };
+        // Fields 14 to 17 are the times of this process and its ended children. Its name is field 2.
+        let after_name = own.rsplit(')').next().unwrap_or_default().split_whitespace();
+        let ours: i64 = after_name.skip(11).take(4).flat_map(str::parse::<i64>).sum();
+        let busy = user + nice + system + interrupts + soft_interrupts + stolen;
+        Ok(Self { all: busy + idle + waiting, others: busy - ours })
+    }
+
+    pub fn share_of_others_since(&self, earlier: &Self) -> f64 {
+        (self.others - earlier.others).max(0) as f64 / (self.all - earlier.all).max(1) as f64
+    }
 }

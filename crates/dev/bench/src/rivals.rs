@@ -1,16 +1,18 @@
 //! The general tools with which users read a timeline. Their times include starting Python.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use anyhow::Result;
 
 use crate::files::Files;
 use crate::meter::{self, Cost};
-use crate::scenario::{Case, TIMELINE};
+use crate::peers::Peers;
+use crate::scenario::{Case, TIMELINE, Workload};
 
-/// Each one's name, the module that it needs, and what it does with the file in `path`.
-const PROGRAMS: [(&str, &str, &str); 2] = [
+/// A name, the module that it needs, and what it does with the file in `path`.
+type Program = (&'static str, &'static str, &'static str);
+
+const FOR_TIMELINES: [Program; 2] = [
     (
         "DuckDB's `read_json` of five columns",
         "duckdb",
@@ -21,6 +23,14 @@ const PROGRAMS: [(&str, &str, &str); 2] = [
     ("Python's `json.load`", "json", "json.load(open(path))"),
 ];
 
+const FOR_GPU_TRACES: [Program; 1] = [(
+    "Holistic Trace Analysis's load and temporal breakdown",
+    "hta",
+    "import os; from hta.trace_analysis import TraceAnalysis; \
+     breakdown = TraceAnalysis(trace_dir=os.path.dirname(path)).get_temporal_breakdown(visualize=False); \
+     assert breakdown['compute_time(us)'].sum() > 0",
+)];
+
 struct Rival {
     name: &'static str,
     /// `None` if it is not installed.
@@ -28,32 +38,39 @@ struct Rival {
     costs: Vec<Cost>,
 }
 
-pub struct Rivals(Vec<Rival>);
+pub struct Rivals {
+    rivals: Vec<Rival>,
+    are_slow: bool,
+}
 
 impl Rivals {
     /// There are none unless the input is a timeline.
-    pub fn of(case: &Case, input: &Files, python: &Path) -> Self {
-        let command = |program: String| {
-            let words = [python.into(), "-c".into(), program.into()];
-            words.into_iter().chain(input.paths().map(OsString::from)).collect::<Vec<_>>()
+    pub fn of(case: &Case, input: &Files, peers: &Peers) -> Self {
+        let rival = |&(name, module, work): &Program| {
+            let command = peers.python_with(module).map(|python| {
+                let program = format!("import sys, {module}; path = sys.argv[1]; {work}");
+                let words = [python.into(), "-c".into(), program.into()];
+                words.into_iter().chain(input.paths().map(OsString::from)).collect()
+            });
+            Rival { name, command, costs: Vec::new() }
         };
-        let rival = |(name, module, work): (&'static str, &str, &str)| {
-            let is_installed = meter::measure(&command(format!("import {module}"))).is_ok();
-            let program = format!("import sys, {module}; path = sys.argv[1]; {work}");
-            Rival { name, command: is_installed.then(|| command(program)), costs: Vec::new() }
+        let programs: &[Program] = match (case.workload, case.exported) {
+            (Workload::Gpu, _) => &FOR_GPU_TRACES,
+            (_, Some(TIMELINE)) => &FOR_TIMELINES,
+            _ => &[],
         };
-        Self(PROGRAMS.into_iter().filter(|_| case.exported == Some(TIMELINE)).map(rival).collect())
+        Self { rivals: programs.iter().map(rival).collect(), are_slow: case.workload == Workload::Gpu }
     }
 
-    /// Runs each once.
-    pub fn run(&mut self) -> Result<()> {
-        for Rival { command, costs, .. } in &mut self.0 {
-            costs.extend(command.as_deref().map(meter::measure).transpose()?);
+    /// Runs each once more, but a slow one at most `slow_runs` times in all.
+    pub fn run(&mut self, slow_runs: usize) -> Result<()> {
+        for rival in self.rivals.iter_mut().filter(|rival| !self.are_slow || rival.costs.len() < slow_runs) {
+            rival.costs.extend(rival.command.as_deref().map(meter::measure).transpose()?);
         }
         Ok(())
     }
 
     pub fn costs(&self) -> Vec<(&'static str, Option<Cost>)> {
-        self.0.iter().map(|rival| (rival.name, Cost::median(&rival.costs))).collect()
+        self.rivals.iter().map(|rival| (rival.name, Cost::median(&rival.costs))).collect()
     }
 }

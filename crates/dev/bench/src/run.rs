@@ -13,18 +13,20 @@ use tempfile::TempDir;
 
 use crate::files::Files;
 use crate::meter::{self, Cost};
+use crate::peers::Peers;
 use crate::rivals::Rivals;
-use crate::scenario::{Case, Scenario, Workload};
+use crate::scenario::{Case, Inputs, TORCH_TEXT, Workload};
 
 pub struct Bench<'a> {
-    pub ours: Vec<OsString>,
-    pub peer: Option<Vec<OsString>>,
-    pub baseline: Option<Vec<OsString>>,
-    pub python: PathBuf,
-    pub input: Option<PathBuf>,
+    pub ours: PathBuf,
+    pub baseline: Option<PathBuf>,
+    pub peers: Peers,
+    pub inputs: Inputs,
     pub kernels: u64,
     pub runs: NonZeroUsize,
     pub peer_runs: NonZeroUsize,
+    /// In seconds.
+    pub advisor_limit: u64,
     pub scratch: &'a Path,
 }
 
@@ -42,21 +44,18 @@ pub struct Row {
 }
 
 /// One run of one tool.
-struct Trial {
-    cost: Cost,
-    /// What it wrote, which lasts as long as `_folder`.
-    output: Files,
+pub struct Trial {
+    pub cost: Cost,
+    /// The copy of the input, and what the tool wrote there. Both last as long as `_folder`.
+    pub copy: PathBuf,
+    pub output: Files,
     _folder: TempDir,
 }
 
 impl Bench<'_> {
-    pub fn scenario(&self, scenario: Scenario) -> Result<Vec<Row>> {
-        let given = self.input.as_deref().filter(|_| scenario != Scenario::Scale);
-        scenario.cases().iter().map(|case| self.case(case, &self.source(case.workload, given)?)).collect()
-    }
-
     /// The folder that a tool is pointed at: a lone capture itself, since not every tool looks far for it.
-    fn source(&self, workload: Workload, given: Option<&Path>) -> Result<PathBuf> {
+    pub fn source(&self, workload: Workload) -> Result<PathBuf> {
+        let given = self.inputs.of(workload);
         let folder = given.map_or_else(|| self.scratch.join(format!("{workload:?}")), Path::to_path_buf);
         if given.is_none() && !folder.exists() {
             workload.write(self.kernels, &folder)?;
@@ -73,27 +72,28 @@ impl Bench<'_> {
         if !folder.exists() {
             let copy = folder.join(source.file_name().unwrap_or_default());
             Files::under(source)?.raw().copy_to(&copy)?;
-            meter::measure(&command(&self.ours, "torch DIR --type text", &copy))?;
+            meter::measure(&command(&[self.ours.clone().into()], TORCH_TEXT.arguments, &copy))?;
         }
         Files::under(&folder)
     }
 
-    fn case(&self, case: &Case, source: &Path) -> Result<Row> {
+    pub fn case(&self, case: &Case) -> Result<Row> {
         eprintln!("{}", case.title);
+        let source = &self.source(case.workload)?;
         let input = match case.exported {
             Some(name) => self.exported(source)?.only(name).with_context(|| format!("no {} was exported", name[0]))?,
             None => Files::under(source)?.raw(),
         };
-        let trial = |tool| self.trial(tool, case, source, &input);
-        let (mut costs, mut baseline, mut rivals) = (Vec::new(), Vec::new(), Rivals::of(case, &input, &self.python));
+        let trial = |tool: &[OsString]| self.trial(tool, case.arguments, source, &input);
+        let (mut costs, mut baseline, mut rivals) = (Vec::new(), Vec::new(), Rivals::of(case, &input, &self.peers));
         let last = loop {
-            // An older build may not read exports at all.
-            match self.baseline.as_deref().map(trial) {
-                Some(Err(_)) if case.exported.is_some() => {}
+            match self.baseline.as_ref().map(|npuprof| trial(&[npuprof.into()])) {
+                // An older build may read raw data only.
+                Some(Err(_)) if case.exported.is_some() || case.workload == Workload::Gpu => {}
                 done => baseline.extend(done.transpose()?.map(|trial| trial.cost)),
             }
-            rivals.run()?;
-            let ours = trial(&self.ours)?;
+            rivals.run(self.peer_runs.get())?;
+            let ours = trial(&[self.ours.clone().into()])?;
             costs.push(ours.cost);
             if costs.len() == self.runs.get() {
                 break ours;
@@ -102,7 +102,8 @@ impl Bench<'_> {
         let output_bytes = last.output.bytes();
         let floor = (output_bytes > 0).then(|| self.floor(&input, &last.output)).transpose()?;
         let mut peer = Vec::new();
-        for tool in self.peer.iter().filter(|_| case.for_peer).flat_map(|tool| repeat_n(tool, self.peer_runs.get())) {
+        let vendor = case.vendor.and_then(|vendor| self.peers.vendor(vendor));
+        for tool in vendor.iter().flat_map(|tool| repeat_n(tool, self.peer_runs.get())) {
             let done = trial(tool)?;
             ensure!(done.output.bytes() > 0, "{}: the peer wrote nothing", case.title);
             peer.push(done.cost);
@@ -119,13 +120,21 @@ impl Bench<'_> {
         })
     }
 
-    fn trial(&self, tool: &[OsString], case: &Case, source: &Path, input: &Files) -> Result<Trial> {
+    pub fn trial(&self, tool: &[OsString], arguments: &str, source: &Path, input: &Files) -> Result<Trial> {
         let folder = TempDir::new_in(self.scratch)?;
         let copy = folder.path().join(source.file_name().unwrap_or_default());
         input.copy_to(&copy)?;
         self.let_disk_rest()?;
-        let cost = meter::measure(&command(tool, case.arguments, &copy))?;
-        Ok(Trial { cost, output: Files::under(&copy)?.without(input), _folder: folder })
+        let cost = meter::measure(&command(tool, arguments, &copy))?;
+        Ok(Trial { cost, output: Files::under(&copy)?.without(input), copy, _folder: folder })
+    }
+
+    /// Runs a command that leaves its input as it is, and so needs no copy. `OUT` stands for a path to write to.
+    pub fn read_only(&self, npuprof: &Path, arguments: &str, input: &Path) -> Result<Cost> {
+        let folder = TempDir::new_in(self.scratch)?;
+        let mut words = command(&[npuprof.into()], arguments, input);
+        words.iter_mut().filter(|word| *word == "OUT").for_each(|word| *word = folder.path().join("out").into());
+        meter::measure(&words)
     }
 
     fn floor(&self, input: &Files, output: &Files) -> Result<Duration> {
@@ -146,8 +155,8 @@ impl Bench<'_> {
     }
 }
 
-fn command(tool: &[OsString], arguments: &str, folder: &Path) -> Vec<OsString> {
-    tool.iter().cloned().chain(arguments.split(' ').map(|word| with_folder(word, folder))).collect()
+pub fn command(tool: &[OsString], arguments: &str, folder: &Path) -> Vec<OsString> {
+    tool.iter().cloned().chain(shlex::Shlex::new(arguments).map(|word| with_folder(&word, folder))).collect()
 }
 
 fn with_folder(word: &str, folder: &Path) -> OsString {

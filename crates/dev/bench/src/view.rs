@@ -14,7 +14,7 @@ use npuprof_sim::Job;
 use serde_json::{Value, json};
 
 use crate::files::Files;
-use crate::meter;
+use crate::meter::{self, Cost};
 use crate::report::{figure, megabytes, time};
 use crate::run::Bench;
 
@@ -40,8 +40,8 @@ impl Drop for Viewer {
 }
 
 impl Viewer {
-    fn start(bench: &Bench, input: &Path) -> Result<Self> {
-        let (began, mut command) = (Instant::now(), Command::new(&bench.ours[0]));
+    fn start(npuprof: &Path, input: &Path) -> Result<Self> {
+        let (began, mut command) = (Instant::now(), Command::new(npuprof));
         command.arg("view").arg(input).args(["--no-open", "--memory-limit=2G"]);
         let process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (mut viewer, mut url) =
@@ -125,6 +125,16 @@ impl Viewer {
     }
 }
 
+/// What the server has spent when the first picture has arrived, or with `has_panels` when those have too.
+pub fn cost(npuprof: &Path, input: &Path, ranks: usize, has_panels: bool) -> Result<Cost> {
+    let viewer = Viewer::start(npuprof, input)?;
+    viewer.first_picture(ranks)?;
+    if has_panels {
+        viewer.ask("summary", &json!({}))?;
+    }
+    Ok(Cost { wall: viewer.began.elapsed(), cpu: viewer.cpu_time()?, peak: viewer.peak_memory()?, was_stopped: false })
+}
+
 fn simulate(bench: &Bench, kernels: u64, ranks: u32) -> Result<tempfile::TempDir> {
     let folder = tempfile::tempdir_in(bench.scratch)?;
     let first = folder.path().join("0");
@@ -143,7 +153,7 @@ fn simulate(bench: &Bench, kernels: u64, ranks: u32) -> Result<tempfile::TempDir
 fn one_rank(bench: &Bench, kernels: u64, loads_json: bool) -> Result<String> {
     let (input, mut pictures) = (simulate(bench, kernels, 1)?, Vec::new());
     for _ in 0..bench.runs.get() {
-        let viewer = Viewer::start(bench, input.path())?;
+        let viewer = Viewer::start(&bench.ours, input.path())?;
         pictures.push((viewer.first_picture(1)?, viewer.peak_memory()?));
     }
     pictures.sort();
@@ -159,12 +169,15 @@ fn one_rank(bench: &Bench, kernels: u64, loads_json: bool) -> Result<String> {
             megabytes(cost.peak)
         )?)
     };
-    compare("The export", &[bench.ours[0].clone(), "export".into(), input.path().into()])?;
+    compare("The export", &[bench.ours.clone().into(), "export".into(), input.path().into()])?;
     if loads_json {
         let timeline =
             Files::under(input.path())?.only(["msprof_", ".json"]).context("the export wrote no timeline")?;
-        let python =
-            [bench.python.clone().into(), "-c".into(), "import json, sys; json.load(open(sys.argv[1]))".into()];
+        let python = [
+            bench.peers.pythons[0].clone().into(),
+            "-c".into(),
+            "import json, sys; json.load(open(sys.argv[1]))".into(),
+        ];
         compare(
             "`json.load` of its timeline",
             &python.into_iter().chain(timeline.paths().map(Into::into)).collect::<Vec<_>>(),
@@ -176,7 +189,7 @@ fn one_rank(bench: &Bench, kernels: u64, loads_json: bool) -> Result<String> {
 /// Windows at all zooms and places, on screens of folded ranks and on screens that begin with an unfolded one.
 fn many_ranks(bench: &Bench, kernels: u64, ranks: usize) -> Result<String> {
     let input = simulate(bench, kernels.div_ceil(ranks as u64), ranks as u32)?;
-    let viewer = Viewer::start(bench, input.path())?;
+    let viewer = Viewer::start(&bench.ours, input.path())?;
     let picture = viewer.first_picture(ranks)?;
     viewer.ask("summary", &json!({}))?;
     let (panels, mut screen, mut times, mut sizes) = (viewer.began.elapsed(), Vec::new(), Vec::new(), Vec::new());

@@ -46,4 +46,4 @@ pub use job::{
 pub use marker::Marker;
 pub use meters::Counters;
 pub use operator::{Core, Operator, TaskId, TaskKind, Tensor};
-pub use scenario::Scenario;
+pub use scenario::{Scenario, write_python_calls};

@@ -1,11 +1,13 @@
 //! Small jobs that each have one well-known problem, for the guide in the manual.
 
 mod program;
+mod python;
 
 use std::io;
 use std::path::Path;
 
 use self::program::{Block, Program};
+pub use self::python::write_python_calls;
 use crate::{Core, Fault, Layout, MS, Operator, ParallelJob, Slow, Time, US};
 
 const LAYERS: usize = 4;

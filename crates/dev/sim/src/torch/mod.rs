@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use npuprof_format::torch::MemoryUsage;
+
 pub use self::recorder::Recorder;
 use crate::{Capture, Job, Rank, Span, Step, Time, US};
 
@@ -23,8 +25,17 @@ pub fn write(job: &Job, parent: &Path) -> io::Result<Vec<Rank>> {
     stream(job, parent, |_, _| {})
 }
 
+/// Like [`write`], with the allocator's records: each kernel's result lives until the next one is allocated.
+pub fn write_with_memory(job: &Job, parent: &Path) -> io::Result<Vec<Rank>> {
+    record(job, parent, |recorder, _, step| record_memory(recorder, &step))
+}
+
 /// Like [`write`], and hands each step to `each`.
 pub fn stream(job: &Job, parent: &Path, mut each: impl FnMut(&mut Capture, Step)) -> io::Result<Vec<Rank>> {
+    record(job, parent, |_, capture, step| each(capture, step))
+}
+
+fn record(job: &Job, parent: &Path, mut each: impl FnMut(&mut Recorder, &mut Capture, Step)) -> io::Result<Vec<Rank>> {
     let (mut recorders, mut written) = (BTreeMap::new(), Ok(()));
     let ranks = Job { in_torch_folder: true, ..job.clone() }.stream(parent, |capture, step| {
         let folder = capture.path().parent().unwrap_or(parent);
@@ -34,7 +45,7 @@ pub fn stream(job: &Job, parent: &Path, mut each: impl FnMut(&mut Capture, Step)
         if written.is_ok() {
             written = recorder.flush();
         }
-        each(capture, step);
+        each(recorder, capture, step);
     })?;
     written?;
     recorders.into_values().try_for_each(|recorder| recorder.finish().map(drop))?;
@@ -87,6 +98,20 @@ fn record_calls(recorder: &mut Recorder, step: &Step, consumer: u32) {
         }
     }
     recorder.op(&format!("ProfilerStep#{}", step.number), Span { end: step.span.end + US, ..ahead(step.span, 2 * US) });
+}
+
+fn record_memory(recorder: &mut Recorder, step: &Step) {
+    let mut held = None;
+    for (place, (task, operator)) in (1..).zip(step.kernels()) {
+        let (time, bytes) = (task.launch.start - LEAD, 2 * operator.outputs[0].elements() as i64);
+        recorder.memory(MemoryUsage::ALLOCATE, place << 32, bytes, time);
+        if let Some((address, bytes)) = held.replace((place << 32, bytes)) {
+            recorder.memory(MemoryUsage::FREE, address, bytes, time + US);
+        }
+    }
+    if let Some((address, bytes)) = held {
+        recorder.memory(MemoryUsage::FREE, address, bytes, step.span.end);
+    }
 }
 
 /// The modules around the calls: the layers, which follow the embedding, and the whole model.
