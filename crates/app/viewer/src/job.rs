@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use npuprof_base::Progress;
 use npuprof_input::{Budget, Input};
 use npuprof_insight::Preparation;
+use npuprof_memory::Spill;
 use npuprof_model::{Nanos, Needs, Strings, Trace};
 use npuprof_tracks::{Curve, Lane, Track, Tracks};
 
@@ -37,6 +38,8 @@ pub struct Job {
     kept: Mutex<Kept>,
     /// Ranks are read one at a time, each on all cores.
     reading: Mutex<()>,
+    /// A rank that is too large for memory stays in files while it is looked at, and so do its tracks.
+    spill: OnceLock<Spill>,
 }
 
 #[derive(Default)]
@@ -95,8 +98,8 @@ impl Job {
     ) -> Self {
         let half = budget.memory.unwrap_or_else(npuprof_memory::available) / 2;
         let (room, budget) = (usize::try_from(half).unwrap_or(usize::MAX), Budget { memory: Some(half), ..budget });
-        let (answers, origin, kept, reading) = Default::default();
-        Self { title, paths, inputs, preparation, budget, progress, answers, room, origin, kept, reading }
+        let (answers, origin, kept, reading, spill) = Default::default();
+        Self { title, paths, inputs, preparation, budget, progress, answers, room, origin, kept, reading, spill }
     }
 
     /// Time zero of the page: the beginning of the first rank that can be read.
@@ -165,6 +168,9 @@ impl Job {
     }
 
     fn load(&self, input: &Input) -> Result<Loaded, Refusal> {
+        if Budget::need(input.bytes()) > self.room as u64 {
+            self.spill.get_or_init(|| Spill::within(2 * self.room as u64));
+        }
         let load = |input: &Input| {
             self.progress.check()?;
             let mut trace = input.load(Needs::ALL, &self.progress)?;
@@ -213,5 +219,26 @@ impl Shelf<'_> {
     pub fn curve(&self, key: &str) -> Result<Option<&Curve>, Refusal> {
         let (track, _) = self.track(key)?;
         Ok(if track.lanes.is_empty() { track.curve(&self.loaded()?.trace) } else { None })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tracks_of_a_rank_that_is_too_large_for_memory_lie_in_files() {
+        let folder = tempfile::tempdir().unwrap();
+        npuprof_sim::Job { kernels: 3000, ..Default::default() }.write(folder.path()).unwrap();
+        let files = || std::fs::read_to_string("/proc/self/maps").unwrap().matches("(deleted)").count();
+        let files_for_tracks = |memory| {
+            let (inputs, budget) = (Input::find(folder.path()).unwrap(), Budget { memory, ..Budget::default() });
+            let job = Job::new(String::new(), Vec::new(), inputs, Preparation::default(), budget, Progress::default());
+            let (loaded, before) = (job.loaded(0).unwrap(), files());
+            loaded.tracks();
+            files() - before
+        };
+        assert_eq!(files_for_tracks(Some(1 << 40)), 0);
+        assert!(files_for_tracks(Some(64 << 10)) > 0);
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use npuprof_attribution::Attribution;
-use npuprof_base::glob_matches;
+use npuprof_base::{LargeVec, glob_matches, order};
 use npuprof_model::{Category, Collective, Nanos, SpanId, Trace};
 use npuprof_tracks::Item;
 use npuprof_utilisation::Utilisation;
@@ -77,7 +77,7 @@ pub(crate) fn answer(job: &Job, question: Question) -> Result<Match, Refusal> {
     let (trace, query) = (&shelf.loaded()?.trace, Query::parse(question.query.trim()));
     let mut found = on_host(trace, &query);
     found.extend((0..trace.devices.len()).flat_map(|device| on_device(trace, device, &query)));
-    found.sort();
+    order::sort_by_key(&mut found, |&one| one);
     let time = job.origin().saturating_add(question.time.unwrap_or(Nanos::MIN));
     let index = match question.index {
         Some(index) => usize::try_from(index).unwrap_or(found.len().saturating_add_signed(index)),
@@ -86,7 +86,7 @@ pub(crate) fn answer(job: &Job, question: Question) -> Result<Match, Refusal> {
     Ok(Match { total: found.len(), index, spot: found.get(index).and_then(|&one| shelf.spot(one)) })
 }
 
-fn on_host(trace: &Trace, query: &Query) -> Vec<Located> {
+fn on_host(trace: &Trace, query: &Query) -> LargeVec<Located> {
     let (host, strings) = (&trace.host, &trace.strings);
     let module = query.field("module");
     let kinds = host.kinds().iter().map(|kind| {
@@ -116,7 +116,7 @@ fn is_path(pattern: &str, path: &str) -> bool {
         && pattern.split('/').zip(path.split('/')).all(|(pattern, name)| glob_matches(pattern, name))
 }
 
-fn on_device(trace: &Trace, place: usize, query: &Query) -> Vec<Located> {
+fn on_device(trace: &Trace, place: usize, query: &Query) -> LargeVec<Located> {
     let (device, strings) = (&trace.devices[place], &trace.strings);
     let ops = trace.ops.iter().map(|op| {
         let shapes = op.inputs.shapes_text().unwrap_or_default();

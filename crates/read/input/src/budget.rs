@@ -46,6 +46,11 @@ fn pool_of(threads: usize) -> Option<ThreadPool> {
 }
 
 impl Budget {
+    /// About how much memory the work on so much raw data takes.
+    pub fn need(bytes: u64) -> u64 {
+        FIXED_BYTES + bytes / 2
+    }
+
     /// The results of `work` for each item, in order. `bytes` gives the size of an item's raw data.
     ///
     /// `work` runs in a thread pool of its own, so this is safe in a forked process.
@@ -69,7 +74,7 @@ impl Budget {
         };
         let run = |item| pool.as_ref().map_or_else(|| work(item), |pool| pool.install(|| work(item)));
         let at_once = self.at_once.map_or(threads, |most| most.get().min(threads)).min(items.len());
-        let need = |index: usize| FIXED_BYTES + sizes[index] / 2;
+        let need = |index: usize| Self::need(sizes[index]);
         // One that is too large runs alone, and spills.
         let _spill = (0..items.len()).any(|index| need(index) > limit).then(|| Spill::within(limit));
         if at_once <= 1 {

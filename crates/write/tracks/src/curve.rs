@@ -1,5 +1,6 @@
 //! A quantity over time, which keeps its peaks at any level of detail.
 
+use npuprof_base::LargeVec;
 use npuprof_base::order::partition_near;
 use npuprof_model::{Interval, Nanos};
 
@@ -26,13 +27,13 @@ impl Digest for Most {
 }
 
 pub struct Curve {
-    points: Vec<(Nanos, f64)>,
+    points: LargeVec<(Nanos, f64)>,
     index: Pyramid<Most>,
 }
 
 impl Curve {
     /// From points in order of time.
-    pub fn new(mut points: Vec<(Nanos, f64)>) -> Self {
+    pub fn new(mut points: LargeVec<(Nanos, f64)>) -> Self {
         points.retain(|(_, value)| value.is_finite());
         Self { index: Pyramid::new(points.len(), |place| Most(points[place].1)), points }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use npuprof_base::order;
+use npuprof_base::{LargeVec, order};
 use npuprof_model::{Collective, Device, Kernel, Nanos, Quantity, Step, StepPhase, Sym, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -57,8 +57,8 @@ impl Owner<'_> {
     }
 
     /// Each run of kernels of one layer.
-    fn layers(&self) -> Vec<Event> {
-        let (mut events, mut names, mut open) = (Vec::<Event>::new(), FxHashMap::default(), None);
+    fn layers(&self) -> LargeVec<Event> {
+        let (mut events, mut names, mut open) = (LargeVec::<Event>::new(), FxHashMap::default(), None);
         for (kernel, place) in self.device.kernels.iter().zip(0..) {
             let Some(layer) = kernel.layer else { continue };
             match events.last_mut().filter(|_| open == Some(layer)) {
@@ -75,7 +75,7 @@ impl Owner<'_> {
     }
 
     fn streams(&self) -> Vec<Track> {
-        let mut streams = BTreeMap::<u32, Vec<Event>>::new();
+        let mut streams = BTreeMap::<u32, LargeVec<Event>>::new();
         for (kernel, place) in self.device.kernels.iter().zip(0..) {
             streams.entry(kernel.stream).or_default().push(self.kernel((kernel, place)));
         }
@@ -86,7 +86,7 @@ impl Owner<'_> {
                 name: task.name,
             });
         }
-        let track = |(stream, mut events): (u32, Vec<Event>)| {
+        let track = |(stream, mut events): (u32, LargeVec<Event>)| {
             let has_kernels = matches!(events[0].item, Item::Kernel(_));
             order::sort_by_key(&mut events, |event| event.span.start);
             let track = self.track(&format!("s{stream}"), format!("Stream {stream}"), TrackKind::Stream);
@@ -138,7 +138,7 @@ pub(crate) fn curves(trace: &Trace) -> Vec<Track> {
                 (TrackKind::Counter, "Counters")
             };
             let track = owner.track(&format!("q{index}"), series.quantity.name(&trace.strings), kind);
-            let points = move |trace: &Trace| trace.devices[place].series[index].points.clone();
+            let points = move |trace: &Trace| trace.devices[place].series[index].points[..].into();
             tracks.push(track.under(owner.title(section)).with_curve(points));
         }
         for (index, counter) in device.counters.all.iter().enumerate() {
@@ -151,11 +151,13 @@ pub(crate) fn curves(trace: &Trace) -> Vec<Track> {
 }
 
 /// The value of the kernel that started last, and 0 once that has ended.
-fn counter_points(device: &Device, counter: usize) -> Vec<(Nanos, f64)> {
-    let mut points = Vec::<(Nanos, f64)>::new();
+fn counter_points(device: &Device, counter: usize) -> LargeVec<(Nanos, f64)> {
+    let mut points = LargeVec::<(Nanos, f64)>::new();
     let values = device.kernels.iter().zip(&device.counters.all[counter].values);
     for (kernel, &value) in values.filter(|(_, value)| value.is_finite()) {
-        points.pop_if(|&mut (end, _)| end >= kernel.span.start);
+        if points.last().is_some_and(|&(end, _)| end >= kernel.span.start) {
+            points.pop();
+        }
         points.extend([(kernel.span.start, value), (kernel.span.end, 0.0)]);
     }
     points

@@ -71,7 +71,7 @@ pub(crate) fn curves(trace: &Trace) -> Vec<Track> {
     let track = |index: usize| {
         let track =
             Track::new(format!("q{index}"), trace.series[index].quantity.name(&trace.strings), TrackKind::Counter);
-        track.under("Host counters").with_curve(move |trace| trace.series[index].points.clone())
+        track.under("Host counters").with_curve(move |trace| trace.series[index].points[..].into())
     };
     (0..trace.series.len()).map(track).collect()
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use npuprof_base::LargeVec;
 use npuprof_base::order::partition_near;
 use npuprof_model::{Interval, Nanos, Sym};
 
@@ -74,12 +75,12 @@ fn load_of(events: &[Event], place: usize) -> Load {
 }
 
 pub struct Lane {
-    events: Vec<Event>,
+    events: LargeVec<Event>,
     index: Pyramid<Load>,
 }
 
 impl Lane {
-    pub(crate) fn new(mut events: Vec<Event>) -> Self {
+    pub(crate) fn new(mut events: LargeVec<Event>) -> Self {
         events.shrink_to_fit();
         Self { index: Pyramid::new(events.len(), |place| load_of(&events, place)), events }
     }

@@ -9,6 +9,8 @@
 
 use std::ops::Range;
 
+use npuprof_base::LargeVec;
+
 const GROUP: usize = 16;
 
 /// What is kept of a run of items. Joining must give the same result in any order.
@@ -18,14 +20,14 @@ pub(crate) trait Digest: Copy {
     fn join(self, other: Self) -> Self;
 }
 
-pub(crate) struct Pyramid<T> {
-    levels: Vec<Vec<T>>,
+pub(crate) struct Pyramid<T: Copy> {
+    levels: Vec<LargeVec<T>>,
 }
 
 impl<T: Digest> Pyramid<T> {
     pub fn new(count: usize, item: impl Fn(usize) -> T) -> Self {
         let group = |group: usize| (group * GROUP..(group + 1) * GROUP).map(&item).fold(T::NOTHING, T::join);
-        let above = |level: &Vec<T>| {
+        let above = |level: &LargeVec<T>| {
             let groups = level.chunks_exact(GROUP).map(|group| group.iter().copied().fold(T::NOTHING, T::join));
             (level.len() >= GROUP).then(|| groups.collect())
         };

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use npuprof_base::LargeVec;
 use npuprof_model::{Nanos, Strings, Trace};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -31,7 +32,7 @@ pub enum TrackKind {
     Counter,
 }
 
-type Points = dyn Fn(&Trace) -> Vec<(Nanos, f64)> + Send + Sync;
+type Points = dyn Fn(&Trace) -> LargeVec<(Nanos, f64)> + Send + Sync;
 
 pub struct Track {
     /// It names the track within its rank, in requests and in the page's address.
@@ -57,7 +58,7 @@ impl Track {
 
     /// Puts each event into the first lane that is free. They must be in order of start, and the outer of two first.
     pub fn with_events(self, events: impl IntoIterator<Item = Event>) -> Self {
-        let (mut lanes, mut ends, mut hidden) = (Vec::<Vec<Event>>::new(), Vec::new(), 0);
+        let (mut lanes, mut ends, mut hidden) = (Vec::<LargeVec<Event>>::new(), Vec::new(), 0);
         for event in events {
             match ends.iter().position(|&end| end <= event.span.start) {
                 Some(free) => {
@@ -66,7 +67,7 @@ impl Track {
                 }
                 None if lanes.len() < MAX_LANES => {
                     ends.push(event.span.end);
-                    lanes.push(vec![event]);
+                    lanes.push(LargeVec::from_iter([event]));
                 }
                 None => hidden += 1,
             }
@@ -74,7 +75,7 @@ impl Track {
         Self { lanes: lanes.into_iter().map(Lane::new).collect(), hidden, ..self }
     }
 
-    pub(crate) fn with_curve(self, points: impl Fn(&Trace) -> Vec<(Nanos, f64)> + Send + Sync + 'static) -> Self {
+    pub(crate) fn with_curve(self, points: impl Fn(&Trace) -> LargeVec<(Nanos, f64)> + Send + Sync + 'static) -> Self {
         Self { curve: Some((Box::new(points), OnceLock::new())), ..self }
     }
 
