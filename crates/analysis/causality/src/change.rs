@@ -6,7 +6,7 @@ use npuprof_attribution::class_of;
 use npuprof_base::glob_matches;
 
 use crate::Digest;
-use crate::checks::is_small;
+use crate::checks::{is_small, is_unaligned};
 use crate::digest::CallKind;
 use crate::graph::{Graph, Label, Work};
 
@@ -50,6 +50,8 @@ pub enum Target {
     Transfers,
     /// What small collectives cost beyond their time on links.
     SmallPackets,
+    /// The time on links of the large collectives of this type whose size is not aligned.
+    Unaligned(String),
     /// The time on links in the group with this key.
     LinksOf(String),
 }
@@ -118,7 +120,7 @@ impl Target {
             Self::Loader => label.work == Work::Loader,
             Self::Compiler => label.work == Work::Compiler,
             Self::Dispatch => label.work == Work::Host,
-            Self::Link | Self::Transfers | Self::SmallPackets | Self::LinksOf(_) => false,
+            Self::Link | Self::Transfers | Self::SmallPackets | Self::Unaligned(_) | Self::LinksOf(_) => false,
         }
     }
 
@@ -129,6 +131,7 @@ impl Target {
             Self::LinksOf(key) => [worker.calls.teams[kind.team as usize].key == *key, false],
             Self::Transfers => [true, true],
             Self::SmallPackets => [false, is_small(worker, kind)],
+            Self::Unaligned(op) => [kind.op == *op && is_unaligned(kind), false],
             _ => [false, false],
         }
     }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use npuprof_base::Nanos;
-use npuprof_base::statistics::{share, total};
+use npuprof_base::statistics::{median, share, total};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::CallKind;
+use crate::meetings::Part;
 use crate::{Digest, JobGraph};
 
 /// Below this many bytes, starting a collective takes about as long as moving its data.
@@ -56,13 +57,24 @@ pub struct Retransmission {
     pub ranks: Vec<u32>,
     pub count: u64,
     pub longest_ns: Nanos,
-    /// For one step.
-    pub excess_ns: Nanos,
+    /// The step of the longest, if there are steps.
+    pub step: Option<u64>,
+    /// What a step would gain if they took as long as the others of their group, type and size.
+    pub saves_ns: Nanos,
 }
 
 pub(crate) fn is_small(worker: &Digest, kind: &CallKind) -> bool {
     let is_shared = worker.calls.teams[kind.team as usize].size != Some(1);
     is_shared && !kind.is_point_to_point && kind.bytes.is_some_and(|bytes| bytes < SMALL)
+}
+
+/// The size of a collective that is large enough for its bandwidth to be compared.
+fn large_size(kind: &CallKind) -> Option<u64> {
+    kind.bytes.filter(|bytes| (16 * SMALL..1 << 48).contains(bytes))
+}
+
+pub(crate) fn is_unaligned(kind: &CallKind) -> bool {
+    large_size(kind).is_some_and(|bytes| bytes % ALIGNMENT != 0)
 }
 
 impl JobGraph<'_> {
@@ -115,11 +127,11 @@ impl JobGraph<'_> {
             .flat_map(|(parts, _)| parts)
         {
             let (calls, call) = (&self.workers[part.worker as usize].calls, self.call(part));
-            let Some(bytes) = calls.kind(call).bytes.filter(|bytes| (16 * SMALL..1 << 48).contains(bytes)) else {
+            let Some(bytes) = large_size(calls.kind(call)) else {
                 continue;
             };
             let (both, example) = sums.entry((&calls.kind(call).op, &calls.team(call).key)).or_default();
-            let is_unaligned = bytes % ALIGNMENT != 0;
+            let is_unaligned = is_unaligned(calls.kind(call));
             let [moved, time] = &mut both[usize::from(is_unaligned)];
             let on_links = call.link_time().filter(|&time| time > 0).unwrap_or_else(|| self.transfer(part));
             (*moved, *time) = (moved.saturating_add(bytes as Nanos), time.saturating_add(on_links));
@@ -142,30 +154,43 @@ impl JobGraph<'_> {
 
     /// The collectives that HCCL ran again, or that stalled on RDMA for as long as a lost packet does.
     pub fn retransmission(&self) -> Option<Retransmission> {
-        let (mut workers, mut count, mut longest_ns, mut excess) = (Vec::new(), 0, 0, 0 as Nanos);
-        for (parts, &is_whole) in self.meetings.all().zip(&self.meetings.is_whole) {
-            let is_hit = |part: &&crate::meetings::Part| {
-                let (calls, call) = (&self.workers[part.worker as usize].calls, self.call(part));
-                let kind = calls.kind(call);
+        let calls_of = |part: &Part| &self.workers[part.worker as usize].calls;
+        let (mut workers, mut hit) = (Vec::new(), BTreeMap::new());
+        for (meeting, (parts, &is_whole)) in self.meetings.all().zip(&self.meetings.is_whole).enumerate() {
+            let is_hit = |part: &&Part| {
+                let (calls, kind) = (calls_of(part), calls_of(part).kind(self.call(part)));
                 let uses_rdma = || calls.links.iter().any(|link| link.team == kind.team && link.transport == "RDMA");
                 // Even the slowest network moves a byte in a nanosecond.
                 let stall = self.transfer(part).saturating_sub_unsigned(kind.bytes.unwrap_or(0));
-
                 kind.is_retried || is_whole && stall >= RETRANSMISSION && uses_rdma()
             };
             let before = workers.len();
             workers.extend(parts.iter().filter(is_hit).map(|part| part.worker as usize));
             if workers.len() > before {
-                let time = parts.iter().map(|part| self.transfer(part)).max().unwrap_or(0);
-                let per_step = self.workers[workers[before]].per_step(time);
-                (count, longest_ns, excess) = (count + 1, longest_ns.max(time), excess.saturating_add(per_step));
+                hit.insert(meeting, self.longest_transfer(meeting));
             }
         }
-        (count > 0).then(|| Retransmission {
-            ranks: self.ranks_of(workers),
-            count,
-            longest_ns,
-            excess_ns: excess.min(self.measured_step()),
-        })
+        let (&longest, &longest_ns) = hit.iter().max_by_key(|&(_, time)| time)?;
+        let part = &self.meetings.parts(longest)[0];
+        let worker = self.workers[part.worker as usize];
+        let step = worker.has_steps.then(|| worker.first_step.saturating_add(self.call(part).step.into()));
+        let likeness = |meeting: usize| {
+            let part = &self.meetings.parts(meeting)[0];
+            let (team, kind) = (calls_of(part).team(self.call(part)), calls_of(part).kind(self.call(part)));
+            (&team.key, &kind.op, kind.bytes)
+        };
+        let mut alike: BTreeMap<_, Vec<Nanos>> = hit.keys().map(|&meeting| (likeness(meeting), Vec::new())).collect();
+        for meeting in (0..self.meetings.count()).filter(|meeting| !hit.contains_key(meeting)) {
+            alike.entry(likeness(meeting)).and_modify(|times| times.push(self.longest_transfer(meeting)));
+        }
+        let usual: BTreeMap<_, _> = alike.into_iter().map(|(likeness, times)| (likeness, median(times))).collect();
+        hit.iter_mut().for_each(|(&meeting, time)| *time = (*time - usual[&likeness(meeting)]).max(0));
+        let (count, lost) = (hit.len() as u64, self.workers[workers[0]].per_step(total(hit.values().copied())));
+        let saves_ns = self.gain_without_delays(hit).unwrap_or(lost.min(self.measured_step()));
+        Some(Retransmission { ranks: self.ranks_of(workers), count, longest_ns, step, saves_ns })
+    }
+
+    fn longest_transfer(&self, meeting: usize) -> Nanos {
+        self.meetings.parts(meeting).iter().map(|part| self.transfer(part)).max().unwrap_or(0)
     }
 }

@@ -24,6 +24,8 @@ pub struct GroupTimes {
     /// The mean over its profiled ranks of the time in which they waited for a later one.
     pub wait_ns: Nanos,
     pub transfer_ns: Nanos,
+    /// Most of `transfer_ns` may be waiting for ranks that are not in the profile. It then has no bandwidth or bubble.
+    pub unsplit: bool,
     pub bus_gb_per_s: Option<f64>,
     pub sizes: Vec<SizeClass>,
     /// For a pipeline, the share of its ranks' time in which they waited for another stage.
@@ -53,6 +55,7 @@ struct Sums<'a> {
     count: u64,
     wait: Nanos,
     transfer: Nanos,
+    unsplit: Nanos,
     sizes: BTreeMap<u64, SizeClass>,
     has_collectives: bool,
     has_all_to_all: bool,
@@ -82,7 +85,7 @@ impl<'a> JobGraph<'a> {
 
     fn teams(&self) -> BTreeMap<(u32, &'a str), Sums<'a>> {
         let mut teams = BTreeMap::<_, Sums>::new();
-        for parts in self.meetings.all() {
+        for (meeting, parts) in self.meetings.all().enumerate() {
             let (first, call) = (self.workers[parts[0].worker as usize], self.call(&parts[0]));
             let (team, kind) = (first.calls.team(call), first.calls.kind(call));
             if team.size == Some(1) {
@@ -103,6 +106,8 @@ impl<'a> JobGraph<'a> {
             sums.workers.extend(parts.iter().map(|part| part.worker as usize));
             sums.wait = sums.wait.saturating_add(total(parts.iter().map(|part| part.wait)));
             sums.transfer = sums.transfer.saturating_add(total(parts.iter().map(|part| self.transfer(part))));
+            let unsplit = parts.iter().filter(|part| self.is_unsplit(meeting, part));
+            sums.unsplit = sums.unsplit.saturating_add(total(unsplit.map(|part| self.transfer(part))));
             let bytes = parts
                 .iter()
                 .filter_map(|part| self.workers[part.worker as usize].calls.kind(self.call(part)).bytes)
@@ -123,7 +128,8 @@ impl<'a> JobGraph<'a> {
             workers().map(|worker| (worker.rank, worker.device)).collect::<BTreeSet<_>>().len().max(1) as Nanos;
         let rate = |bytes: u64, time: Nanos| share(bytes.min(Nanos::MAX as u64) as Nanos, time);
         let size = |class: &SizeClass| SizeClass { bus_gb_per_s: rate(class.bytes, class.transfer_ns), ..*class };
-        let sizes: Vec<_> = sums.sizes.values().map(size).collect();
+        let unsplit = sums.unsplit > sums.transfer / 2;
+        let sizes: Vec<_> = sums.sizes.values().filter(|_| !unsplit).map(size).collect();
         let bytes = sizes.iter().map(|class| class.bytes).fold(0, u64::saturating_add);
         let in_experts = |worker: &crate::Digest| {
             worker.per_step(total(
@@ -139,9 +145,11 @@ impl<'a> JobGraph<'a> {
             count: sums.count,
             wait_ns: sums.wait / members,
             transfer_ns: sums.transfer / members,
+            unsplit,
             bus_gb_per_s: (bytes > 0).then(|| rate(bytes, total(sizes.iter().map(|class| class.transfer_ns)))),
             sizes,
-            bubble: (role == "pp").then(|| share(sums.wait, total(workers().map(|worker| worker.time.duration_ns)))),
+            bubble: (role == "pp" && !unsplit)
+                .then(|| share(sums.wait, total(workers().map(|worker| worker.time.duration_ns)))),
             expert_imbalance: busiest.map(|&most| share(most, total(loads.iter().copied()) / loads.len() as Nanos)),
             role,
             keys: sums.keys,
@@ -171,6 +179,7 @@ impl Sums<'_> {
         self.workers.extend(other.workers);
         self.keys.extend(other.keys);
         self.count += other.count;
+        self.unsplit = self.unsplit.saturating_add(other.unsplit);
         self.size = self.size.max(other.size);
         (self.wait, self.transfer) =
             (self.wait.saturating_add(other.wait), self.transfer.saturating_add(other.transfer));

@@ -31,6 +31,10 @@ pub struct Attendance {
     pub meeting: usize,
     /// The part of `wait` that was for a rank which is not among the workers.
     pub wait_for_absent: Nanos,
+    /// The rest of its time may hold more such waiting, because neither all members nor its transfers are recorded.
+    pub is_unsplit: bool,
+    /// Its time beside `wait`.
+    pub transfer: Nanos,
     /// How many workers were found in it.
     pub members: usize,
 }
@@ -64,14 +68,30 @@ impl<'a> JobGraph<'a> {
         total(self.workers.iter().map(|worker| worker.time.duration_ns)) / steps.max(1)
     }
 
+    /// Whether two workers were profiled in the same run of one job.
+    pub fn are_together(&self, a: usize, b: usize) -> bool {
+        (self.workers[a].job, self.workers[a].repeat) == (self.workers[b].job, self.workers[b].repeat)
+    }
+
     /// In order of start.
     pub fn attendance(&self, worker: usize) -> impl Iterator<Item = Attendance> {
         (0..).zip(&self.workers[worker].calls.all).map(move |(place, call)| {
-            let (meeting, &Part { wait, .. }) = self.meetings.of(worker, place);
+            let (meeting, part @ &Part { wait, .. }) = self.meetings.of(worker, place);
             let (last, members) = (self.meetings.last(meeting), self.meetings.parts(meeting).len());
             let wait_for_absent = self.meetings.least_waits[meeting];
-            Attendance { collective: call.place as usize, wait, wait_for_absent, last, meeting, members }
+            let (collective, is_unsplit, transfer) =
+                (call.place as usize, self.is_unsplit(meeting, part), call.duration - wait);
+            Attendance { collective, wait, wait_for_absent, is_unsplit, transfer, last, meeting, members }
         })
+    }
+
+    pub(crate) fn is_unsplit(&self, meeting: usize, part: &Part) -> bool {
+        !self.meetings.is_whole[meeting] && self.call(part).link_time().is_none_or(|time| time == 0)
+    }
+
+    /// Whether any worker's single transfers are recorded, without which a slow link cannot be seen.
+    pub fn has_links(&self) -> bool {
+        self.workers.iter().any(|worker| !worker.calls.links.is_empty())
     }
 
     pub(crate) fn call(&self, part: &Part) -> &'a Call {

@@ -8,7 +8,7 @@ use npuprof_model::{Interval, Intervals};
 use serde::Serialize;
 
 use crate::JobGraph;
-use crate::graph::{Graph, Work};
+use crate::graph::{Graph, Site, Work};
 use crate::replay::Replay;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -39,6 +39,7 @@ pub struct Segment<'a> {
     pub module: Option<&'a str>,
     /// The key of a collective's group.
     pub group: Option<&'a str>,
+    pub site: Site,
     /// What kind of work it is, unless it is the time between two pieces of work.
     pub(crate) work: Option<Work>,
 }
@@ -101,6 +102,7 @@ impl<'a> Replay<'a> {
             name,
             module: None,
             group: None,
+            site: Site::Unknown,
             work: None,
         };
         if label.work == Work::Collective {
@@ -108,15 +110,17 @@ impl<'a> Replay<'a> {
             let (meeting, part) = self.job.meetings.of(worker, join.call);
             let (calls, call) = (&self.job.workers[worker].calls, self.job.call(part));
             let (start, unexplained, (last, arrival)) = self.last_arrival(worker, graph, &join, meeting);
-            let group = Some(&*calls.team(call).key);
+            let (group, site) = (Some(&*calls.team(call).key), Site::Collective(call.place));
             let released = start.saturating_add(unexplained).min(end);
             visit(Segment {
                 group,
+                site,
                 work: Some(label.work),
                 ..segment(released, end, PathKind::Communication, &calls.kind(call).op)
             });
             visit(Segment {
                 group,
+                site,
                 ..segment(start, released, PathKind::Communication, "waiting for a rank that is not replayed")
             });
             return Some((last, arrival as usize));
@@ -126,14 +130,19 @@ impl<'a> Replay<'a> {
         let edges = node.after.into_iter().rev().filter_map(|edge| Some((run.ready(node, edge)?, edge.node()?)));
         let (start, before) = edges.max_by_key(|&(ready, _)| ready)?;
         let (name, module) = (graph.text(label.name), label.module.map(|path| graph.text(path)));
-        visit(Segment { module, work: Some(label.work), ..segment(start, end, kind(label.work), name) });
+        let site = graph.sites.get(place).copied().unwrap_or_default();
+        visit(Segment { module, site, work: Some(label.work), ..segment(start, end, kind(label.work), name) });
         let (kind, name) = match (kind(graph.label(&graph.nodes[before]).work), kind(label.work)) {
             (_, PathKind::Host) => (PathKind::Host, name),
             (PathKind::Host, _) => (PathKind::Host, "launch latency"),
             _ => (PathKind::Kernel, "gaps between tasks"),
         };
         let work = Some(label.work).filter(|work| work.is_on_host());
-        visit(Segment { work, ..segment(run.ends[before], start, kind, name) });
+        visit(Segment {
+            work,
+            site: work.map_or(Site::Unknown, |_| site),
+            ..segment(run.ends[before], start, kind, name)
+        });
         Some((worker, before))
     }
 }

@@ -3,11 +3,11 @@
 //! Each worker keeps its own clock. What passes between workers is only how much later than measured one of them
 //! reaches a collective, and how long the others had to spare.
 
-use npuprof_base::statistics::total;
 use npuprof_base::{LATEST, Nanos};
 
 use crate::graph::{Edge, Graph, Join, Node};
 use crate::meetings::Part;
+use crate::one_offs::Cuts;
 use crate::{Digest, JobGraph, Scale};
 
 /// Where the source does not tell the time on links, all of a transfer but this much counts as such.
@@ -83,18 +83,23 @@ impl Run {
 
 impl<'a> Replay<'a> {
     pub fn of(job: &'a JobGraph<'a>, scales: &[Scale]) -> Self {
+        Self::with_cuts(job, scales, &Cuts::default())
+    }
+
+    pub fn with_cuts(job: &'a JobGraph<'a>, scales: &[Scale], cuts: &Cuts) -> Self {
         let runs = job.workers.iter().enumerate().map(|(place, worker)| Run::new(place, worker, scales)).collect();
         let mut replay = Self { job, runs, releases: vec![None; job.meetings.count()] };
         for &(worker, stop) in &job.schedule.turns {
             let (worker, stop) = (worker as usize, stop as usize);
             let Some(graph) = &job.workers[worker].graph else { continue };
+            let nodes = cuts.nodes.get(&worker).unwrap_or(&graph.nodes);
             while replay.runs[worker].ends.len() < stop {
                 let run = &mut replay.runs[worker];
                 let join = graph.joins.get(run.finished).filter(|join| (join.finish as usize) < stop);
-                let plain = &graph.nodes[run.ends.len()..join.map_or(stop, |join| join.finish as usize)];
+                let plain = &nodes[run.ends.len()..join.map_or(stop, |join| join.finish as usize)];
                 plain.iter().for_each(|node| run.run(node));
                 if let Some(join) = join {
-                    let end = replay.finish(worker, graph, join);
+                    let end = replay.finish(worker, graph, join, cuts);
                     replay.runs[worker].ends.push(end.clamp(-LATEST / 4, LATEST / 4));
                     replay.runs[worker].finished += 1;
                 }
@@ -137,7 +142,7 @@ impl<'a> Replay<'a> {
         })
     }
 
-    fn finish(&mut self, worker: usize, graph: &Graph, join: &Join) -> Nanos {
+    fn finish(&mut self, worker: usize, graph: &Graph, join: &Join, cuts: &Cuts) -> Nanos {
         let (meeting, part) = self.job.meetings.of(worker, join.call);
         if self.releases[meeting].is_none() {
             self.releases[meeting] = self.release(meeting);
@@ -148,7 +153,8 @@ impl<'a> Replay<'a> {
         let [link, scaled_link] = if transfer >= slowest[0] - slowest[0] / 10 { slowest } else { own };
         let released = (self.job.call(part).start - graph.origin + part.wait).saturating_add(delay);
         let arrival = self.runs[worker].ends[join.arrival as usize];
-        released.max(arrival).saturating_add(scaled(transfer - link, rest).saturating_add(scaled_link).max(0))
+        let transfer = scaled(transfer - link, rest).saturating_add(scaled_link);
+        released.max(arrival).saturating_add((transfer - cuts.transfers.get(&meeting).unwrap_or(&0)).max(0))
     }
 
     /// When the last replayed member reached a meeting, on the clock of one worker; how long it then waited for the
@@ -176,7 +182,14 @@ impl<'a> Replay<'a> {
     }
 
     pub fn mean_step(&self) -> Option<Nanos> {
-        let steps = || (0..self.runs.len()).flat_map(|worker| self.steps(worker));
-        total(steps().map(|[start, end]| end - start)).checked_div(steps().count() as Nanos)
+        let (mut time, mut weight) = (0, 0);
+        for ((worker, run), counted) in self.job.workers.iter().zip(&self.runs).zip(&self.job.schedule.counted) {
+            for step in worker.graph.iter().flat_map(|graph| &graph.steps[counted.clone()]) {
+                let duration = run.ends[step.end as usize] - run.ends[step.begin as usize];
+                (time, weight) =
+                    (time + i128::from(duration) * i128::from(step.weight), weight + i128::from(step.weight));
+            }
+        }
+        i128::checked_div(time, weight).map(|mean| mean as Nanos)
     }
 }

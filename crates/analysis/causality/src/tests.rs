@@ -64,7 +64,7 @@ impl Rank {
         }
         self.trace.finish();
         let device = &self.trace.devices[0];
-        Digest::of(&self.trace, device, &device.steps, &Options { most_work: usize::MAX, modules: None })
+        Digest::of(&self.trace, device, &device.steps, &Options { most_work: usize::MAX, ..Options::default() })
     }
 }
 
@@ -269,4 +269,52 @@ fn any_times_give_an_answer_and_a_replay_with_no_change_keeps_them() {
         assert!(answer.is_none_or(|answer| answer.before_ns == answer.replayed_ns), "round {round}");
         assert!(job.culprits().iter().all(|culprit| culprit.saves_ns >= 0));
     }
+}
+
+#[test]
+fn a_sample_of_the_steps_gives_the_mean_step_of_a_server_that_begins_with_prefills() {
+    let (mut rank, mut now) = (Rank::new(0), 0);
+    for id in 0..100 {
+        let (phase, time) = if id < 10 { (StepPhase::Prefill, 1000) } else { (StepPhase::Decode, 100) };
+        rank.kernel("MatMul", None, now, now + time);
+        let step = Step { phase, ..Step::on_device(id, rank.span(now, now + time)) };
+        rank.trace.devices[0].steps.push(step);
+        now += time;
+    }
+    let device = &rank.trace.devices[0];
+    let mut digest = Digest::of(&rank.trace, device, &device.steps, &Options { most_work: 4, ..Options::default() });
+    digest.weigh_by_phase(&device.steps);
+    assert_eq!(step_with(&JobGraph::new(vec![&digest]), "chip=1", Whom::All), 190);
+}
+
+#[test]
+fn a_benchmark_is_replayed_without_its_set_up() {
+    let mut rank = Rank::new(0);
+    rank.kernel("Add", None, 0, 10);
+    (0..10).for_each(|place| rank.kernel("Add", None, 90_000 + 10 * place, 90_010 + 10 * place));
+    rank.trace.devices[0].setup = vec![rank.span(10, 90_000)];
+    assert_eq!(step_with(&JobGraph::new(vec![&rank.digest()]), "Add=0.5", Whom::All), 50);
+}
+
+#[test]
+fn the_traffic_of_a_group_tells_a_slow_link_from_waiting() {
+    let digests = [(0, 1000), (1, 8000)].map(|(place, busy)| {
+        let mut rank = Rank::new(place);
+        rank.collective("allReduce", ("all", 2), 0, busy + 50).link_bytes = Some(20 << 20);
+        let [group, transport] = ["all", "HCCS"].map(|text| rank.trace.strings.intern(text));
+        let link = LinkTraffic { group, from: place, to: 1 - place, transport, bytes: 20 << 20, busy: busy * US };
+        rank.trace.devices[0].traffic.push(link);
+        rank.digest()
+    });
+    assert_eq!(waits(&JobGraph::new(digests.iter().collect()), 1)[0].0, 0);
+}
+
+#[test]
+fn two_ranks_that_mirror_each_other_are_paired_however_far_apart_they_end() {
+    let digests = [("send", 0, 5000), ("receive", 4900, 5900)].map(|(op, start, end)| {
+        let mut rank = Rank::new((op == "receive").into());
+        rank.collective(op, ("pipeline", 4), start, end);
+        rank.digest()
+    });
+    assert_eq!(waits(&JobGraph::new(digests.iter().collect()), 0), [(4000, Some(1))]);
 }

@@ -229,13 +229,22 @@ impl JobGraph<'_> {
             let (known, size) = (group.ranks.len(), group.size);
             format!("Only {known} of the {size} ranks of a {} group are profiled. The replay takes the others to change as they do.", group.role)
         });
+        let unknown_links = (!groups.is_empty() && !self.has_links()).then(|| {
+            "The single transfers are not recorded, so nearly all of a collective's transfer counts as time on links. Gains from faster links are upper bounds.".to_owned()
+        });
         let describe = |(ranks, text): (Vec<u32>, &str)| {
             text.replace(
                 "{}",
                 &format!("rank{} {}", if ranks.len() > 1 { "s" } else { "" }, ranges(ranks.iter().copied())),
             )
         };
-        cases.into_iter().filter(|(ranks, _)| !ranks.is_empty()).map(describe).chain(unnamed).collect()
+        cases
+            .into_iter()
+            .filter(|(ranks, _)| !ranks.is_empty())
+            .map(describe)
+            .chain(unnamed)
+            .chain(unknown_links)
+            .collect()
     }
 }
 

@@ -22,7 +22,9 @@ pub struct Waiting {
     pub waited: Nanos,
     /// The mean wait of the others, summed over the collectives in which it came last.
     pub kept_waiting: Nanos,
-    /// The worker that it waited for longest, and how long.
+    /// The part of `waited` that was for ranks which are not in the profile.
+    pub for_absent: Nanos,
+    /// The worker that it waited for longest, and how long, unless it waited longer for those.
     pub mostly_for: Option<(usize, Nanos)>,
 }
 
@@ -35,6 +37,7 @@ impl Waits {
                 each[place].meetings += 1;
                 each[place].last += u64::from(attendance.last == Some(place));
                 add(&mut each[place].waited, attendance.wait);
+                add(&mut each[place].for_absent, attendance.wait_for_absent);
                 if let Some(last) = attendance.last.filter(|&last| last != place && attendance.wait > 0) {
                     add(&mut each[last].kept_waiting, attendance.wait / (attendance.members - 1) as Nanos);
                     add(pairs.entry((place, last)).or_default(), attendance.wait);
@@ -45,6 +48,9 @@ impl Waits {
             return Self::default();
         }
         for (&(waiter, awaited), &time) in &pairs {
+            if time < each[waiter].for_absent {
+                continue;
+            }
             let longest = &mut each[waiter].mostly_for;
             *longest = longest.filter(|&(_, longest)| longest >= time).or(Some((awaited, time)));
         }

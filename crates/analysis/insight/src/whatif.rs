@@ -42,7 +42,8 @@ impl Digests {
     pub fn of(trace: &Trace, selection: &Selection, profiles: usize) -> Self {
         let attribution = trace.has.contains(Fact::Modules).then(|| Attribution::of(trace));
         let most_work = REPLAYED_KERNELS / (profiles * trace.devices.len()).max(1);
-        let (options, mut workers) = (Options { most_work, modules: attribution.as_ref() }, Vec::new());
+        let (options, mut workers) =
+            (Options { most_work, modules: attribution.as_ref(), has_sites: false }, Vec::new());
         for scope in selection.scopes(trace) {
             if scope.kernels().next().is_some() || scope.collectives().next().is_some() {
                 let digest = Digest::of(trace, scope.device, &scope.turns(), &options);

@@ -10,6 +10,8 @@ pub(crate) const FEW_KINDS: usize = 8;
 /// A kernel is compiled, loaded and tuned around so many of its launches.
 const FIRST_LAUNCHES: u32 = 3;
 const SHORTEST_SETUP: Nanos = 100_000;
+/// Compiling or loading a kernel takes at least about this long.
+const SHORTEST_FIRST_USE: Nanos = 100_000_000;
 
 /// How many symbols it takes to make up nine tenths of all.
 pub(crate) fn main_kinds(symbols: &[Symbol]) -> usize {
@@ -68,4 +70,18 @@ pub(crate) fn setup(sequence: &Sequence) -> Vec<Interval> {
     let (before, after) = (Interval { end: launches.start, ..all }, Interval { start: launches.end, ..all });
     let gaps = [before].into_iter().chain((0..idle.len()).filter(is_setup).map(gap)).chain([after]);
     gaps.filter(|gap| gap.duration() > 0).collect()
+}
+
+/// The long gaps before the first launch of a kernel, in a run that is neither a benchmark nor has steps.
+pub(crate) fn first_uses(sequence: &Sequence) -> Vec<Interval> {
+    let (mut known, mut gaps) = (0, Vec::new());
+    for (place, (symbol, idle)) in sequence.symbols.iter().zip(sequence.idle_times()).enumerate() {
+        let end = sequence.work(place).0.start;
+        let start = if place == 0 { sequence.device.extent().map_or(end, |all| all.start) } else { end - idle };
+        if symbol.number == known && end - start >= SHORTEST_FIRST_USE {
+            gaps.push(Interval { start, end });
+        }
+        known = known.max(symbol.number + 1);
+    }
+    gaps
 }

@@ -84,8 +84,13 @@ impl Structure {
         let is_untimed = steps.len() < FEWEST_TIMED_STEPS && steps.iter().all(|step| !step.inferred);
         let is_marked_job = !steps.is_empty() && !device.collectives.is_empty();
         let has_few_kernels = || !device.kernels.is_empty() && benchmark::has_few_kernels(&sequence);
-        let is_benchmark = is_untimed && !is_marked_job && passes.layers == 0 && has_few_kernels();
-        let setup = if is_benchmark { benchmark::setup(&sequence) } else { Vec::new() };
+        let is_pipeline = device.collectives.iter().any(|collective| collective.is_point_to_point);
+        let is_benchmark = is_untimed && !is_marked_job && !is_pipeline && passes.layers == 0 && has_few_kernels();
+        let setup = match is_benchmark {
+            true => benchmark::setup(&sequence),
+            false if steps.is_empty() => benchmark::first_uses(&sequence),
+            false => Vec::new(),
+        };
         Some(Self { steps, layers, is_benchmark, setup })
     }
 }

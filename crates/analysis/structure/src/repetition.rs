@@ -80,7 +80,10 @@ fn plain_cores(symbols: &[Symbol]) -> Vec<Range<usize>> {
     let cuts_steps = |places: &&Vec<usize>| {
         let mut pieces: Vec<_> = places.windows(2).map(|pair| pair[0]..pair[1]).collect();
         if let [only] = &pieces[..] {
-            pieces.push(only.end..symbols.len().min(only.end + only.len()));
+            // The other turn is the longer of what lies before and after.
+            let before = (only.start + 1).saturating_sub(only.len())..only.start + 1;
+            let after = only.end..symbols.len().min(only.end + only.len());
+            pieces.push(if before.len() > after.len() { before } else { after });
         }
         let bags: Vec<_> = pieces.iter().map(|piece| Bag::of(&symbols[piece.clone()])).collect();
         let alike = bags.windows(2).filter(|pair| pair[0].likeness(&pair[1]) > 0.995).count();

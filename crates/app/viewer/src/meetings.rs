@@ -25,7 +25,7 @@ pub(crate) struct Participant {
 impl Participant {
     pub fn all_of(trace: &Trace) -> impl Iterator<Item = Self> {
         trace.devices.iter().enumerate().filter(|(_, device)| !device.collectives.is_empty()).map(|(place, device)| {
-            let mut digest = Digest::of(trace, device, &[], &Options { most_work: 0, modules: None });
+            let mut digest = Digest::of(trace, device, &[], &Options::default());
             digest.drop_graph();
             Self {
                 capture: trace.id.capture,

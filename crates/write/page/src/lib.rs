@@ -36,6 +36,7 @@ const SHARED: Files = files![
     "timeline/cursor.js",
     "timeline/keys.js",
     "timeline/labels.js",
+    "timeline/light.js",
     "timeline/overlays.js",
     "timeline/packed.js",
     "timeline/paint.js",

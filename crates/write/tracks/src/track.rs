@@ -16,6 +16,8 @@ const MAX_LANES: usize = 200;
 #[serde(rename_all = "lowercase")]
 pub enum TrackKind {
     Path,
+    /// The times in which the critical path lights another track. It has no row of its own.
+    Light,
     Steps,
     Layers,
     /// The computing of all streams.

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use npuprof_base::Nanos;
-use npuprof_model::{Collective, Device, Interval, Step, Trace};
+use npuprof_model::{Collective, Device, Interval, Step, StepPhase, Trace};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub(crate) struct Team {
     /// Where the size is not recorded, the far ends of links show that it is at least this.
     pub least_size: u32,
     pub own_rank: Option<u32>,
-    /// It reduces before a third of a step's kernels have run, and so in a forward pass.
+    /// It reduces in a forward pass: in serving, or before a third of a step's kernels have run.
     pub reduces_early: bool,
 }
 
@@ -119,7 +119,8 @@ impl Calls {
             if op.contains("educe") && !calls.teams[team as usize].reduces_early {
                 let before = kernels_in(device, Interval { end: one.span.start, ..step.window }).len();
                 let all = kernels_in(device, step.window).len();
-                calls.teams[team as usize].reduces_early = (1..all / 3).contains(&before);
+                calls.teams[team as usize].reduces_early =
+                    (1..all / 3).contains(&before) || step.phase != StepPhase::Step;
             }
             let Collective { peer, is_retried, is_point_to_point, .. } = *one;
             let kind = *kinds.entry((team, op, peer, bytes, is_retried)).or_insert_with(|| {
@@ -144,11 +145,27 @@ impl Calls {
                 busy: link.busy,
             });
         }
+        calls.estimate_link_times();
         let pipeline = trace.groups.iter().find(|group| group.role == "pp" && group.ranks.len() > 1);
         calls.stage =
             pipeline.and_then(|group| Some(group.ranks.iter().position(|&rank| rank == trace.id.rank)? as u32));
         let places = calls.all.iter().map(|call| call.place as usize).collect();
         (calls, places)
+    }
+
+    /// Where only a group's traffic is recorded, each call gets a share of the busiest link's time by its bytes.
+    fn estimate_link_times(&mut self) {
+        let mut totals = vec![(0u64, 0); self.teams.len()];
+        for link in &self.links {
+            let (bytes, busiest) = &mut totals[link.team as usize];
+            (*bytes, *busiest) = (bytes.saturating_add(link.bytes), link.busy.max(*busiest));
+        }
+        for call in self.all.iter_mut().filter(|call| call.link_time == Call::UNKNOWN) {
+            let kind = &self.kinds[call.kind as usize];
+            if let (Some(own), (all @ 1.., busiest)) = (kind.bytes, totals[kind.team as usize]) {
+                call.link_time = (busiest as f64 * own as f64 / all as f64) as Nanos;
+            }
+        }
     }
 
     fn team_of(&mut self, trace: &Trace, one: &Collective) -> u32 {

@@ -2,11 +2,12 @@
 
 mod calls;
 mod kernels;
+mod sample;
 
 use npuprof_attribution::Attribution;
 use npuprof_base::Nanos;
 use npuprof_base::statistics::total;
-use npuprof_model::{Activity, Breakdown, Category, Device, Interval, Step, Trace};
+use npuprof_model::{Activity, Breakdown, Category, Device, Interval, Intervals, Step, Trace};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::calls::{Call, CallKind, Calls, Team};
@@ -17,12 +18,14 @@ use crate::{Chain, Compilation};
 /// About 52 days.
 pub(crate) const LONGEST: Nanos = 1 << 52;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// The graph has as many steps as fit into this many kernels, but at least one. With 0 there is none.
     pub most_work: usize,
     /// With it, kernels are told apart by their modules.
     pub modules: Option<&'a Attribution<'a>>,
+    /// The critical path tells on which thread or stream each of its parts lies.
+    pub has_sites: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,18 +53,18 @@ pub struct Digest {
 }
 
 impl Digest {
-    /// Of some of a device's steps, which are in order. With none, it is of all that the device did.
+    /// Of some of a device's steps, which are in order. With none, it is of what the device did after its set-up.
     pub fn of(trace: &Trace, device: &Device, steps: &[Step], options: &Options) -> Self {
         // A task at the very end would not start inside the window.
-        let whole = device.extent().map(|span| [Step::on_device(0, Interval { end: span.end + 1, ..span })]);
+        let whole = main_stretch(device).map(|span| [Step::on_device(0, Interval { end: span.end + 1, ..span })]);
         let has_steps = !steps.is_empty();
         let steps = if has_steps { steps } else { whole.as_ref().map_or(&[][..], |whole| whole) };
         let steps = if is_plausible(device, steps) { steps } else { &[] };
         let (calls, places) = Calls::of(trace, device, steps);
         let (is_fusible, chains) = kernels::chains(trace, device, steps);
         let graph = || {
-            let sample = sample(device, steps, options.most_work);
-            Graph::of((trace, device), sample, &places, &is_fusible, options.modules)
+            let sample = sample::of(device, steps, options.most_work);
+            Graph::of((trace, device), sample, &places, &is_fusible, options)
         };
         let totals = || {
             let activity = Activity::of(device);
@@ -107,6 +110,14 @@ impl Digest {
     }
 }
 
+/// All that a device did, or the stretch between two times of set-up that holds nearly all its kernels.
+fn main_stretch(device: &Device) -> Option<Interval> {
+    let all = device.extent()?;
+    let stretches = Intervals::from_iter([all]).without(&device.setup.iter().copied().collect());
+    let is_main = |&stretch: &Interval| 5 * kernels_in(device, stretch).len() >= 4 * device.kernels.len();
+    stretches.iter().copied().find(is_main).filter(|_| device.collectives.is_empty()).or(Some(all))
+}
+
 /// Only damaged records add up to weeks. Such a device is left out, so that no later sum or product can overflow.
 fn is_plausible(device: &Device, steps: &[Step]) -> bool {
     let edges = steps.iter().flat_map(|step| [step.window, step.host.unwrap_or(step.window)]).reduce(Interval::hull);
@@ -119,20 +130,6 @@ fn is_plausible(device: &Device, steps: &[Step]) -> bool {
 fn kernels_in(device: &Device, window: Interval) -> std::ops::Range<usize> {
     let place = |time| device.kernels.partition_point(|kernel| kernel.span.start < time);
     place(window.start)..place(window.end)
-}
-
-/// All steps if they fit. Otherwise some that follow the first, which often warms up.
-///
-/// Their number is a power of two, so that ranks with similar amounts of work choose the same ones.
-fn sample<'a>(device: &Device, steps: &'a [Step], most_work: usize) -> &'a [Step] {
-    let work = |steps: &[Step]| kernels_in(device, steps[0].window.hull(steps[steps.len() - 1].window)).len();
-    if steps.len() < 2 || work(steps) <= most_work {
-        return steps;
-    }
-    let later = &steps[1..];
-    let counts = (1..usize::BITS).map(|power| 1usize << power);
-    let fitting = counts.take_while(|&count| count <= later.len() && work(&later[..count]) <= most_work);
-    &later[..fitting.last().unwrap_or(1)]
 }
 
 fn compilation(trace: &Trace, steps: &[Step]) -> Compilation {

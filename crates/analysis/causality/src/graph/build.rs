@@ -1,6 +1,5 @@
 //! Makes the graph from the events, one after the other.
 
-use npuprof_attribution::Attribution;
 use npuprof_base::Nanos;
 use npuprof_model::{Device, Interval, Step, Trace};
 
@@ -8,7 +7,8 @@ use super::device::Streams;
 use super::events::{Event, Events};
 use super::host::Threads;
 use super::labels::Labels;
-use super::{Edge, Graph, Node, StepNodes, UNRECORDED, Work};
+use super::{Edge, Graph, Node, Site, StepNodes, UNRECORDED, Work};
+use crate::Options;
 
 /// A delay of more than this is no lag between two nodes, but work that needs a name.
 pub(super) const LONGEST_LAG: Nanos = 20_000;
@@ -32,6 +32,7 @@ pub(super) struct Builder<'a> {
     pub joint: u32,
     /// The label of delays for which no launch is recorded.
     pub unrecorded: u32,
+    has_sites: bool,
 }
 
 impl Graph {
@@ -41,7 +42,7 @@ impl Graph {
         steps: &[Step],
         calls: &[usize],
         is_fusible: &[bool],
-        modules: Option<&Attribution>,
+        options: &Options,
     ) -> Option<Self> {
         let window = steps.first()?.window.hull(steps.last()?.window);
         // The host did not stop at the edges of inferred steps, which may well lie inside a synchronising call.
@@ -49,14 +50,26 @@ impl Graph {
             steps.iter().map(|step| Step { host: step.host.filter(|_| !step.inferred), ..*step }).collect();
         let steps = &steps[..];
         let events = Events::of(trace, device, steps, calls, window);
-        let mut labels = Labels::new(trace, modules);
+        let mut labels = Labels::new(trace, options.modules);
         let joint = labels.plain(Work::Task, "unexplained delays on the device");
         let unrecorded = labels.plain(Work::Host, UNRECORDED);
         let graph = Self { origin: window.start, has_launches: !events.launches.is_empty(), ..Self::default() };
         let (threads, streams) = (Threads::new(&events, steps), Streams::new(&events));
-        let (events, ends) = (&events, Vec::new());
-        let mut builder =
-            Builder { trace, device, events, is_fusible, graph, ends, labels, threads, streams, joint, unrecorded };
+        let (events, ends, has_sites) = (&events, Vec::new(), options.has_sites);
+        let mut builder = Builder {
+            trace,
+            device,
+            events,
+            is_fusible,
+            graph,
+            ends,
+            labels,
+            threads,
+            streams,
+            joint,
+            unrecorded,
+            has_sites,
+        };
         builder.anchor(window.start);
         for &(_, event) in &events.order {
             match event {
@@ -93,6 +106,16 @@ impl Builder<'_> {
         self.graph.nodes.push(node);
         self.ends.push(end);
         self.ends.len() as u32 - 1
+    }
+
+    /// Tells where the nodes from `first` on ran.
+    #[inline]
+    pub fn locate(&mut self, first: u32, site: impl FnOnce(&Self) -> Option<Site>) {
+        if self.has_sites {
+            let site = site(self).unwrap_or_default();
+            self.graph.sites.resize(first as usize, Site::Unknown);
+            self.graph.sites.resize(self.ends.len(), site);
+        }
     }
 
     /// A node that keeps its time whatever changes.
@@ -142,7 +165,7 @@ impl Builder<'_> {
             let begin = edge(host_begins, before, step.window.start);
             let end = edge(host_ends, begin, step.window.end);
             let (measured, host_time) = (step.window.duration(), self.threads.work_by_step[place]);
-            self.graph.steps.push(StepNodes { id: step.id, begin, end, measured, host_time });
+            self.graph.steps.push(StepNodes { id: step.id, begin, end, measured, host_time, weight: StepNodes::WHOLE });
             before = end;
         }
     }

@@ -5,7 +5,7 @@ use npuprof_model::{Interval, TaskKind};
 
 use super::build::{After, Builder, LONGEST_LAG};
 use super::events::{Events, Item, What};
-use super::{Join, Work};
+use super::{Join, Site, Work};
 
 /// How many of the latest nodes are searched for the one that another waited for.
 const SEARCHED: usize = 16;
@@ -98,8 +98,8 @@ impl Builder<'_> {
                 self.graph.joins.push(Join { call, arrival, finish });
                 finish
             }
-            What::Task(TaskKind::Wait, _) => self.wait(item),
-            What::Task(kind, name) => {
+            What::Task(TaskKind::Wait, ..) => self.wait(item),
+            What::Task(kind, name, _) => {
                 let label =
                     self.labels.named(if kind == TaskKind::KernelPart { Work::Kernel } else { Work::Task }, name);
                 let after = self.before(item);
@@ -111,10 +111,15 @@ impl Builder<'_> {
                 self.add(after, item.span, label)
             }
         };
+        self.locate(node, |builder| match item.what {
+            What::Kernel(place) => Some(Site::Kernel(place, builder.device.kernels[place as usize].stream)),
+            What::Task(.., stream) => Some(Site::Task(stream)),
+            What::Collective(_) => None,
+        });
         let ended = Ended { end: item.span.end, node, stream: item.stream };
         match item.what {
-            What::Task(TaskKind::Record, _) => self.streams.records.push((ended, item.launched.at)),
-            What::Task(TaskKind::Replay, _) => self.streams.replay = Some(node),
+            What::Task(TaskKind::Record, ..) => self.streams.records.push((ended, item.launched.at)),
+            What::Task(TaskKind::Replay, ..) => self.streams.replay = Some(node),
             _ => {}
         }
         self.streams.done += usize::from(item.launch.is_some());

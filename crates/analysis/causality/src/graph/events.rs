@@ -15,7 +15,8 @@ const USUAL_LATENCY: Nanos = 10_000;
 pub(super) enum What {
     /// Its place in the device's kernels.
     Kernel(u32),
-    Task(TaskKind, npuprof_model::Sym),
+    /// With its name, and its stream's own number.
+    Task(TaskKind, npuprof_model::Sym, u32),
     /// Its place among the digest's calls.
     Collective(u32),
 }
@@ -168,7 +169,7 @@ fn items(device: &Device, calls: &[usize], window: Interval) -> (Vec<Item>, usiz
     for task in device.tasks.iter().filter(|task| is_inside(task.span)) {
         let is_part = matches!(task.kind, TaskKind::Transfer | TaskKind::Profiling);
         if !is_part && !carries(task.span, Some(task.stream)) {
-            items.push(item(What::Task(task.kind, task.name), task.span, task.launched, Ok(task.stream)));
+            items.push(item(What::Task(task.kind, task.name, task.stream), task.span, task.launched, Ok(task.stream)));
         }
     }
     for (call, one) in (0..).zip(calls.iter().map(|&place| &device.collectives[place])) {
@@ -182,12 +183,12 @@ fn items(device: &Device, calls: &[usize], window: Interval) -> (Vec<Item>, usiz
 
 /// One launch for each item that is not part of a replayed graph and whose submission is known.
 fn launches(host: &Host, items: &mut [Item]) -> Vec<Launch> {
-    let has_replays = items.iter().any(|item| matches!(item.what, What::Task(TaskKind::Replay, _)));
+    let has_replays = items.iter().any(|item| matches!(item.what, What::Task(TaskKind::Replay, ..)));
     let mut launches = Vec::<Launch>::new();
     let launcher = host.kinds().iter().filter(|kind| kind.category == Category::Dequeue).map(|kind| kind.thread).min();
     for item in items {
         let Launched { at, cause, graph, .. } = item.launched;
-        let is_replayed = graph.is_some() && !matches!(item.what, What::Task(TaskKind::Replay, _));
+        let is_replayed = graph.is_some() && !matches!(item.what, What::Task(TaskKind::Replay, ..));
         if at == 0 || at.abs_diff(item.span.start) > LONGEST as u64 || is_replayed && (has_replays || cause.is_none()) {
             continue;
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::build::{After, Builder, LONGEST_LAG};
 use super::events::{Events, asked_at};
 use super::stretches::LEAST_PIECE;
-use super::{BETWEEN_OPERATORS, Work};
+use super::{BETWEEN_OPERATORS, Site, Work};
 
 /// With so many tasks under way a queue may be full, and a slow launch is only waiting for room.
 const FULL_QUEUE: usize = 1000;
@@ -81,7 +81,17 @@ impl Builder<'_> {
     }
 
     /// The host works until `end`, where it is in `span`. It was in `from` before.
-    fn work(&mut self, mut after: [After; 2], from: Option<SpanId>, end: Nanos, span: Option<SpanId>) -> Place {
+    fn work(&mut self, after: [After; 2], from: Option<SpanId>, end: Nanos, span: Option<SpanId>) -> Place {
+        let (first, place) = (self.ends.len() as u32, self.add_work(after, from, end, span));
+        self.locate_in(first, span.or(from));
+        place
+    }
+
+    fn locate_in(&mut self, first: u32, span: Option<SpanId>) {
+        self.locate(first, |builder| Some(Site::Thread(builder.trace.host.kind(span?).thread)));
+    }
+
+    fn add_work(&mut self, mut after: [After; 2], from: Option<SpanId>, end: Nanos, span: Option<SpanId>) -> Place {
         let label = match span {
             Some(span) => self.labels.leading_to(span),
             None => self.labels.plain(Work::Host, BETWEEN_OPERATORS),
@@ -120,7 +130,9 @@ impl Builder<'_> {
     }
 
     fn continue_program(&mut self, end: Nanos, span: Option<SpanId>) -> u32 {
-        let before = self.threads.program;
+        // The host worked from the start of the first step, also where it does not mark that.
+        let opening = (end > self.graph.origin).then_some(Place { node: Self::ORIGIN, span: None });
+        let before = self.threads.program.or(opening);
         let from = before.and_then(|at| at.span).or(self.threads.first_span);
         let place = self.work([before.map(|at| (at.node, 0)), None], from, end, span);
         self.threads.program = Some(Place { span: span.or(from), ..place });
@@ -152,6 +164,7 @@ impl Builder<'_> {
                 let own = self.continue_program(known.filter(|_| waited).unwrap_or(called).max(since), call);
                 let label = self.graph.nodes[own as usize].label;
                 let node = self.add_until([Some((own, 0)), drained], called, label);
+                self.locate_in(node, call);
                 self.threads.program = Some(Place { node, span: call });
             }
         }
@@ -204,6 +217,7 @@ impl Builder<'_> {
         let awaited = self.streams.ended_by(Nanos::MAX).next().map(|ended| (ended.node, WAKING + self.events.skew));
         let label = self.labels.named(Work::Blocked, host.kind(call).name);
         let at = Place { node: self.add_until([Some((called, 0)), awaited], span.end, label), span: Some(call) };
+        self.locate_in(at.node, Some(call));
         if is_launcher {
             self.threads.launcher = Some(at);
         } else {

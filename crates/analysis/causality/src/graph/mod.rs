@@ -42,6 +42,24 @@ pub(crate) struct Graph {
     pub steps: Vec<StepNodes>,
     /// Whether the source tells when the host launched the work.
     pub has_launches: bool,
+    /// For each node as far as it reaches, if they were asked for.
+    #[serde(skip)]
+    pub sites: Vec<Site>,
+}
+
+/// Where some work ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Site {
+    /// It is a delay between two pieces of work, or its site is not known.
+    #[default]
+    Unknown,
+    Thread(u32),
+    /// A task, by its stream.
+    Task(u32),
+    /// Its place among the device's kernels, and its stream.
+    Kernel(u32, u32),
+    /// Its place among the device's collectives.
+    Collective(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,6 +148,13 @@ pub(crate) struct StepNodes {
     pub measured: Nanos,
     /// How long the host's threads worked for it, without their waiting.
     pub host_time: Nanos,
+    /// How much it counts in the mean step, beside the other steps of the job.
+    pub weight: u32,
+}
+
+impl StepNodes {
+    /// The weight of a step that stands for itself alone.
+    pub const WHOLE: u32 = 64;
 }
 
 impl Graph {

@@ -49,6 +49,13 @@ impl Sequence<'_> {
     }
 }
 
+/// Whether they are two, and each receives whenever the other sends.
+pub(super) fn mirror_each_other(members: &[Sequence]) -> bool {
+    let [a, b] = members else { return false };
+    let differ = |place| a.digest.calls.kind(a.call(place)).op != b.digest.calls.kind(b.call(place)).op;
+    a.calls.len() == b.calls.len() && (0..a.calls.len()).all(differ)
+}
+
 /// For each call its position, its worker and its place among that worker's calls. Calls of one position meet.
 pub(super) fn positions(members: &[Sequence]) -> Vec<(i64, u32, u32)> {
     let Some(longest) = members.iter().rev().max_by_key(|member| member.calls.len()) else { return Vec::new() };

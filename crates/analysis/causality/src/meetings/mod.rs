@@ -65,7 +65,7 @@ impl Meetings {
         let mut meetings = Self { places, ..Self::default() };
         let (mut unaddressed, mut clocks) = (Vec::new(), batches::Clocks::new(workers.len()));
         for ((.., channel), members) in channels(workers) {
-            if channel == Channel::Unaddressed && members.len() > 1 {
+            if channel == Channel::Unaddressed && members.len() > 1 && !align::mirror_each_other(&members) {
                 unaddressed.push(members);
                 continue;
             }

@@ -70,6 +70,7 @@ impl Change {
     fn of(group: &Group, per_launch: bool) -> Self {
         let [before_ns, after_ns] = [0, 1].map(|side| group.time(side).round() as Nanos);
         let (effect_ns, noise) = (after_ns - before_ns, noise::of_difference(&group.parts));
+        let noise = noise.map(|noise| noise::towards_no_change(noise, [before_ns, after_ns]));
         let is_noise = noise.is_some_and(|noise| effect_ns.abs() as f64 <= noise);
         let share = effect_ns.abs() as f64 / before_ns.max(1) as f64;
         let verdict = match effect_ns {

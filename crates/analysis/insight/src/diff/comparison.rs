@@ -90,7 +90,10 @@ impl<'a> Comparison<'a> {
             description += &format!(", without {}", counted(one_offs, "one-off"));
         }
         let launches = Some(Launches { kernels, replacements, length_ratio });
-        Self { times: parts.each_ref().map(time), noise: noise::of_difference(&parts), description, weights, launches }
+        let times = parts.each_ref().map(time);
+        let noise = noise::of_difference(&parts)
+            .map(|noise| noise::towards_no_change(noise, times.map(|time| time.duration_ns)));
+        Self { times, noise, description, weights, launches }
     }
 
     pub fn per_step(&self) -> bool {

@@ -63,6 +63,19 @@ pub(super) fn of_difference(sides: &[Vec<Part>; 2]) -> Option<f64> {
     Some(if variance > 0.0 { student(variance * variance / doubt) * variance.sqrt() } else { 0.0 })
 }
 
+/// How far the interval around the difference of two times reaches towards no change.
+///
+/// Noise grows with the time, so it is the ratio of the two that is evenly uncertain. Otherwise the spread of a run that
+/// got four times slower could hide that very change.
+pub(super) fn towards_no_change(half_width: f64, [before, after]: [Nanos; 2]) -> f64 {
+    if before <= 0 || after <= 0 {
+        return half_width;
+    }
+    let (before, after) = (before as f64, after as f64);
+    let of_ratio = half_width / (before.hypot(after) / std::f64::consts::SQRT_2);
+    half_width.min(after * if after > before { -(-of_ratio).exp_m1() } else { of_ratio.exp_m1() })
+}
+
 /// The 99.5th percentile of Student's distribution, from its series in the inverse of the degrees of freedom.
 fn student(degrees: f64) -> f64 {
     [2.5758, 4.917, 8.835, 12.14, 12.1, 13.5].into_iter().rev().fold(0.0, |sum, term| term + sum / degrees)
@@ -100,6 +113,14 @@ mod tests {
         let sides = [100, 200].map(|mean| vec![Part::of(1.0, &[mean - 10, mean + 10].repeat(5))]);
         assert!((of_difference(&sides).unwrap() - 2.878 * (200.0f64 / 9.0).sqrt()).abs() < 0.02);
         assert_eq!(of_difference(&[vec![Part::of(1.0, &[5])], vec![Part::of(1.0, &[6, 7])]]), None);
+    }
+
+    #[test]
+    fn the_spread_of_a_far_slower_run_does_not_hide_that_it_is_slower() {
+        let sides = [[21_100, 21_300], [79_100, 98_900]].map(|steps| vec![Part::of(1.0, &steps)]);
+        let half_width = of_difference(&sides).unwrap();
+        assert!(half_width > 67_800.0 && towards_no_change(half_width, [21_200, 89_000]) < 67_800.0);
+        assert!((towards_no_change(20.0, [1000, 1010]) - 20.0).abs() < 0.2);
     }
 
     #[test]

@@ -190,6 +190,7 @@ fn mean_step(classes: &[Alike], kept: &[Alike]) -> MeanStep {
         weighted().map(|(weight, [before, after])| Part::of_pairs(weight, &durations(before), &durations(after)));
     let paired = kept.iter().all(is_paired).then(|| noise::of_difference(&[pairs.collect(), Vec::new()])).flatten();
     let count = |classes: &[Alike]| classes.iter().flatten().map(Vec::len).sum::<usize>();
-    let noise = apart.into_iter().chain(paired).reduce(f64::min);
-    MeanStep { times: [0, 1].map(time), noise, one_offs: count(classes) - count(kept) }
+    let (times, noise) = ([0, 1].map(time), apart.into_iter().chain(paired).reduce(f64::min));
+    let noise = noise.map(|noise| noise::towards_no_change(noise, times.map(|time| time.duration_ns)));
+    MeanStep { times, noise, one_offs: count(classes) - count(kept) }
 }

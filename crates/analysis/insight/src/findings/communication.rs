@@ -3,8 +3,8 @@
 use npuprof_base::ranges;
 use npuprof_base::statistics::{share, total};
 use npuprof_base::units::{bytes, count, counted, duration, percent, three_digits};
-use npuprof_causality::{JobGraph, Target};
-use npuprof_model::{Breakdown, Nanos};
+use npuprof_causality::{JobGraph, Scale, Target};
+use npuprof_model::{Breakdown, Fact, Nanos};
 use serde_json::json;
 
 use super::gains::{Gains, without};
@@ -29,7 +29,7 @@ pub(super) fn all(top: &Top, job: &JobGraph, gains: &Gains) -> Vec<Finding> {
         exposed.evidence.extend(small.evidence);
         exposed.facts["small_packets"] = small.facts;
     }
-    [retransmission(job), unaligned(top, job), exposed, small].into_iter().flatten().collect()
+    [unaligned(top, job, gains), exposed, small].into_iter().flatten().collect()
 }
 
 fn exposed(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
@@ -52,6 +52,7 @@ fn exposed(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
             return None;
         }
     }
+    let saves_ns = saves_ns.min(top.per_step(exposed_ns));
     let hidden = percent(1.0 - share(exposed_ns, communication_ns));
     let mut evidence = vec![
         format!("Computing hides {hidden} of {} of communication.", duration(top.per_device(communication_ns))),
@@ -61,9 +62,16 @@ fn exposed(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
     let whom = if is_for_absent { "a rank that is not in the profile" } else { "a later rank" };
     evidence
         .extend((waiting >= 0.01).then(|| format!("{} of the communication is waiting for {whom}.", percent(waiting))));
+    let is_unsplit = 2 * total(attendances().filter(|one| one.is_unsplit).map(|one| one.transfer)) > communication_ns;
+    if is_unsplit {
+        evidence.push("Not all ranks are in the profile, so much of that may be waiting for them.".into());
+    } else if waiting <= 0.5 && !job.has_links() && !top.devices.iter().any(|device| device.is_gpu) {
+        evidence.push(format!("A slow link would not show. That needs {}.", how_to_see_links(top)));
+    }
     let in_pipelines =
         |part: bool| total(top.groups.iter().filter(|group| (group.role == "pp") == part).map(|group| group.wait_ns));
     let advice = match waiting > 0.5 && (gains.culprits.is_empty() || is_for_absent) {
+        _ if is_unsplit => "Profile all ranks of the group, to tell waiting from transfer.",
         true if is_for_absent => "Profile all ranks of the group, to find the one that comes last.",
         true if in_pipelines(true) > in_pipelines(false) => {
             "That is the pipeline's bubble: use more micro-batches, or interleave the stages."
@@ -84,9 +92,17 @@ fn exposed(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
             "share": part, "exposed_ns": top.per_step(exposed_ns), "wait_ns": top.per_step(waited),
             "wait_for_absent_ns": top.per_step(for_absent), "transfer_ns": top.per_step((communication_ns - waited).max(0)),
         }),
-        next: command("whatif", &["--scale", "link=0.5"]),
+        next: match job.step() {
+            None => command("top", &["--limit", "20"]),
+            Some(_) if is_unsplit || waiting > 0.5 => command("whatif", &[]),
+            Some(_) => command("whatif", &["--scale", "link=0.5"]),
+        },
         ..Finding::default()
     })
+}
+
+fn how_to_see_links(top: &Top) -> &'static str {
+    top.has.how_to_record(if top.has.contains(Fact::KernelShapes) { Fact::Launches } else { Fact::KernelShapes })
 }
 
 fn small_packets(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
@@ -112,10 +128,12 @@ fn small_packets(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
     })
 }
 
-fn unaligned(top: &Top, job: &JobGraph) -> Option<Finding> {
+fn unaligned(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
     let found = job.unaligned()?;
+    let cure = Scale::everywhere(Target::Unaligned(found.op.clone()), found.gb_per_s / found.aligned_gb_per_s);
     // Only the exposed part of a collective lengthens the step.
-    let saves_ns = (found.excess_ns as f64 * share(top.time.exposed_ns, top.time.communication_ns)) as Nanos;
+    let estimate = (found.excess_ns as f64 * share(top.time.exposed_ns, top.time.communication_ns)) as Nanos;
+    let saves_ns = gains.of(&[cure]).unwrap_or(estimate);
     let [rate, aligned] = [found.gb_per_s, found.aligned_gb_per_s].map(three_digits);
     (share(saves_ns, job.measured_step()) >= UNALIGNED).then(|| Finding {
         code: "unaligned-packets",
@@ -131,7 +149,7 @@ fn unaligned(top: &Top, job: &JobGraph) -> Option<Finding> {
     })
 }
 
-fn retransmission(job: &JobGraph) -> Option<Finding> {
+pub(super) fn retransmission(job: &JobGraph) -> Option<Finding> {
     let found = job.retransmission()?;
     let ranks = ranges(found.ranks.iter().copied());
     Some(Finding {
@@ -145,8 +163,8 @@ fn retransmission(job: &JobGraph) -> Option<Finding> {
             .into(),
         subject: Some(ranks),
         time_ns: found.longest_ns,
-        saves_ns: found.excess_ns,
-        facts: json!({ "count": found.count, "longest_ns": found.longest_ns }),
+        saves_ns: found.saves_ns,
+        facts: json!({ "count": found.count, "longest_ns": found.longest_ns, "step": found.step }),
         next: command("sql", &["SELECT * FROM collectives ORDER BY duration_ns DESC LIMIT 10"]),
         ranks: found.ranks,
     })

@@ -47,7 +47,8 @@ impl<'a> Gains<'a> {
         let mut slow_hosts = self.culprits.iter().filter(|culprit| culprit.cause == Blame::Host);
         if finding.code == "host-stall" {
             let explains = |host: &Culprit| {
-                finding.ranks.iter().all(|rank| host.ranks.contains(rank))
+                !finding.ranks.is_empty()
+                    && finding.ranks.iter().all(|rank| host.ranks.contains(rank))
                     && finding.time_ns <= 2 * (host.own_ns - host.peers_ns)
             };
             return !slow_hosts.any(explains);

@@ -29,6 +29,10 @@ fn weight(group: &Heavy) -> String {
     format!("{label}: {} in {runs}, with a median of {}.", duration(group.total_ns), duration(group.p50_ns))
 }
 
+fn kernel_time(top: &Top) -> &'static str {
+    if top.has_all_work { "the kernel time" } else { "the selected kernels' time" }
+}
+
 /// A finding about some kernel types, if together they have at least the share `least`.
 fn about_types(top: &Top, types: Vec<&Heavy>, least: f64, [code, what, advice]: [&'static str; 3]) -> Option<Finding> {
     let (part, time) =
@@ -37,7 +41,7 @@ fn about_types(top: &Top, types: Vec<&Heavy>, least: f64, [code, what, advice]: 
         [(Fact::Python, "line"), (Fact::Operators, "operator")].into_iter().find(|&(fact, _)| top.has.contains(fact));
     (part >= least).then(|| Finding {
         code,
-        title: format!("{what} take {} of the kernel time", percent(part)),
+        title: format!("{what} take {} of {}", percent(part), kernel_time(top)),
         evidence: types.iter().copied().take(MAX_OF_A_KIND).map(weight).collect(),
         advice: advice.into(),
         time_ns: top.per_device(time),
@@ -49,8 +53,9 @@ fn about_types(top: &Top, types: Vec<&Heavy>, least: f64, [code, what, advice]: 
 }
 
 pub(super) fn ai_cpu(top: &Top, types: &[Heavy]) -> Option<Finding> {
-    // Those that unfold collectives belong there.
-    let fell_back = |key: &Key| key.core.as_deref() == Some("AI_CPU") && !key.op_type.ends_with("AicpuKernel");
+    // Those that unfold collectives belong there, and so does the scheduler of a PyPTO kernel.
+    let belongs = |op_type: &str| op_type.ends_with("AicpuKernel") || op_type.starts_with("PYPTO_");
+    let fell_back = |key: &Key| key.core.as_deref() == Some("AI_CPU") && !belongs(&key.op_type);
     let advice = "An operator often falls back to the AI CPU for its data type, such as int64 or double. Try another.";
     let types = types.iter().filter(|group| fell_back(&group.key)).collect();
     about_types(top, types, AI_CPU, ["ai-cpu", "Kernels on the AI CPU", advice])
@@ -86,6 +91,23 @@ pub(super) fn low_utilisation(top: &Top) -> Vec<Finding> {
             shape.peak_share.map(|share| format!(", {} of its roofline", percent(share))).unwrap_or_default();
         let ranks = ranges(shape.ranks.iter().copied());
         let on_ranks = if shape.ranks.len() < top.ranks { format!(" on rank {ranks}") } else { String::new() };
+        // Where its savings are less than the best rate would give, moving its data is what bounds it.
+        let possible_tflops = tflops * share(shape.total_ns, shape.total_ns - saves);
+        let gb_per_s = shape.gb_per_s.filter(|_| best.tflops.is_some_and(|best| possible_tflops < 0.95 * best));
+        let (standard, advice) = match gb_per_s {
+            Some(rate) => (
+                format!(
+                    "Moving its data bounds it. It moves {} GB/s, and could move {} GB/s.",
+                    three_digits(rate),
+                    three_digits(rate * possible_tflops / tflops)
+                ),
+                "Give it a larger batch or a narrower data type, or store its weight in another layout.",
+            ),
+            None => (
+                format!("{} reaches {} TFLOPS in this run.", best.key.label(), three_digits(best.tflops?)),
+                "Pad its sizes to multiples of 256, split its longest side, or store its weight in another layout.",
+            ),
+        };
         Some(Finding {
             code: "low-utilisation",
             subject: Some(shape.key.label()),
@@ -97,10 +119,9 @@ pub(super) fn low_utilisation(top: &Top) -> Vec<Finding> {
                     counted(shape.count, "run"),
                     duration(saves)
                 ),
-                format!("{} reaches {} TFLOPS in this run.", best.key.label(), three_digits(best.tflops?)),
+                standard,
             ],
-            advice: "Pad its sizes to multiples of 256, split its longest side, or store its weight in another layout."
-                .into(),
+            advice: advice.into(),
             time_ns: saves / devices.len() as Nanos,
             saves_ns: saves / total(devices.iter().map(|device| device.steps.max(1) as Nanos)),
             facts: json!({
@@ -127,7 +148,7 @@ pub(super) fn heaviest(top: &Top, types: &[Heavy]) -> Option<Finding> {
     Some(Finding {
         code: "heaviest-kernel",
         subject: Some(first.key.label()),
-        title: format!("{} takes {} of the kernel time", first.key.label(), percent(first.share)),
+        title: format!("{} takes {} of {}", first.key.label(), percent(first.share), kernel_time(top)),
         evidence: [weight(first)].into_iter().chain(efficiency).collect(),
         advice: advice_for_heaviest(top, first),
         time_ns: top.per_device(first.total_ns),

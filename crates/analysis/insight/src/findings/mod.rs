@@ -6,6 +6,7 @@ mod communication;
 mod gains;
 mod host;
 mod kernels;
+mod stalls;
 mod steps;
 
 use std::cmp::Reverse;
@@ -67,20 +68,29 @@ impl Finding {
 /// Those with a culprit first, then the others, each in falling order of what curing them saves.
 pub(crate) fn of(top: &Top, summary: &Summary, job: &JobGraph) -> Vec<Finding> {
     let types = heaviest(&regroup(&summary.kernels, By::Type));
-    let mut findings = host::all(top, summary);
-
+    let mut findings = host::all(top, summary, job);
     findings.extend(kernels::low_utilisation(top));
-    let single = [kernels::ai_cpu(top, &types), kernels::conversions(top, &types)];
-    let slow_steps = steps::slow(top, &findings);
-    findings.extend(single.into_iter().chain([slow_steps]).flatten());
+    findings.extend([kernels::ai_cpu(top, &types), kernels::conversions(top, &types)].into_iter().flatten());
+    findings.extend(communication::retransmission(job));
+    findings.extend(steps::slow(top, &findings));
     let culprits = job.culprits();
     let gains = Gains::new(job, &culprits);
     let has_stalls = findings.iter().any(|finding| finding.code == "host-stall");
     findings.retain_mut(|finding| gains.revise(finding, has_stalls));
     findings.extend(culprits.iter().map(|culprit| cluster::describe(top, culprit)));
-    findings.extend(communication::all(top, job, &gains));
-    findings.extend(checks::all(top, job, &gains, &findings));
+    // These are about all the work, and say nothing of a few selected kernels.
+    if top.has_all_work {
+        findings.extend(communication::all(top, job, &gains));
+        findings.extend(checks::all(top, job, &gains, &findings));
+    }
     findings.sort_by_key(|finding| (finding.ranks.is_empty(), Reverse(finding.saves_ns)));
     findings.extend(kernels::heaviest(top, &types));
+    // Without it, the numbers of steps in a command would mean other steps.
+    if let Some(Ok(pattern)) = summary.step_at.as_deref().map(shlex::try_quote) {
+        findings
+            .iter_mut()
+            .flat_map(|finding| &mut finding.next)
+            .for_each(|next| *next += &format!(" --step-at={pattern}"));
+    }
     findings
 }

@@ -17,12 +17,22 @@ const SLOW_STEP: f64 = 1.5;
 const LEAST_CLASS: usize = 3;
 const MAX_LISTED: usize = 8;
 
-/// `known` has the stalls. A step that one of them makes slow is only its symptom.
+/// By how much a step, with the gap before it, is longer than the median of its class, if that has enough steps.
+pub(super) fn excess(top: &Top, id: u64) -> Option<Nanos> {
+    let (own, time) = (top.steps.iter().find(|step| step.step == id)?, |step: &StepTime| {
+        step.time.duration_ns + step.gap_ns.unwrap_or(0)
+    });
+    let class = || top.steps.iter().filter(|step| (step.phase, step.tokens) == (own.phase, own.tokens));
+    (class().count() >= LEAST_CLASS).then(|| time(own) - median(class().map(time)))
+}
+
+/// `known` has the stalls and retransmissions. A step that one of them makes slow is only its symptom.
 pub(super) fn slow(top: &Top, known: &[Finding]) -> Option<Finding> {
     let mut classes = BTreeMap::<_, Vec<&StepTime>>::new();
     top.steps.iter().for_each(|step| classes.entry((step.phase, step.tokens)).or_default().push(step));
     let stalled = |step: &StepTime| {
-        let stalls = known.iter().filter(|found| found.code == "host-stall" && found.facts["step"] == step.step);
+        let is_event = |found: &&Finding| matches!(found.code, "host-stall" | "retransmission");
+        let stalls = known.iter().filter(is_event).filter(|found| found.facts["step"] == step.step);
         stalls.map(|stall| stall.time_ns).max().unwrap_or(0)
     };
     let mut slow = Vec::new();

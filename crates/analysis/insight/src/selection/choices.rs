@@ -48,7 +48,10 @@ impl Choices {
         choices.markers = first_few(
             marked.chain(annotated).map(|name| &strings[name]).filter(|name| Step::number_in(name).is_none()),
         );
-        choices.kernel_types = first_few(trace.ops.iter().map(|op| op.type_name(strings)));
+        let mut has_run = vec![false; trace.ops.len()];
+        trace.devices.iter().flat_map(|device| &device.kernels).for_each(|kernel| has_run[kernel.op.index()] = true);
+        let ops = trace.ops.iter().zip(has_run).filter(|&(_, has_run)| has_run);
+        choices.kernel_types = first_few(ops.map(|(op, _)| op.type_name(strings)));
         choices
     }
 

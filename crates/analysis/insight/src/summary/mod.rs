@@ -77,6 +77,8 @@ pub struct Summary {
     /// What a comparison needs, of the devices and of the host.
     pub(crate) samples: Samples,
     pub(crate) host_samples: Samples,
+    /// The pattern by which the user set the steps.
+    pub(crate) step_at: Option<String>,
     most_gaps: usize,
     /// Of all graphs, dropped ones included.
     nodes: usize,
@@ -100,6 +102,8 @@ pub struct Worker {
     pub peak_bandwidth: Option<u64>,
     pub is_gpu: bool,
     pub is_benchmark: bool,
+    /// No stream or kernel is left out by its number or name.
+    pub has_all_work: bool,
     pub start: Nanos,
     pub time: Breakdown,
     /// The part of `time` that is [set-up](Scope::setup).
@@ -153,7 +157,8 @@ impl Summary {
 
     fn of_device(scope: &Scope, derived: &Derived, question: &Question, sampler: Option<&Sampler>) -> Self {
         let Scope { trace, device, .. } = *scope;
-        let has_stated_step = scope.steps.iter().any(|step| step.stated.is_some());
+        let has_stated_step = scope.steps.iter().any(|step| step.stated.is_some())
+            && (scope.has_all_work() || scope.collectives().next().is_some());
         // Without its stated times, such a device would seem idle wherever it does not communicate.
         let needs_stated_step = device.kernels.is_empty() && device.steps.iter().any(|step| step.stated.is_some());
         if !has_stated_step
@@ -163,12 +168,10 @@ impl Summary {
         }
         let (attribution, utilisation) = (&derived.attribution, Utilisation::of(trace, device));
         let digest = || {
+            let steps = scope.turns();
             let mut digest =
-                Digest::of(trace, device, &scope.turns(), &Options { most_work: REPLAYED_KERNELS, modules: None });
-            // A replay is of all the work, so it cannot tell what a few selected kernels would gain.
-            if !scope.has_all_work() {
-                digest.drop_graph();
-            }
+                Digest::of(trace, device, &steps, &Options { most_work: REPLAYED_KERNELS, ..Options::default() });
+            digest.weigh_by_phase(&steps);
             digest
         };
         let ((kernels, digest), (time, idle)) = rayon::join(
@@ -192,6 +195,7 @@ impl Summary {
             peak_bandwidth: device.hardware.peak_bandwidth.map(|peak| peak as u64),
             is_gpu: id.source == Source::Kineto,
             is_benchmark: device.is_benchmark,
+            has_all_work: scope.has_all_work(),
             start: time.start(),
             time: time.total(),
             setup: time.of_setup(),
@@ -210,6 +214,7 @@ impl Summary {
             gaps: idle.longest,
             idle: idle.sums,
             after_synchronising: idle.after_synchronising,
+            step_at: question.preparation.step_at.clone(),
             most_gaps: question.gaps,
             choices: Choices::default(),
         }
@@ -231,6 +236,7 @@ impl Summary {
         self.host_samples.merge(other.host_samples);
         self.gaps.extend(other.gaps);
         self.gaps.sort_by_key(|gap| (Reverse(gap.duration_ns), gap.rank, gap.capture, gap.device, gap.start_ns));
+        self.step_at = self.step_at.take().or(other.step_at);
         self.most_gaps = self.most_gaps.max(other.most_gaps);
         let mut kept = [0, 0];
         self.gaps.retain(|gap| {

@@ -11,7 +11,7 @@ use std::path::Path;
 use npuprof_base::statistics::{share, total};
 use npuprof_base::units::counted;
 use npuprof_causality::JobGraph;
-use npuprof_model::{Breakdown, Has, Nanos};
+use npuprof_model::{Breakdown, Fact, Has, Nanos};
 use serde::Serialize;
 
 pub use self::heavy::{BlockBalance, Heavy, heaviest};
@@ -71,6 +71,9 @@ pub struct Top {
     pub has: Has,
     #[serde(skip)]
     pub is_benchmark: bool,
+    /// No stream or kernel is left out by its number or name.
+    #[serde(skip)]
+    pub has_all_work: bool,
     #[serde(skip)]
     pub waits: Waits,
 }
@@ -94,6 +97,8 @@ pub struct DeviceTime {
     pub chip: Option<String>,
     #[serde(skip)]
     pub is_gpu: bool,
+    #[serde(skip)]
+    pub has_kernels: bool,
     pub peak_tflops: Option<f64>,
     pub peak_gb_per_s: Option<f64>,
     pub mfu: Option<f64>,
@@ -133,6 +138,7 @@ impl Top {
             shapes,
             has: workers.iter().map(|worker| worker.has).fold(Has::default(), Has::union),
             is_benchmark: workers.iter().all(|worker| worker.is_benchmark),
+            has_all_work: workers.iter().all(|worker| worker.has_all_work),
             waits,
         };
         if by == By::Capture {
@@ -204,6 +210,7 @@ fn devices(workers: &[Worker], waits: &Waits) -> Vec<DeviceTime> {
             capture: worker.capture,
             chip: worker.chip.clone(),
             is_gpu: worker.is_gpu,
+            has_kernels: worker.has.contains(Fact::Kernels),
             peak_tflops: worker.peak_flops.map(|peak| peak as f64 / 1e12),
             peak_gb_per_s: worker.peak_bandwidth.map(|peak| peak as f64 / 1e9),
             mfu: steps::mfu(std::slice::from_ref(worker), |_| true),

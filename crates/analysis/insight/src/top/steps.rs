@@ -55,10 +55,10 @@ pub(super) fn phases(workers: &[Worker]) -> Vec<Phase> {
     StepPhase::ALL.into_iter().filter_map(describe).collect()
 }
 
-/// Only steps with a count of operations, on devices with a known peak, take part.
+/// Only steps with a count of operations, on devices with a known peak and all their work, take part.
 pub(super) fn mfu(workers: &[Worker], is_wanted: impl Fn(&StepTime) -> bool) -> Option<f64> {
     let (mut done, mut possible) = (0.0, 0.0);
-    for worker in workers {
+    for worker in workers.iter().filter(|worker| worker.has_all_work) {
         let steps = worker.steps.iter().filter(|step| is_wanted(step));
         for (step, (flops, peak)) in steps.filter_map(|step| Some((step, step.flops.zip(worker.peak_flops)?))) {
             done += flops as f64;

@@ -51,9 +51,12 @@ export function chart(name, height, draw, show) {
   /** @type {Mark[]} */
   let marks = [];
   let place = -1;
+  /** While the keys read it, a mouse that only rests on the page points at nothing. */
+  let isByKeys = false;
 
   /** @param {Mark | undefined} mark @param {PointerEvent} [pointer] */
   const point = (mark, pointer) => {
+    isByKeys = Boolean(mark) && !pointer;
     place = mark ? marks.indexOf(mark) : -1;
     ring.hidden = !mark;
     canvas.style.cursor = mark?.place ? "pointer" : "";
@@ -84,8 +87,11 @@ export function chart(name, height, draw, show) {
 
   new ResizeObserver(redraw).observe(canvas);
   onThemeChange(redraw);
-  canvas.addEventListener("pointermove", (event) => event.pointerType === "touch" || point(under(event), event));
-  canvas.addEventListener("pointerleave", (event) => event.pointerType === "touch" || point(undefined));
+  canvas.addEventListener("pointermove", (event) => {
+    const rests = isByKeys && event.movementX === 0 && event.movementY === 0;
+    if (event.pointerType !== "touch" && !rests) point(under(event), event);
+  });
+  canvas.addEventListener("pointerleave", (event) => event.pointerType === "touch" || isByKeys || point(undefined));
   canvas.addEventListener("click", (event) => {
     // A finger cannot hover, so its first tap reads a mark and its second follows it.
     const pointer = /** @type {PointerEvent} */ (event);
@@ -99,6 +105,8 @@ export function chart(name, height, draw, show) {
   );
   canvas.addEventListener("blur", () => point(undefined));
   canvas.addEventListener("keydown", (event) => {
+    // A key may come before the first frame in which the chart is shown.
+    if (marks.length === 0) redraw();
     const next = marks.length > 0 ? neighbour(marks, place, event.key) : undefined;
     if (isShortcut(event) || !(next || event.key === "Enter")) return;
     event.preventDefault();

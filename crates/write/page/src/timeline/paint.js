@@ -2,6 +2,7 @@
 
 import { box, colourOf, fitted, hatch, label, themed } from "page/common/pen.js";
 import { bytes, count, partitionPoint } from "page/common/units.js";
+import { lightKey, lightOf } from "page/timeline/light.js";
 
 /** @typedef {import("page/timeline/timeline.js").Timeline} Timeline */
 /** @typedef {(time: number) => number} Scale */
@@ -9,8 +10,6 @@ import { bytes, count, partitionPoint } from "page/common/units.js";
 const DARK_INK = "#151a26";
 /** @type {TrackKind[]} */
 const ON_DEVICE = ["kernels", "collectives", "stream"];
-/** @type {TrackKind[]} */
-const ON_HOST = ["python", "modules", "operators", "calls"];
 
 /** @type {Map<string, string>} */
 const colours = new Map();
@@ -115,16 +114,16 @@ export function gapsOn(timeline, { capture, of }) {
   return of.kind === "kernels" ? timeline.gaps.filter((gap) => gap.capture === capture && gap.track === of.key) : [];
 }
 
-/** Fades a strip wherever the critical path is not on its side of its rank. @param {Pen} pen @param {Timeline} timeline @param {Strip} strip @param {Scale} x @param {number} y */
-function veil(pen, timeline, strip, x, y) {
-  const tone = ON_DEVICE.includes(strip.of.kind) ? "device" : ON_HOST.includes(strip.of.kind) ? "host" : null;
-  if (!tone) return;
-  const path = timeline.ranks.strips.get(`${strip.capture}/path/0`);
-  const lit = (path && timeline.windows.of(path.strip)?.blocks.filter((block) => block.tone === tone)) ?? [];
+/** Fades a strip, with those that it lies over, wherever the critical path is not on them. @param {Pen} pen @param {Timeline} timeline @param {Row} row @param {Strip} strip @param {Scale} x @param {number} y */
+function veil(pen, timeline, row, strip, x, y) {
+  if (!lightKey(strip)) return;
+  const lanes = strip.isOverlaid ? row.strips.filter((other) => other.of === strip.of) : [strip];
+  const lights = lanes.flatMap((lane) => lightOf(row.rank, lane));
+  const lit = lights.flatMap((light) => timeline.windows.of(light)?.blocks ?? []).sort((a, b) => a.start - b.start);
   let reached = x(-Infinity);
   for (const { start, end } of [...lit, { start: Infinity, end: Infinity }]) {
     if (x(start) - reached >= 1) box(pen, themed("--card"), reached, y, x(start) - reached, strip.height, 0.78);
-    reached = x(end);
+    reached = Math.max(reached, x(end));
   }
 }
 
@@ -163,7 +162,7 @@ export function paintRow(pen, timeline, row, top) {
       paintBlocks(pen, data.blocks.slice(first, last), strip, x, y);
     }
     if (row.strips[place + 1]?.isOverlaid) continue;
-    if (ranks.showsPath) veil(pen, timeline, strip, x, y);
+    if (ranks.showsPath) veil(pen, timeline, row, strip, x, y);
     for (const hole of holesOn(row.rank, strip.of).filter(
       (hole) => hole.end + shift >= view.from && hole.start + shift <= view.to,
     )) {

@@ -52,7 +52,7 @@ function trackRow(rank, track, toggled) {
 
 /** `toggled` has the sections and tracks that the user has folded or unfolded. @param {Rank} rank @param {Set<string>} toggled @param {number} ranks */
 export function rowsOf(rank, toggled, ranks) {
-  const tracks = rank.outline?.tracks ?? [];
+  const tracks = (rank.outline?.tracks ?? []).filter((track) => track.kind !== "light");
   const inside = rank.isOpen ? { strips: [], height: HEADER } : foldedStrips(rank, ranks <= MOST_UNFOLDED);
   /** @type {Row[]} */
   const rows = [

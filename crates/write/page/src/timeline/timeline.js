@@ -6,6 +6,7 @@ import { hideTip, showTip } from "page/common/tip.js";
 import { clamp, partitionPoint } from "page/common/units.js";
 import { Cursor } from "page/timeline/cursor.js";
 import { Labels } from "page/timeline/labels.js";
+import { lightOf } from "page/timeline/light.js";
 import { paintGrid, paintMarked, paintRuler, paintSelection, RULER } from "page/timeline/overlays.js";
 import { paintRow } from "page/timeline/paint.js";
 import { listenToPointer } from "page/timeline/pointer.js";
@@ -109,9 +110,12 @@ export class Timeline extends EventTarget {
     const strips = this.visible.flatMap(({ row, top }) =>
       row.strips.filter((strip) => top + strip.top + strip.height > RULER && top + strip.top < height),
     );
-    const paths = onScreen.flatMap(({ capture }) => ranks.strips.get(`${capture}/path/0`)?.strip ?? []);
+    const lights = (ranks.showsPath ? this.visible : []).flatMap(({ row }) =>
+      row.strips.flatMap((strip) => lightOf(row.rank, strip)),
+    );
+    const wanted = new Map([...strips, ...lights].map((strip) => [strip.id, strip]));
     ranks.need(onScreen);
-    windows.need([...new Set([...strips, ...paths])], view, (capture) => ranks.shift(capture));
+    windows.need([...wanted.values()], view, (capture) => ranks.shift(capture));
 
     const pen = penOf(this.canvas);
     paintGrid(pen, this, height);

@@ -2,6 +2,7 @@
 
 type TrackKind =
   | "path"
+  | "light"
   | "steps"
   | "layers"
   | "kernels"

@@ -56,12 +56,40 @@ fn answers(input: &Path) -> Value {
             all["top"][part] =
                 top[part].as_array().map_or_else(|| pick(&top[part]), |rows| rows.iter().map(pick).collect());
         }
+        all["top"]["findings"] = findings(&top);
+        all["top"]["idle"] = idle_causes(&top);
     }
     all
 }
 
-/// Adds the paths at which two answers differ. A table's ratios have three decimals.
+/// `low-utilisation` needs the chip's peaks.
+fn findings(top: &Value) -> Value {
+    let found = top["findings"].as_array().unwrap().iter().filter(|found| found["code"] != "low-utilisation");
+    let mut named: Vec<_> = found.map(|found| format!("{} {}", found["code"], found["ranks"])).collect();
+    named.sort();
+    json!(named.join(", "))
+}
+
+/// The share of the idle time that each kind has. Those around a launch are told apart by its exact moment,
+/// which no export holds.
+fn idle_causes(top: &Value) -> Value {
+    let time = |kinds: &str| {
+        let rows = top["idle"].as_array().unwrap().iter();
+        let own = rows.filter(|row| kinds.split(' ').any(|kind| row["kind"] == kind));
+        own.map(|row| row["total_ns"].as_f64().unwrap()).sum::<f64>()
+            / top["time"]["idle_ns"].as_f64().unwrap().max(1.0)
+    };
+    let launching = "launch call operator synchronisation device unrecorded";
+    [launching, "python", "data_loader", "garbage_collection", "compilation", "setup", "unknown"]
+        .into_iter()
+        .map(|kinds| (kinds, time(kinds)))
+        .collect()
+}
+
+/// Adds the paths at which two answers differ. A table's ratios have three decimals, and shares of the idle time may
+/// differ by two points.
 fn compare(path: &str, raw: &Value, exported: &Value, differences: &mut Vec<(String, String)>) {
+    let tolerance = if path.starts_with(".top.idle") { 0.02 } else { 6e-4 };
     match (raw, exported) {
         (Value::Object(raw), Value::Object(exported)) if raw.len() == exported.len() => {
             raw.iter().for_each(|(key, raw)| {
@@ -72,7 +100,7 @@ fn compare(path: &str, raw: &Value, exported: &Value, differences: &mut Vec<(Str
             raw.iter().zip(exported).for_each(|(raw, exported)| compare(path, raw, exported, differences))
         }
         (Value::Number(a), Value::Number(b))
-            if a.is_f64() && (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 6e-4 => {}
+            if a.is_f64() && (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < tolerance => {}
         _ if raw == exported || differences.iter().any(|(known, _)| known == path) => {}
         _ => differences
             .push((path.into(), format!("{:.80} in the raw data, {:.80}", raw.to_string(), exported.to_string()))),
@@ -86,6 +114,10 @@ fn not_held(raw: &Value, exported: &Value, is_torch: bool, is_database: bool) ->
     // At level 0 a timeline hides CANN's calls. An operator's id counts them, and inferred steps begin at them.
     if !is_database && is_torch && exported["api_calls"] == json!([]) {
         paths.extend([".api_calls", "operator_id", "parent_id", "forward_id", ".host_start_ns", ".host_end_ns"]);
+    }
+    // Only raw data tells when a kernel was submitted that no call is linked to.
+    if exported["kernels"].as_array().unwrap().iter().all(|kernel| kernel["call_id"].is_null()) {
+        paths.extend([".unknown", "device unrecorded"]);
     }
     // Two pipes may be equally busy to a table's three decimals.
     if !is_database && raw["kernels"].as_array().unwrap().iter().any(has_tied_pipes) {

@@ -109,7 +109,14 @@ fn level_0_has_types_and_no_idle_time_without_a_cause() {
     // Its products of 32 rows are bound by reading their weights, and its first convolution is slow to launch.
     let cnn = top(&exported_case("cnn-text-level0"), "");
     assert_eq!((finding(&cnn, "low-utilisation"), cnn["gaps"][0]["kind"].as_str()), (None, Some("operator")));
-    assert!(npuprof("top DIR", &captured_case("real-torch-qwen")).stdout.lines().count() <= 60);
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn the_answer_fits_a_screen() {
+    for input in [captured_case("real-torch-qwen"), exported_case("cnn-db"), exported_case("megatron-pp2-dp2")] {
+        assert!(npuprof("top DIR", &input).exits(0).stdout.lines().count() <= 60, "{input:?}");
+    }
 }
 
 #[test]

@@ -112,6 +112,16 @@ fn a_prediction_agrees_with_a_simulator_that_has_a_task_queue_and_markers() {
     assert_near(&whatif(before.path(), "--scale loader=20")["after_ns"], mean_step(after.path()), 3, "the loader");
 }
 
+#[test]
+#[ignore = "needs NPUPROF_SIMULATORS"]
+fn the_host_is_replayed_from_the_start_of_a_first_step_that_nothing_marks() {
+    let [marked, unmarked] = ["", "--unmarked"].map(|marks| {
+        let run = super::play("torch_job", &format!("--preset l0 --steps 2 --scale loader=130 {marks}"));
+        top(run.path(), "")["findings"][0]["saves_ns"].take()
+    });
+    assert_near(&unmarked, number(&marked), 25, "the loader");
+}
+
 /// Both commands only read.
 
 #[test]

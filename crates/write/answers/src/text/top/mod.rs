@@ -17,12 +17,27 @@ use npuprof_insight::{By, Top};
 use super::grid::printable;
 use super::{Records, findings, key_cells, remark};
 
-/// The rows of each table unless more are asked for. With these the whole answer has about 60 lines.
-const FINDINGS: usize = 4;
-const KERNELS: usize = 10;
+const SCREEN: usize = 60;
 const PLACES: usize = 20;
-const OTHER_ROWS: usize = 4;
-const GAPS: usize = 3;
+
+/// The most rows of each table.
+#[derive(Clone, Copy)]
+struct Rows {
+    findings: usize,
+    kernels: usize,
+    causes: usize,
+    gaps: usize,
+    others: usize,
+}
+
+/// Unless more rows are asked for, the first of these that fits the screen is used, or else the last.
+const LAYOUTS: [Rows; 5] = [
+    Rows { findings: 4, kernels: 10, causes: 5, gaps: 3, others: 4 },
+    Rows { findings: 4, kernels: 8, causes: 4, gaps: 2, others: 4 },
+    Rows { findings: 4, kernels: 7, causes: 4, gaps: 0, others: 3 },
+    Rows { findings: 3, kernels: 6, causes: 3, gaps: 0, others: 2 },
+    Rows { findings: 2, kernels: 5, causes: 2, gaps: 0, others: 2 },
+];
 
 /// `title` names the input. `limit` is the most rows of each table.
 pub fn text(top: &Top, title: &str, limit: Option<usize>) -> String {
@@ -42,22 +57,35 @@ pub fn text(top: &Top, title: &str, limit: Option<usize>) -> String {
     }
     time::breakdown(top, &mut text);
     time::phases(top, &mut text);
-    let shown = limit.unwrap_or(FINDINGS).max(FINDINGS).min(top.findings.len());
+    if let Some(rows) = limit {
+        let findings = rows.max(LAYOUTS[0].findings);
+        return tables(top, text, limit, Rows { findings, kernels: rows, causes: rows, gaps: rows, others: rows });
+    }
+    let fitting = LAYOUTS
+        .into_iter()
+        .map(|rows| tables(top, text.clone(), None, rows))
+        .find(|text| text.lines().count() <= SCREEN);
+    fitting.unwrap_or_else(|| tables(top, text, None, LAYOUTS[LAYOUTS.len() - 1]))
+}
+
+/// Adds the findings and the tables. The places that `--by` asks for keep their rows on any screen.
+fn tables(top: &Top, mut text: String, limit: Option<usize>, rows: Rows) -> String {
+    let shown = rows.findings.min(top.findings.len());
     findings(&mut text, "What stands out", &top.findings[..shown]);
     super::more(&mut text, top.findings.len(), shown);
     if top.by == By::Module && !top.modules.is_empty() {
         modules::tree(top, &mut text, limit.unwrap_or(2 * PLACES));
     } else {
-        kernels::table(top, &mut text, limit.unwrap_or(if top.by.is_place() { PLACES } else { KERNELS }));
+        kernels::table(top, &mut text, limit.unwrap_or(if top.by.is_place() { PLACES } else { rows.kernels }));
     }
     kernels::unattributed(top, &mut text);
-    counters::table(top, &mut text, limit.unwrap_or(if top.is_benchmark { PLACES } else { KERNELS }));
-    counters::blocks(top, &mut text, limit.unwrap_or(OTHER_ROWS));
-    kernels::collectives(top, &mut text, limit.unwrap_or(OTHER_ROWS));
-    idle::causes(top, &mut text, limit.unwrap_or(OTHER_ROWS + 1));
-    idle::gaps(top, &mut text, limit.unwrap_or(GAPS));
-    ranks::groups(top, &mut text, limit);
-    ranks::who_waits(top, &mut text, limit.unwrap_or(OTHER_ROWS));
+    counters::table(top, &mut text, limit.unwrap_or(if top.is_benchmark { 2 * rows.kernels } else { rows.kernels }));
+    counters::blocks(top, &mut text, rows.others);
+    kernels::collectives(top, &mut text, rows.others);
+    idle::causes(top, &mut text, rows.causes);
+    idle::gaps(top, &mut text, rows.gaps);
+    ranks::groups(top, &mut text, rows.others, limit.is_some());
+    ranks::who_waits(top, &mut text, rows.others);
     if top.by == By::Type && limit.is_none() {
         text.push('\n');
         remark(

@@ -10,20 +10,17 @@ use npuprof_insight::Top;
 use crate::text::grid::{Cell, Grid};
 use crate::text::{heading, more};
 
-/// The most groups to show, unless more are asked for.
-const GROUPS: usize = 4;
-
-/// With a limit, the bandwidth of each size of message follows.
-pub(super) fn groups(top: &Top, text: &mut String, limit: Option<usize>) {
+/// With `has_sizes`, the bandwidth of each size of message follows.
+pub(super) fn groups(top: &Top, text: &mut String, rows: usize, has_sizes: bool) {
     if top.groups.is_empty() {
         return;
     }
     heading(text, "Parallel groups", "on their mean rank");
-    let (mut groups, rows): (Vec<_>, _) = (top.groups.iter().collect(), limit.unwrap_or(GROUPS));
+    let mut groups: Vec<_> = top.groups.iter().collect();
     groups.sort_by_key(|group| Reverse(group.wait_ns.saturating_add(group.transfer_ns)));
     let row = |group: &&GroupTimes| {
         let unknown = if group.size > group.ranks.len() { format!(" of {}", group.size) } else { String::new() };
-        let sizes = group.sizes.iter().filter(|_| limit.is_some());
+        let sizes = group.sizes.iter().filter(|_| has_sizes);
         let sizes = sizes.map(|class| {
             format!("≤ {}: {}", bytes(class.max_bytes.min(1 << 62) as i64), three_digits(class.bus_gb_per_s))
         });
@@ -31,8 +28,8 @@ pub(super) fn groups(top: &Top, text: &mut String, limit: Option<usize>) {
             Cell::text(format!("{}{}", group.role, if group.inferred { " (inferred)" } else { "" })),
             Cell::name(ranges(group.ranks.iter().copied()) + &unknown),
             Cell::number(count(group.count)),
-            Cell::number(duration(group.wait_ns)),
-            Cell::number(duration(group.transfer_ns)),
+            Cell::number(format!("{}{}", if group.unsplit { "≥ " } else { "" }, duration(group.wait_ns))),
+            Cell::number(format!("{}{}", if group.unsplit { "≤ " } else { "" }, duration(group.transfer_ns))),
             Cell::number(group.bus_gb_per_s.map(three_digits).unwrap_or_default()),
             Cell::number(group.bubble.map(percent).unwrap_or_default()),
             Cell::number(group.expert_imbalance.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default()),
@@ -65,7 +62,9 @@ pub(super) fn who_waits(top: &Top, text: &mut String, rows: usize) {
         cells.extend(waits.unwrap_or_default().map(Cell::number));
         let awaited = waiting.and_then(|waiting| waiting.mostly_for);
         let awaited = awaited.map(|(other, time)| format!("rank {} ({})", top.devices[other].label, duration(time)));
-        cells.push(Cell::text(awaited.unwrap_or_default()));
+        let absent = waiting.map(|waiting| waiting.for_absent).filter(|&time| time > 0);
+        let absent = absent.map(|time| format!("a rank that is not profiled ({})", duration(time)));
+        cells.push(Cell::text(awaited.or(absent).unwrap_or_default()));
         cells
     };
     let header = "Rank,Computing,Exposed,Idle,Came last,Others waited,It waited,Mostly for";

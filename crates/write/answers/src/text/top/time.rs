@@ -40,6 +40,8 @@ pub(super) fn breakdown(top: &Top, text: &mut String) {
     let apart = Breakdown { idle_ns: (setup.idle_ns + lost).min(time.idle_ns), ..setup };
     let parts = time.parts().into_iter().zip(apart.parts()).map(|((name, all), (_, apart))| (name, all - apart));
     let parts =
+        parts.map(|(name, time)| (if name == "Idle" && !top.has_all_work { "Idle or other work" } else { name }, time));
+    let parts =
         parts.chain([("Set-up", setup.duration_ns), ("Records lost", lost)].into_iter().filter(|&(_, time)| time > 0));
     let colours = [Style::new().blue(), Style::new().yellow()].into_iter().chain(std::iter::repeat(Style::new().dim()));
     Grid::append(text, "", parts.zip(colours).map(row).collect());
