@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use crate::{Field, Type};
 
-/// About 130,000 rows: a usual size for a row group.
-const CHUNKS_PER_BATCH: usize = 64;
+/// A usual size for a row group.
+const ROWS_PER_BATCH: usize = 1 << 17;
 
 /// One entry for each row. A null is 0 or empty.
 pub enum Values {
@@ -29,10 +29,15 @@ pub type Batch = Vec<Column>;
 
 /// The rows of a table, a few batches at a time.
 pub fn batches<'t>(table: &'t Table, schema: &'t [Field], strings: &'t Strings) -> impl Iterator<Item = Batch> + 't {
-    let (chunks, per_wave) = (table.chunks(), CHUNKS_PER_BATCH * rayon::current_num_threads().min(8));
+    let chunks = table.chunks();
+    let most_rows = chunks.iter().map(|(part, items)| items.len() * part.most_per_item).max().unwrap_or(0);
+    let per_batch = (ROWS_PER_BATCH / most_rows.max(1)).max(1);
+    let per_wave = per_batch * rayon::current_num_threads().min(8);
     (0..chunks.len()).step_by(per_wave).flat_map(move |first| {
-        let wave = chunks[first..chunks.len().min(first + per_wave)].par_chunks(CHUNKS_PER_BATCH).map(|chunks| {
-            let mut builder = Builder { columns: schema.iter().map(Column::new).collect(), strings, column: 0 };
+        let wave = chunks[first..chunks.len().min(first + per_wave)].par_chunks(per_batch).map(|chunks| {
+            let items = chunks.iter().map(|(_, items)| items.len()).sum();
+            let mut builder =
+                Builder { columns: schema.iter().map(|field| Column::new(field, items)).collect(), strings, column: 0 };
             chunks.iter().for_each(|(part, items)| items.clone().for_each(|item| (part.emit)(item, &mut builder)));
             builder.columns
         });
@@ -41,15 +46,16 @@ pub fn batches<'t>(table: &'t Table, schema: &'t [Field], strings: &'t Strings) 
 }
 
 impl Column {
-    fn new(field: &Field) -> Self {
+    fn new(field: &Field, room: usize) -> Self {
         let values = match field.kind {
-            Type::Integer | Type::Time => Values::Integers(Vec::new()),
-            Type::Real => Values::Reals(Vec::new()),
+            Type::Integer | Type::Time => Values::Integers(Vec::with_capacity(room)),
+            Type::Real => Values::Reals(Vec::with_capacity(room)),
             Type::Text => Values::Texts { offsets: vec![0], bytes: Vec::new() },
         };
-        Self { values, is_valid: Vec::new() }
+        Self { values, is_valid: Vec::with_capacity(room) }
     }
 
+    #[inline(always)]
     fn push(&mut self, value: &Value, strings: &Strings) {
         let is_valid = match &mut self.values {
             Values::Integers(values) => {

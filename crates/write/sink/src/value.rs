@@ -38,6 +38,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value as a float, if it is a number. Times are microseconds.
+    #[inline]
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Int(value) => Some(value as f64),
@@ -50,16 +51,20 @@ impl<'a> Value<'a> {
     }
 
     /// The value as text, with no quoting.
+    #[inline]
     pub fn text(&self, strings: &'a Strings) -> Cow<'a, str> {
         match *self {
             Self::Sym(sym) => strings[sym].into(),
             Self::Text(text) | Self::Word(text) => text.into(),
-            _ => {
-                let mut field = Vec::new();
-                csv::value(&mut field, self, strings);
-                String::from_utf8_lossy(&field).trim_end().to_owned().into()
-            }
+            Self::Null => "".into(),
+            _ => self.printed(strings).into(),
         }
+    }
+
+    fn printed(&self, strings: &Strings) -> String {
+        let mut field = Vec::new();
+        csv::value(&mut field, self, strings);
+        String::from_utf8_lossy(&field).trim_end().to_owned()
     }
 }
 
