@@ -14,7 +14,7 @@ npuprof_fuzz::target!(TIMELINES.map(|text| Seed::of([("trace.json", text)])).int
 
 fn read(damage: &Damage) {
     let text = damage.bytes(0);
-    let read = |size| import(|trace| npuprof_timeline::read_text(text, size, Needs::ALL, trace).map(drop));
+    let read = |size| import(|trace| npuprof_timeline::read_text(text, size, Needs::ALL, trace));
     let whole = read(text.len() + 1);
     if damage.variant < 32 {
         let in_blocks = read(32 * usize::from(damage.variant));

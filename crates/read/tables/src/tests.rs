@@ -123,7 +123,9 @@ fn thousands_may_be_set_apart_where_that_is_not_ambiguous() {
     for rows in ["a;1;2,209.224\nb;9000;6.24\n", "a;1;2.209,224\nb;9000;6,24\n", "a;1;2\u{a0}209,224\nb;9000;6,24\n"] {
         assert_eq!(durations(rows), (vec![2_209_224, 6240], Status::Complete), "{rows}");
     }
-    assert_eq!(durations("a;1;2,209\nb;9000;6.24\n"), (vec![6240], Status::Partial));
+    let unclear = read(&["Name;Start Time(us);Duration(us)\na;1;2,209\nb;9000;6.24\n"]).health.report();
+    let cause = "line 2: Duration(us) is \"2,209\", which may have decimals or a thousands separator";
+    assert_eq!((unclear.status, &*unclear.findings[0].cause), (Status::Partial, cause));
 }
 
 #[test]

@@ -18,6 +18,13 @@ pub fn ungrouped(cell: &str) -> Option<String> {
     (is_clear && is_grouped).then(|| format!("{}.{}", groups.concat(), fraction.unwrap_or("0")))
 }
 
+/// Whether it is digits with commas or points that may be decimal marks or may set thousands apart.
+pub fn is_ambiguous(cell: &str) -> bool {
+    let groups: Vec<_> = cell.split([',', '.']).collect();
+    let are_digits = groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()));
+    are_digits && groups.len() > 1 && groups[1..].iter().all(|group| group.len() == 3)
+}
+
 /// The last comma or point in a cell.
 pub fn last_mark(cell: &[u8]) -> Option<u8> {
     cell.iter().rev().copied().find(|byte| b",.".contains(byte))

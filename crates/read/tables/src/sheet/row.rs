@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use csv::ByteRecord;
 use npuprof_base::{Nanos, Text, parse_decimal};
 
-use super::grouping::ungrouped;
+use super::grouping::{is_ambiguous, ungrouped};
 use super::{Column, Header};
 
 /// What is wrong with a row.
@@ -66,7 +66,9 @@ impl<'a> Row<'a> {
     pub fn complaint(&self, column: Column) -> BadRow {
         let cell = String::from_utf8_lossy(self.record.get(column.place).unwrap_or_default());
         let shown: String = cell.trim().chars().take(40).collect();
-        BadRow(format!("{} is {shown:?}, which is not a valid number", self.header.names[column.place]))
+        let cause =
+            if is_ambiguous(&shown) { "may have decimals or a thousands separator" } else { "is not a valid number" };
+        BadRow(format!("{} is {shown:?}, which {cause}", self.header.names[column.place]))
     }
 
     #[inline]
