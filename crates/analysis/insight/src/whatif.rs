@@ -25,7 +25,7 @@ pub struct Digests {
     /// In order of rank, capture and device.
     workers: Vec<((u32, u32, u16), Digest)>,
     has: Has,
-    /// Of the ranks of which nothing was selected.
+    /// What could have been selected on the ranks where the selection left nothing.
     choices: Choices,
 }
 
@@ -38,7 +38,7 @@ pub struct WhatIf {
 }
 
 impl Digests {
-    /// Of one of `profiles` traces, which share the memory.
+    /// Digests one trace. `profiles` is the number of traces that share the memory.
     pub fn of(trace: &Trace, selection: &Selection, profiles: usize) -> Self {
         let attribution = trace.has.contains(Fact::Modules).then(|| Attribution::of(trace));
         let most_work = REPLAYED_KERNELS / (profiles * trace.devices.len()).max(1);

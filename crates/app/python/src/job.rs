@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
 
 use npuprof::session::{OpenJob, Printed, Session};
 use npuprof_answers::views::VIEWS;
@@ -15,7 +14,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::tables::{Batches, batches_of};
-use crate::{Folder, SIGNAL_INTERVAL, failure, interruptibly, invalid};
+use crate::{Folder, failure, interruptibly, invalid};
 
 #[pyclass(frozen, module = "npuprof._native")]
 pub struct Ranks(Arc<OpenJob>);
@@ -72,7 +71,7 @@ impl Ranks {
             let database = Database::new(query)?;
             let (added, folders) = self.each(progress, |trace| database.add(trace));
             added.into_iter().collect::<Result<(), _>>()?;
-            Ok((all_rows(database, progress)?, folders))
+            Ok((database.first_rows(usize::MAX, str::to_owned, || progress.is_cancelled())?, folders))
         };
         let ((columns, rows), folders) = interruptibly(py, answer)?.map_err(|error| match error {
             SqlError::Query { .. } => PyValueError::new_err(error.to_string()),
@@ -80,23 +79,6 @@ impl Ranks {
         })?;
         Ok((py.detach(|| Batches::of_rows(&columns, &rows)).map_err(failure)?, folders))
     }
-}
-
-/// A query may never end, so another thread stops it once the work is cancelled.
-fn all_rows(database: Database, progress: &Progress) -> Result<(Vec<String>, Vec<Vec<serde_json::Value>>), SqlError> {
-    let (interrupt, (running, ended)) = (database.interrupter(), mpsc::channel::<()>());
-    std::thread::scope(|scope| {
-        let watch = move || {
-            while ended.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if progress.is_cancelled() {
-                    interrupt();
-                }
-            }
-        };
-        std::thread::Builder::new().spawn_scoped(scope, watch).ok();
-        let _running = running;
-        database.first_rows(usize::MAX, str::to_owned)
-    })
 }
 
 /// Runs a command on open jobs. Returns its exit code, its output, its warnings and its error.

@@ -124,7 +124,7 @@ fn shifts(members: &[Member]) -> BTreeMap<u32, Nanos> {
     shifts
 }
 
-/// The same collective on each rank. Of too many, those that came latest are listed.
+/// The same collective on each rank. Above the limit, the ranks that came latest are listed.
 pub(crate) fn peers(job: &Job, capture: u32, device: usize, item: Item) -> Option<Peers> {
     let Item::Collective(collective) = item else { return None };
     let only_note = |note: &str| Some(Peers { members: Vec::new(), note: Some(note.into()) });

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use npuprof_attribution::Attribution;
 use npuprof_base::{LargeVec, glob_matches, order};
-use npuprof_model::{Category, Collective, Nanos, SpanId, Trace};
+use npuprof_model::{Category, Nanos, SpanId, Trace};
 use npuprof_tracks::Item;
 use npuprof_utilisation::Utilisation;
 use serde::{Deserialize, Serialize};
@@ -132,16 +132,11 @@ fn on_device(trace: &Trace, place: usize, query: &Query) -> LargeVec<Located> {
     let kernels = device.kernels.iter().zip(0..).filter(|&(kernel, _)| {
         ops[kernel.op.index()] && query.field("shapes").is_none_or(|shapes| has_shapes(kernel, shapes))
     });
-    let collectives = device.collectives.iter().zip(0..).filter(|(one, _)| {
-        let name = &strings[one.name];
-        query.admits(
-            &[
-                ("type", one.op_type.map_or_else(|| Collective::type_in(name), |op_type| &strings[op_type])),
-                ("name", name),
-            ],
-            "",
-        )
-    });
+    let collectives = device
+        .collectives
+        .iter()
+        .zip(0..)
+        .filter(|(one, _)| query.admits(&[("type", one.type_name(strings)), ("name", &strings[one.name])], ""));
     let mut of_names = rustc_hash::FxHashMap::default();
     let tasks = device.tasks.iter().zip(0..).filter(|(task, _)| {
         *of_names.entry(task.name).or_insert_with(|| query.admits(&[("name", &strings[task.name])], ""))

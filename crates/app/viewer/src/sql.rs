@@ -1,6 +1,5 @@
 //! The SQL box: the first rows of a query, each with its place on the timeline if it names one.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use npuprof_answers::Database;
@@ -31,19 +30,9 @@ pub(crate) fn answer(job: &Job, Question { query }: Question) -> Result<Value, R
             database.add(&loaded.trace)?;
         }
     }
-    let (began, interrupt, (running, ended)) = (Instant::now(), database.interrupter(), mpsc::channel::<()>());
-    let result = std::thread::scope(|scope| {
-        let check = &check;
-        scope.spawn(move || {
-            while ended.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
-                if check().is_err() || job.progress.is_cancelled() || began.elapsed() > MAX_TIME {
-                    interrupt();
-                }
-            }
-        });
-        let _running = running;
-        database.first_rows(MAX_ROWS + 1, |text| shortened(text, MAX_LETTERS))
-    });
+    let began = Instant::now();
+    let must_stop = || check().is_err() || job.progress.is_cancelled() || began.elapsed() > MAX_TIME;
+    let result = database.first_rows(MAX_ROWS + 1, |text| shortened(text, MAX_LETTERS), must_stop);
     if result.is_err() && began.elapsed() > MAX_TIME {
         return Err("The query was stopped after a minute. `npuprof sql` has no such limit.".into());
     }

@@ -9,6 +9,7 @@ mod host;
 mod transfers;
 mod work;
 
+use npuprof_format::chip;
 use npuprof_model::{Hardware, Nanos, Quantity, Series};
 
 pub use self::calls::Calls;
@@ -41,7 +42,10 @@ pub fn add_points(all: &mut Vec<Series>, quantity: Quantity, points: impl IntoIt
 pub fn hardware(name: Option<&str>, series: &[Series]) -> Hardware {
     let clocks = series.iter().filter(|series| series.quantity == Quantity::Frequency);
     let mhz = clocks.flat_map(|series| &series.points).map(|&(_, mhz)| mhz).reduce(f64::max);
-    let peaks = npuprof_format::chip::peaks(name, None, mhz, None);
+    hardware_with(chip::peaks(name, None, mhz, None))
+}
+
+pub fn hardware_with(peaks: chip::Peaks) -> Hardware {
     Hardware {
         name: peaks.name,
         cube_cores: peaks.cube_cores,

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use npuprof_exported::hardware_with;
 use npuprof_format::chip;
 use npuprof_model::{Device, Hardware, Op, Source, Strings, Trace};
 
@@ -37,13 +38,8 @@ pub fn infer(trace: &mut Trace) {
         };
         let cores = device.hardware.cube_cores.or_else(|| cube_cores(&measures, measured?).filter(is_a_chip));
         let peaks = chip::peaks(device.hardware.name.as_deref(), cores, device.hardware.mhz.or(measured), None);
-        device.hardware = Hardware {
-            name: peaks.name,
-            cube_cores: peaks.cube_cores,
-            mhz: peaks.mhz,
-            peak_flops: peaks.flops,
-            peak_bandwidth: device.hardware.peak_bandwidth.or(peaks.bandwidth),
-        };
+        let peak_bandwidth = device.hardware.peak_bandwidth.or(peaks.bandwidth);
+        device.hardware = Hardware { peak_bandwidth, ..hardware_with(peaks) };
     }
 }
 

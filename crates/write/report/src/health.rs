@@ -6,7 +6,7 @@ use npuprof_base::health::{Report, Severity, Status};
 use npuprof_model::TraceId;
 use serde_json::{Value, json};
 
-use crate::panels::MAX_ROWS;
+use crate::rows::MAX_ROWS;
 
 /// `read` has the health of each capture that could be read.
 pub(crate) fn to_json(read: &BTreeMap<u32, Report>, inputs: &[TraceId]) -> Value {

@@ -9,6 +9,7 @@ mod heat;
 mod memory;
 mod panels;
 mod places;
+mod rows;
 mod timeline;
 
 use std::path::Path;

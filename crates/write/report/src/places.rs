@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use npuprof_attribution::Attribution;
-use npuprof_insight::summary::{Key, Moment};
+use npuprof_insight::summary::{Key, Moment, inputs_of};
 use npuprof_insight::top::Heavy;
 use npuprof_insight::{Finding, Scope, Top};
 use npuprof_model::{Category, Interval, Nanos, SpanId, Trace};
@@ -100,13 +100,8 @@ impl Places {
             for ((op, shaped), span) in
                 longest_spans(scope.kernels().map(|(_, kernel)| ((kernel.op, shaped(kernel)), kernel.span)))
             {
-                let op = &trace.ops[op.index()];
-                let inputs = shaped.map_or(&op.inputs, |kind| &trace.host.kinds()[kind.index()].inputs);
-                let by_type = Key {
-                    op_type: op.type_name(strings).into(),
-                    core: op.core.map(|core| strings[core].into()),
-                    ..Key::default()
-                };
+                let (inputs, op) = (inputs_of(trace, op, shaped), &trace.ops[op.index()]);
+                let by_type = Key::of_op(op, strings);
                 let by_name = Key { name: Some(strings[op.name].into()), ..by_type.clone() };
                 let by_shape = Key { input_shapes: inputs.shapes_text(), ..by_type.clone() };
                 keep_longest(&mut places.kernels, [by_type, by_name, by_shape].map(|key| (key, moment(device, span))));

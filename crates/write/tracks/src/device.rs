@@ -52,7 +52,7 @@ impl Owner<'_> {
 
     fn collective(&self, (collective, place): (&Collective, u32)) -> Event {
         let strings = &self.trace.strings;
-        let name = collective.op_type.unwrap_or_else(|| strings.intern(Collective::type_in(&strings[collective.name])));
+        let name = collective.op_type.unwrap_or_else(|| strings.intern(collective.type_name(strings)));
         Event { span: collective.span, item: Item::Collective(place), name }
     }
 

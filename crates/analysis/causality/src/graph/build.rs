@@ -36,7 +36,7 @@ pub(super) struct Builder<'a> {
 }
 
 impl Graph {
-    /// Of some steps and what lies between them. `calls` are places among the device's collectives.
+    /// The graph of some steps and the time between them. `calls` are places among the device's collectives.
     pub(crate) fn of(
         (trace, device): (&Trace, &Device),
         steps: &[Step],

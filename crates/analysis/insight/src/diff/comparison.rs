@@ -15,7 +15,7 @@ use super::steps::{MatchedSteps, with_gaps};
 
 pub(super) struct Comparison<'a> {
     pub times: [Breakdown; 2],
-    /// Of the difference between the two durations.
+    /// The noise in the difference between the two durations.
     pub noise: Option<f64>,
     /// What was compared, as the end of a sentence.
     pub description: String,

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::places::{CalledOperators, OperatorName, positions};
 use super::samples::{Aspect, Class, Samples, Sampling, Series, Tally};
 use super::tallying::{Piece, tally_launches, tally_steps, without_one_offs};
-use crate::summary::{Idle, Key, UNATTRIBUTED};
+use crate::summary::{Idle, Key, UNATTRIBUTED, inputs_of};
 use crate::{By, Question, Scope};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -162,14 +162,10 @@ impl<'a> Sampler<'a> {
         let position = || signature.module.map(|module| self.positions[module.index()].clone());
         let kernel = || match signature.work {
             Work::Kernel(op, shaped) => {
-                let op = &trace.ops[op.index()];
-                let inputs = shaped.map_or(&op.inputs, |kind| &trace.host.kinds()[kind.index()].inputs);
-                let (core, name) = (op.core.map(|core| strings[core].into()), Some(strings[op.name].into()));
-                Some(Key { op_type: op.type_name(strings).into(), core, name, input_shapes: inputs.shapes_text() })
+                let (input_shapes, op) = (inputs_of(trace, op, shaped).shapes_text(), &trace.ops[op.index()]);
+                Some(Key { name: Some(strings[op.name].into()), input_shapes, ..Key::of_op(op, strings) })
             }
-            Work::Collective(name) => {
-                Some(Key { op_type: name.into(), core: Some("COMMUNICATION".into()), ..Key::default() })
-            }
+            Work::Collective(name) => Some(Key::of_collective(name)),
             Work::Operator => None,
         };
         // A collective's time is mostly a wait, and overlaps the kernels of other modules.

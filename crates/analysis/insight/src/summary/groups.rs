@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{By, CounterSums, Durations, Key, Rates, UNATTRIBUTED, coalesce};
+use super::{By, CounterSums, Durations, Key, Rates, UNATTRIBUTED, coalesce, inputs_of};
 use crate::Scope;
 
 const KERNELS_PER_CHUNK: usize = 1 << 15;
@@ -173,13 +173,11 @@ pub(super) fn of_kernels(
             sums.2.merge(&Rates::of(work, duration, &device.hardware));
         }
         Group::sorted(found.into_iter().map(|((op, shaped, owner), (places, pipes, rates))| {
-            let (op, computes) = (&trace.ops[op.index()], rates.flops > 0);
-            let inputs = shaped.map_or(&op.inputs, |kind| &trace.host.kinds()[kind.index()].inputs);
+            let (inputs, op, computes) = (inputs_of(trace, op, shaped), &trace.ops[op.index()], rates.flops > 0);
             let key = Key {
-                op_type: op.type_name(strings).into(),
-                core: op.core.map(|core| strings[core].into()),
                 name: if wants(By::Name) { Some(strings[op.name].into()) } else { owner.name(trace, attribution) },
                 input_shapes: (wants(By::Shape) || computes).then(|| inputs.shapes_text()).flatten(),
+                ..Key::of_op(op, strings)
             };
             let data_type = inputs.data_types.first().filter(|_| computes).map(|&name| strings[name].into());
             let durations =
@@ -207,12 +205,7 @@ pub(super) fn of_collectives(scope: &Scope, attribution: &Attribution, by: Optio
         found.entry((one.type_name(&trace.strings), owner)).or_default().push(one.span.duration());
     }
     Group::sorted(found.into_iter().map(|((op_type, owner), durations)| Group {
-        key: Key {
-            op_type: op_type.into(),
-            core: Some("COMMUNICATION".into()),
-            name: owner.name(trace, attribution),
-            input_shapes: None,
-        },
+        key: Key { name: owner.name(trace, attribution), ..Key::of_collective(op_type) },
         data_type: None,
         durations: Durations::new(durations),
         pipes: Pipes::default(),

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use npuprof_model::Fact;
+use npuprof_model::{Fact, Op, OpId, SpanKindId, Strings, Tensors, Trace};
 use serde::{Deserialize, Serialize};
 
 /// The name of the group of all that has no operator, module, line or layer.
@@ -67,7 +67,25 @@ pub struct Key {
     pub input_shapes: Option<String>,
 }
 
+/// The inputs of a kernel. `shaped` is the kind of its operator, if only that has shapes.
+pub fn inputs_of(trace: &Trace, op: OpId, shaped: Option<SpanKindId>) -> &Tensors {
+    shaped.map_or(&trace.ops[op.index()].inputs, |kind| &trace.host.kinds()[kind.index()].inputs)
+}
+
 impl Key {
+    /// The key of a kernel when kernels are grouped by type.
+    pub fn of_op(op: &Op, strings: &Strings) -> Self {
+        Self {
+            op_type: op.type_name(strings).into(),
+            core: op.core.map(|core| strings[core].into()),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn of_collective(op_type: &str) -> Self {
+        Self { op_type: op_type.into(), core: Some("COMMUNICATION".into()), ..Self::default() }
+    }
+
     pub fn label(&self) -> String {
         let name = self.name.as_ref().unwrap_or(&self.op_type);
         self.input_shapes.as_ref().map_or_else(|| name.clone(), |shapes| format!("{name} [{shapes}]"))

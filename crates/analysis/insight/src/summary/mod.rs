@@ -8,11 +8,11 @@ mod groups;
 mod idle;
 mod key;
 mod modules;
+mod question;
 mod rates;
 mod time;
 
 use std::cmp::{Ordering, Reverse};
-
 use std::path::{Path, PathBuf};
 
 use npuprof_attribution::{Attribution, Occupations};
@@ -26,38 +26,19 @@ pub use self::counters::CounterSums;
 pub use self::durations::Durations;
 pub use self::groups::{Group, Pipes, regroup};
 pub use self::idle::{Cause, Gap, Idle, IdleKind, Moment};
-pub use self::key::{By, Key, UNATTRIBUTED};
+pub use self::key::{By, Key, UNATTRIBUTED, inputs_of};
 pub use self::modules::ModuleTime;
+pub use self::question::Question;
 pub use self::rates::Rates;
 use self::time::SelectedTime;
 pub use self::time::StepTime;
 use crate::diff::{Sampler, Samples, Sampling};
-use crate::{Choices, Preparation, Scope, Selection};
+use crate::{Choices, Scope, Selection};
 
 /// Each device's graph has as many steps as fit into this many kernels, but at least one.
 const REPLAYED_KERNELS: usize = 4096;
 /// Graphs with more nodes than this, which take 640 MiB, are dropped. Gains are then estimated from totals.
 const MOST_NODES: usize = 16 << 20;
-
-/// What a summary is made for. Only summaries of the same question can be merged.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
-    /// The caller applies it to each trace.
-    pub preparation: Preparation,
-    pub selection: Selection,
-    /// `None` tells kernels apart by all of type, name and shape.
-    pub by: Option<By>,
-    /// How many of the longest idle gaps to keep.
-    pub gaps: usize,
-    pub sampling: Sampling,
-}
-
-impl Default for Question {
-    fn default() -> Self {
-        let (preparation, selection) = Default::default();
-        Self { preparation, selection, by: Some(By::Type), gaps: 10, sampling: Sampling::None }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
@@ -80,9 +61,9 @@ pub struct Summary {
     /// The pattern by which the user set the steps.
     pub(crate) step_at: Option<String>,
     most_gaps: usize,
-    /// Of all graphs, dropped ones included.
+    /// The number of nodes in all graphs, dropped ones included.
     nodes: usize,
-    /// Of the ranks of which nothing was selected.
+    /// What could have been selected on the ranks where the selection left nothing.
     choices: Choices,
 }
 

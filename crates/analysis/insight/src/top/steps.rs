@@ -13,7 +13,7 @@ use crate::summary::{StepTime, Worker};
 pub struct Phase {
     pub phase: StepPhase,
     pub steps: usize,
-    /// Of the median step, where they are known.
+    /// The tokens of the median step, where they are known.
     pub tokens: Option<u64>,
     pub p50_ns: Nanos,
     pub layers: Option<u32>,

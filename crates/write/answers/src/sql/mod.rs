@@ -5,7 +5,9 @@ mod insert;
 mod quotes;
 
 use std::io;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use npuprof_model::{Needs, Trace};
 use npuprof_sink::Value;
@@ -22,6 +24,10 @@ use crate::views::{VIEWS, View};
 const SETUP: &str = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536;";
 /// Each rank has a range of rowids, so the rows' order does not depend on which rank was loaded first.
 const ROWID_BITS: u32 = 40;
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The columns' names, and the rows.
+type Answer = (Vec<String>, Vec<Vec<Json>>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SqlError {
@@ -121,14 +127,31 @@ impl Database {
         fill().map_err(SqlError::Fill)
     }
 
-    /// A function that stops the running query, from any thread.
-    pub fn interrupter(&self) -> impl Fn() + Send + use<> {
-        let handle = self.connection().get_interrupt_handle();
-        move || handle.interrupt()
+    /// Runs the query for at most `most` rows. `text` may shorten a text.
+    ///
+    /// A query may never end, so another thread stops it once `must_stop` says so.
+    pub fn first_rows(
+        self,
+        most: usize,
+        text: fn(&str) -> String,
+        must_stop: impl Fn() -> bool + Send,
+    ) -> Result<Answer, SqlError> {
+        let (query, (running, ended)) = (self.connection().get_interrupt_handle(), mpsc::channel::<()>());
+        let watch = move || {
+            while ended.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                if must_stop() {
+                    query.interrupt();
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            std::thread::Builder::new().spawn_scoped(scope, watch).ok();
+            let _running = running;
+            self.collect_rows(most, text)
+        })
     }
 
-    /// Runs the query for at most `most` rows, and gives the columns' names and the rows. `text` may shorten a text.
-    pub fn first_rows(self, most: usize, text: fn(&str) -> String) -> Result<(Vec<String>, Vec<Vec<Json>>), SqlError> {
+    fn collect_rows(&self, most: usize, text: fn(&str) -> String) -> Result<Answer, SqlError> {
         let connection = self.read_only()?;
         let mut statement = connection.prepare(&self.query).map_err(SqlError::Run)?;
         let columns: Vec<_> = statement.column_names().into_iter().map(String::from).collect();
