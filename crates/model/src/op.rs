@@ -71,8 +71,6 @@ pub struct Op {
     pub blocks: u32,
     pub inputs: Tensors,
     pub outputs: Tensors,
-    /// Whether it was compiled for any shape, and not for these alone.
-    pub is_dynamic: Option<bool>,
 }
 
 impl Op {

@@ -36,8 +36,8 @@ enum Described {
 
 #[derive(PartialEq, Eq, Hash)]
 struct OpKey {
-    /// The name, the type, the core and the state.
-    words: [Sym; 4],
+    /// The name, the type and the core.
+    words: [Sym; 3],
     blocks: u32,
     /// The shapes, data types and formats of the inputs, then those of the outputs.
     tensors: [Sym; 6],
@@ -147,7 +147,6 @@ fn describe(export: &Export, ops: &mut Vec<Op>) -> FxHashMap<u32, Described> {
                 "name",
                 "opType",
                 "taskType",
-                "opState",
                 "inputShapes",
                 "inputDataTypes",
                 "inputFormats",
@@ -155,8 +154,8 @@ fn describe(export: &Export, ops: &mut Vec<Op>) -> FxHashMap<u32, Described> {
                 "outputDataTypes",
                 "outputFormats",
             ],
-            |&[id, blocks, name, op_type, core, state, tensors @ ..]| {
-                let words = [name, op_type, core, state].map(|word| export.sym(word));
+            |&[id, blocks, name, op_type, core, tensors @ ..]| {
+                let words = [name, op_type, core].map(|word| export.sym(word));
                 let tensors = tensors.map(|list| export.sym(list));
                 Some((id.id()?, OpKey { words, blocks: blocks.id().unwrap_or(0), tensors }))
             },
@@ -169,7 +168,7 @@ fn describe(export: &Export, ops: &mut Vec<Op>) -> FxHashMap<u32, Described> {
 }
 
 fn add_op(export: &Export, key: &OpKey, schedules: bool, ops: &mut Vec<Op>) -> Described {
-    let (strings, [name, op_type, core, state]) = (&export.strings, key.words);
+    let (strings, [name, op_type, core]) = (&export.strings, key.words);
     match Work::of_operator(&strings[name], &strings[core]) {
         Work::Task(_) if schedules => return Described::Task(TaskKind::Other),
         Work::Task(kind) => return Described::Task(kind),
@@ -183,7 +182,6 @@ fn add_op(export: &Export, key: &OpKey, schedules: bool, ops: &mut Vec<Op>) -> D
         blocks: key.blocks,
         inputs: Tensors::parse(strings, lists[0], lists[1], lists[2]),
         outputs: Tensors::parse(strings, lists[3], lists[4], lists[5]),
-        is_dynamic: npuprof_exported::recorded(&strings[state]).map(|state| matches!(state, "dynamic" | "1")),
     });
     Described::Kernel { op: OpId::new(ops.len() - 1), communicates: schedules || Op::name_communicates(&strings[name]) }
 }

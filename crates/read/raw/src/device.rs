@@ -51,7 +51,6 @@ fn op_of(operator: &Operator, strings: &Strings) -> Op {
         blocks: operator.blocks,
         inputs: tensors(operator.inputs),
         outputs: tensors(operator.outputs),
-        is_dynamic: known(operator.state).map(|state| &strings[state] == "dynamic"),
     }
 }
 

@@ -56,8 +56,8 @@ struct Columns {
     task: Option<Column>,
     model: Option<Column>,
     step: Option<Column>,
-    /// Name, type, core, blocks, state, and the shapes, data types and formats of inputs and outputs.
-    op: [Option<Column>; 11],
+    /// Name, type, core, blocks, and the shapes, data types and formats of inputs and outputs.
+    op: [Option<Column>; 10],
     counters: CounterColumns,
 }
 
@@ -74,12 +74,11 @@ struct Part {
 
 impl Columns {
     fn new(header: &Header, needs: Needs) -> Self {
-        let op: [&[&str]; 11] = [
+        let op: [&[&str]; 10] = [
             &["name", "opname"],
             &["type", "optype"],
             &["acceleratorcore", "tasktype"],
             &["blocknum", "blockdim"],
-            &["opstate"],
             &["inputshapes"],
             &["inputdatatypes"],
             &["inputformats"],
@@ -102,7 +101,7 @@ impl Columns {
     }
 
     fn op(&self, row: &Row, strings: &Strings) -> Result<Op, BadRow> {
-        let [name, op_type, core, _, state, lists @ ..] = self.op.map(|column| row.text(column));
+        let [name, op_type, core, _, lists @ ..] = self.op.map(|column| row.text(column));
         let [shapes, data_types, formats, out_shapes, out_data_types, out_formats] =
             lists.map(Option::unwrap_or_default);
         let core = core.map(|core| core.to_ascii_uppercase());
@@ -113,11 +112,6 @@ impl Columns {
             blocks: row.integer(self.op[3])?.unwrap_or(0),
             inputs: Tensors::parse(strings, &shapes, &data_types, &formats),
             outputs: Tensors::parse(strings, &out_shapes, &out_data_types, &out_formats),
-            is_dynamic: state.and_then(|state| match &*state.to_ascii_lowercase() {
-                "dynamic" => Some(true),
-                "static" => Some(false),
-                _ => None,
-            }),
         })
     }
 
