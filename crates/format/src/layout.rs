@@ -61,9 +61,12 @@ impl Capture {
         self.host.iter().chain(&self.devices)
     }
 
-    /// The folders that hold what the collector wrote.
-    pub fn folder_paths(&self) -> Vec<PathBuf> {
-        self.folders().map(|folder| folder.path.clone()).collect()
+    /// The folders of the capture at `path` that hold what the collector wrote: the host's, then the devices'.
+    pub fn folder_paths(path: &Path) -> Result<Vec<PathBuf>, Error> {
+        let mut folders = subfolders(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
+        folders.retain(|(name, _)| name == "host" || device_id(name).is_some());
+        folders.sort_by_key(|(name, _)| device_id(name));
+        Ok(folders.into_iter().map(|(_, path)| path).collect())
     }
 
     /// The size of all raw data.

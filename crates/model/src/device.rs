@@ -122,7 +122,11 @@ impl Device {
 
     /// The kernels, then the tasks, then the collectives.
     pub fn work(&self) -> impl Iterator<Item = (Interval, &Launched)> {
-        let kernels = self.kernels.iter().map(|kernel| (kernel.span, &kernel.launched));
+        self.work_with(&self.kernels)
+    }
+
+    fn work_with<'a>(&'a self, kernels: &'a [Kernel]) -> impl Iterator<Item = (Interval, &'a Launched)> {
+        let kernels = kernels.iter().map(|kernel| (kernel.span, &kernel.launched));
         let is_work = |task: &&Task| !matches!(task.kind, TaskKind::Profiling | TaskKind::Transfer | TaskKind::Backlog);
         let tasks = self.tasks.iter().filter(is_work);
         let collectives = self.collectives.iter().map(|collective| (collective.span, &collective.launched));
@@ -168,7 +172,7 @@ impl Device {
     pub fn start_after_backlog(&mut self) {
         const LONGEST_LATENCY: Nanos = 1_000_000;
         let first = self
-            .work()
+            .work_with(&self.kernels[..self.kernels.len().min(1)])
             .min_by_key(|(ran, _)| ran.start)
             .filter(|(_, launched)| launched.at > 0 && launched.graph.is_none());
         let delayed =

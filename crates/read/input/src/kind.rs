@@ -68,7 +68,7 @@ impl InputKind for Captures {
     }
 
     fn raw_data(path: &Path) -> Vec<PathBuf> {
-        Capture::open(path).map(|capture| capture.folder_paths()).unwrap_or_default()
+        Capture::folder_paths(path).unwrap_or_default()
     }
 
     fn bytes(path: &Path) -> u64 {

@@ -63,7 +63,7 @@ impl Export {
 
     /// Exports the capture of `job`, which is `parsed` or lies in it.
     pub fn run_on(&self, job: &ExportJob, parsed: &Parsed, progress: &Progress) -> Result<ExportOutcome, Error> {
-        let folders = Capture::open(&job.input)?.folder_paths();
+        let folders = Capture::folder_paths(&job.input)?;
         let mut health_files = [HEALTH_IN_FOLDER, HEALTH_BESIDE_DATABASE];
         health_files.rotate_left(usize::from(!(self.csv || self.json || self.timeline)));
         let plan = DeliveryPlan {
@@ -107,8 +107,12 @@ impl Export {
             None if profile.session.is_from_cann_8() => Compat::suggest_cann_8(profile, &views),
             None => {}
         }
-        self.lanes.as_ref().inspect(|switches| switches.apply(&mut views));
-        window.inspect(|&window| views.cut(window));
+        if let Some(switches) = &self.lanes {
+            switches.apply(&mut views);
+        }
+        if let Some(window) = window {
+            views.cut(window);
+        }
         if self.timeline && self.lanes.is_some() && views.lanes.is_empty() {
             profile.health.absent("timeline", "--reports switches off every lane that has data");
         }

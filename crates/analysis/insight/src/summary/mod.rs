@@ -155,12 +155,16 @@ impl Summary {
             digest.weigh_by_phase(&steps);
             digest
         };
-        let ((kernels, digest), (time, idle)) = rayon::join(
+        let ((kernels, digest), (time, steps, modules, idle)) = rayon::join(
             || (groups::of_kernels(scope, attribution, &utilisation, question.by), digest()),
             || {
                 let time = SelectedTime::of(scope);
                 let idle = idle::explain(scope, derived, &time, question);
-                (time, idle)
+                let (steps, modules) = rayon::join(
+                    || time.steps(scope, &utilisation),
+                    || modules::times(scope, attribution, &idle.of_modules),
+                );
+                (time, steps, modules, idle)
             },
         );
         let id = &trace.id;
@@ -181,7 +185,7 @@ impl Summary {
             time: time.total(),
             setup: time.of_setup(),
             starved: idle.starved,
-            steps: time.steps(scope, &utilisation),
+            steps,
             digest,
         };
         Self {
@@ -189,7 +193,7 @@ impl Summary {
             workers: vec![worker],
             kernels,
             collectives: groups::of_collectives(scope, attribution, question.by),
-            modules: modules::times(scope, attribution, &idle.of_modules),
+            modules,
             samples: sampler.map(|sampler| sampler.of_device(scope, &idle.of_steps)).unwrap_or_default(),
             host_samples: Samples::default(),
             gaps: idle.longest,

@@ -68,7 +68,7 @@ impl Work for Analyze {
 
     fn run(&self, job: &ExportJob, progress: &Progress) -> Result<ExportOutcome, Error> {
         let capture = Capture::open(&job.input)?;
-        let folders = capture.folder_paths();
+        let folders = Capture::folder_paths(&capture.path)?;
         let plan = DeliveryPlan {
             health_files: &[HEALTH],
             raw_data: &folders,

@@ -27,16 +27,46 @@ pub struct Run {
     pub device_type: DeviceType,
 }
 
+/// The runs that have begun and not ended, by key. Only a few are under way at once, and those need no hashing.
+#[derive(Default)]
+struct OpenRuns {
+    latest: Vec<(TaskKey, usize)>,
+    earlier: FxHashMap<TaskKey, usize>,
+}
+
+impl OpenRuns {
+    const LATEST: usize = 8;
+
+    #[inline]
+    fn remove(&mut self, key: TaskKey) -> Option<usize> {
+        match self.latest.iter().rposition(|open| open.0 == key) {
+            Some(place) => Some(self.latest.swap_remove(place).1),
+            None if self.earlier.is_empty() => None,
+            None => self.earlier.remove(&key),
+        }
+    }
+
+    /// It takes the place of an earlier run with the same key.
+    #[inline]
+    fn insert(&mut self, key: TaskKey, run: usize) {
+        self.remove(key);
+        if self.latest.len() == Self::LATEST {
+            self.earlier.extend(self.latest.drain(..));
+        }
+        self.latest.push((key, run));
+    }
+}
+
 /// The runs in order of start, and the edges that have no partner in order of time. Edges may come in any order.
 pub fn pair(mut edges: LargeVec<Edge>) -> (LargeVec<Run>, Vec<Edge>) {
     const OPEN: Nanos = -1;
     order::sort_by_key(&mut edges, |edge| edge.time);
     let (mut runs, mut orphans) = (LargeVec::<Run>::with_capacity(edges.len() / 2), Vec::<Edge>::new());
-    let mut open = FxHashMap::<TaskKey, usize>::default();
+    let mut open = OpenRuns::default();
     for edge in edges {
         let Edge { time, key, device_type, is_end } = edge;
         if is_end {
-            match open.remove(&key) {
+            match open.remove(key) {
                 Some(place) => runs[place].end = time,
                 None => orphans.push(edge),
             }
@@ -90,6 +120,15 @@ mod tests {
             paired(&[(1, 5, true), (1, 10, false), (1, 20, false), (1, 25, true)]),
             (vec![(1, 20, 25)], vec![5, 10])
         );
+    }
+
+    #[test]
+    fn any_number_of_tasks_may_be_under_way() {
+        let starts = (0..30).chain([3]).zip(0..).map(|(task, time)| (task, time, false));
+        let ends = (0..30).chain([3]).zip(100..).map(|(task, time)| (task, time, true));
+        let (runs, orphans) = paired(&starts.chain(ends).collect::<Vec<_>>());
+        let others = (0..30).filter(|&task| task != 3).map(|task| (task, task.into(), 100 + Nanos::from(task)));
+        assert_eq!((runs, orphans), (others.chain([(3, 30, 103)]).collect(), vec![3, 130]));
     }
 
     #[test]
