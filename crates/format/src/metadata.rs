@@ -27,13 +27,15 @@ impl Document {
         self.0.get(key)?.as_str().filter(|text| !text.is_empty())
     }
 
-    /// The number under `key`, quoted or not.
+    /// The number under `key`, quoted or not. Tools that rewrite JSON may have turned an integer into `20.0`.
     pub fn number<N: std::str::FromStr>(&self, key: &str) -> Option<N> {
-        match self.0.get(key)? {
-            Value::String(text) => text.trim().parse().ok(),
-            Value::Number(number) => number.to_string().parse().ok(),
-            _ => None,
-        }
+        let written = match self.0.get(key)? {
+            Value::String(text) => text.trim().to_owned(),
+            Value::Number(number) => number.to_string(),
+            _ => return None,
+        };
+        let whole = written.split_once('.').filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
+        whole.map_or(&*written, |(whole, _)| whole).parse().ok()
     }
 
     pub fn is_on(&self, key: &str) -> bool {
@@ -174,4 +176,18 @@ fn clock_reading(path: &Path) -> io::Result<ClockReading> {
 /// The size that a `.done` file gives for its slice.
 pub(crate) fn declared_size(done: &Path) -> Option<u64> {
     field(&read_text(done).ok()?, "filesize")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_may_be_quoted_or_have_decimals_that_are_all_zero() {
+        let written = r#"{"a": 20, "b": "20", "c": 20.0, "d": " 20.00", "e": 2e1, "f": 20.5, "g": "20.0.1"}"#;
+        let info = Document(serde_json::from_str(written).unwrap());
+        assert_eq!(["a", "b", "c", "d", "e"].map(|key| info.number::<u32>(key)), [Some(20); 5]);
+        assert_eq!(["f", "g"].map(|key| info.number::<u32>(key)), [None; 2]);
+        assert_eq!(["c", "f"].map(|key| info.number::<f64>(key)), [Some(20.0), Some(20.5)]);
+    }
 }

@@ -16,7 +16,8 @@ pub struct Breakdown {
 }
 
 impl Breakdown {
-    fn from_each_part(part: impl Fn(fn(&Self) -> Nanos) -> Nanos) -> Self {
+    /// `part` gets a function that picks one of the five times, and gives the new value of that time.
+    pub fn from_each_part(part: impl Fn(fn(&Self) -> Nanos) -> Nanos) -> Self {
         Self {
             duration_ns: part(|time| time.duration_ns),
             computing_ns: part(|time| time.computing_ns),

@@ -133,6 +133,13 @@ impl Device {
         kernels.chain(tasks.map(|task| (task.span, &task.launched))).chain(collectives)
     }
 
+    /// How each kernel, task and collective was launched, for an importer to complete.
+    pub fn launches_mut(&mut self) -> impl Iterator<Item = &mut Launched> {
+        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.launched);
+        let tasks = self.tasks.iter_mut().map(|task| &mut task.launched);
+        kernels.chain(tasks).chain(self.collectives.iter_mut().map(|collective| &mut collective.launched))
+    }
+
     /// The layer of the latest kernel that has begun at a time, which is also that of a collective that begins then.
     pub fn layer_at(&self, time: Nanos) -> Option<u16> {
         self.kernels[..self.kernels.partition_point(|kernel| kernel.span.start <= time)].last()?.layer
@@ -158,10 +165,7 @@ impl Device {
         self.steps.sort_by_key(|step| step.window.start);
         self.steps = Step::disjoint(self.steps.iter().copied());
         self.link_to_replays();
-        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.launched);
-        let tasks = self.tasks.iter_mut().map(|task| &mut task.launched);
-        let collectives = self.collectives.iter_mut().map(|collective| &mut collective.launched);
-        for launched in kernels.chain(tasks).chain(collectives).filter(|launched| launched.at == 0) {
+        for launched in self.launches_mut().filter(|launched| launched.at == 0) {
             launched.at = launched.cause.map_or(0, |cause| host.span(cause).start);
         }
     }
@@ -171,6 +175,7 @@ impl Device {
     /// Some profilers leave that work out. It then shows only in how long the first recorded task had to wait.
     pub fn start_after_backlog(&mut self) {
         const LONGEST_LATENCY: Nanos = 1_000_000;
+        // The kernels are in order, so only the first of them can be the earliest work.
         let first = self
             .work_with(&self.kernels[..self.kernels.len().min(1)])
             .min_by_key(|(ran, _)| ran.start)

@@ -78,10 +78,6 @@ pub(crate) fn is_unaligned(kind: &CallKind) -> bool {
 }
 
 impl JobGraph<'_> {
-    fn steps(&self) -> Nanos {
-        total(self.workers.iter().map(|worker| worker.steps.into())).max(1)
-    }
-
     /// Summed over the workers, with the most time to remove first.
     pub fn chains(&self) -> Vec<Chain> {
         let mut sums = BTreeMap::<&str, (u64, Nanos)>::new();

@@ -64,8 +64,12 @@ impl<'a> JobGraph<'a> {
 
     /// The mean of all measured steps, of which the replay may have only some.
     pub fn measured_step(&self) -> Nanos {
-        let steps = total(self.workers.iter().map(|worker| worker.steps.into()));
-        total(self.workers.iter().map(|worker| worker.time.duration_ns)) / steps.max(1)
+        total(self.workers.iter().map(|worker| worker.time.duration_ns)) / self.steps()
+    }
+
+    /// The steps of all workers, or 1 if there are none.
+    pub(crate) fn steps(&self) -> Nanos {
+        total(self.workers.iter().map(|worker| worker.steps.into())).max(1)
     }
 
     /// Whether two workers were profiled in the same run of one job.

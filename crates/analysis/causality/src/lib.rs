@@ -17,6 +17,7 @@ mod digest;
 mod graph;
 mod groups;
 mod job;
+mod limits;
 mod meetings;
 mod one_offs;
 mod path;

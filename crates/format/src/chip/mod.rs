@@ -125,6 +125,12 @@ impl Chip {
         self.task_log != TaskLog::Stars32
     }
 
+    /// A stream's id as the device's records have it. Where task ids count a whole device's tasks, they name no stream.
+    #[inline]
+    pub fn logged_stream(&self, stream: u32) -> u32 {
+        if self.task_ids_wrap() { stream } else { 0 }
+    }
+
     /// The STARS scheduler, whose chips have mixed kernels and the columns that go with them.
     pub fn has_stars(&self) -> bool {
         self.task_log != TaskLog::Hwts

@@ -173,8 +173,14 @@ impl Host {
 
     /// When the program asked for what a span did: at the enqueue if it went through the queue, or else at its start.
     pub fn asked_at(&self, span: SpanId) -> Nanos {
+        self.span(self.enqueue_of(span).unwrap_or(span)).start
+    }
+
+    /// The enqueue through which a span's work went, if it went through the framework's queue.
+    #[inline]
+    pub fn enqueue_of(&self, span: SpanId) -> Option<SpanId> {
         let mut below_operators = self.lineage(span).take_while(|&id| self.kind(id).category >= Category::Enqueue);
-        self.span(below_operators.find(|&id| self.kind(id).category == Category::Enqueue).unwrap_or(span)).start
+        below_operators.find(|&id| self.kind(id).category == Category::Enqueue)
     }
 
     /// Each call with its number.

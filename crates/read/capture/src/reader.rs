@@ -11,6 +11,8 @@ use npuprof_format::stream::{Decoded, Flaw, FlawKind, Record, Stream};
 use crate::{Code, Health, Names, Session, Site, flaws};
 
 const UNKNOWN_FILE: Code = Code::note("unknown-file", "everything else was used; a newer npuprof may know this file");
+const START_GUESSED: Code =
+    Code::loss("start-guessed", "the rest was used; if this is a copy, copy the whole capture again, small files too");
 const UNKNOWN_RECORD: Code =
     Code::note("unknown-record", "all other records were used; a newer npuprof may know these");
 
@@ -146,6 +148,13 @@ impl Reader {
     /// Counts records that are left out because they precede the collection.
     pub fn skip_early(&self, site: &Site, source: &str, records: u64) {
         self.skip(site, source, "before the collection began", records);
+        if let Some(path) = site.lost_start.as_ref().filter(|_| records > 0) {
+            self.health.find(
+                &START_GUESSED,
+                path,
+                "it is unusable, and records from before a device's start were left out",
+            );
+        }
     }
 
     /// Leaves out and counts what precedes the collection.

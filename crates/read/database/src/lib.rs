@@ -22,7 +22,7 @@ use std::path::Path;
 
 use npuprof_base::{Code, Error, Health};
 use npuprof_exported::{Calls, hardware};
-use npuprof_model::{Device, Fact, Launched, Nanos, Needs, ParallelGroup, Step, Trace};
+use npuprof_model::{Fact, Nanos, Needs, ParallelGroup, Step, Trace};
 
 use self::export::Export;
 use self::sqlite::{Database, Storage};
@@ -107,7 +107,7 @@ fn read_database(database: Option<Database>, path: &Path, needs: Needs, trace: &
     let calls = Calls::of(&trace.host);
     for device in &mut trace.devices {
         calls.link(&mut device.kernels, &mut device.tasks, device.collectives.iter_mut());
-        callers.link(&trace.host, launches_of(device));
+        callers.link(&trace.host, device.launches_mut());
     }
     trace.markers = markers::read(&export, tasks.marker_runs);
     add_steps(&export, trace);
@@ -120,12 +120,6 @@ fn read_database(database: Option<Database>, path: &Path, needs: Needs, trace: &
     }
     describe_session(&export, trace);
     Ok(())
-}
-
-fn launches_of(device: &mut Device) -> impl Iterator<Item = &mut Launched> {
-    let kernels = device.kernels.iter_mut().map(|kernel| &mut kernel.launched);
-    let tasks = device.tasks.iter_mut().map(|task| &mut task.launched);
-    kernels.chain(tasks).chain(device.collectives.iter_mut().map(|collective| &mut collective.launched))
 }
 
 /// MindSpore marks no steps among its spans, and nor does PyTorch if it profiles only the NPU.

@@ -3,6 +3,7 @@
 use npuprof_base::{Strings, Sym};
 use npuprof_capture::host::{self as raw, Core};
 use npuprof_capture::{CallId, Launch, NO_ID, Operator, Profile, Site};
+use npuprof_exported::hardware_with;
 use npuprof_format::chip;
 use npuprof_model::{Device, Hardware, Kernel, Launched, Needs, Op, OpId, Task, TaskKind, Tensors, Trace};
 use rayon::prelude::*;
@@ -35,9 +36,7 @@ pub(crate) fn launched(at: i64, call: Option<CallId>, model: u32) -> Launched {
 fn hardware(site: &Site) -> Hardware {
     let info = site.device_info();
     let name = site.chip_is_known.then_some(site.chip.name);
-    let chip::Peaks { name, cube_cores, mhz, flops, bandwidth } =
-        chip::peaks(name, info.number("ai_core_num"), info.number("aic_frequency"), None);
-    Hardware { name, cube_cores, mhz, peak_flops: flops, peak_bandwidth: bandwidth }
+    hardware_with(chip::peaks(name, info.number("ai_core_num"), info.number("aic_frequency"), None))
 }
 
 fn op_of(operator: &Operator, strings: &Strings) -> Op {

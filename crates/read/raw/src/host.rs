@@ -3,7 +3,7 @@
 use npuprof_base::{LargeVec, Strings, Sym};
 use npuprof_capture::host::LEVELS;
 use npuprof_capture::{Call, Profile};
-use npuprof_model::{Category, HostBuilder, HostSpan, SpanKind, SpanKindId, Tensors, Trace};
+use npuprof_model::{Category, Device, HostBuilder, HostSpan, SpanKind, SpanKindId, Tensors, Trace};
 use npuprof_torch::framework::{Framework, Op, OpKind};
 use rustc_hash::FxHashMap;
 
@@ -13,12 +13,8 @@ pub(crate) fn link_launches(trace: &mut Trace, calls: usize) {
     for (number, span) in trace.host.calls() {
         span_of_call[number as usize] = Some(span);
     }
-    for device in &mut trace.devices {
-        let kernels = device.kernels.iter_mut().map(|kernel| &mut kernel.launched);
-        let tasks = device.tasks.iter_mut().map(|task| &mut task.launched);
-        for launched in kernels.chain(tasks).chain(device.collectives.iter_mut().map(|one| &mut one.launched)) {
-            launched.cause = launched.call.and_then(|call| *span_of_call.get(call as usize)?);
-        }
+    for launched in trace.devices.iter_mut().flat_map(Device::launches_mut) {
+        launched.cause = launched.call.and_then(|call| *span_of_call.get(call as usize)?);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use npuprof_base::LATEST;
-use npuprof_capture::session::stated_host_mhz;
+use npuprof_capture::session::{PLAUSIBLE_MHZ, stated_host_mhz};
 use npuprof_capture::{Clock, Code, Reader};
 use npuprof_format::metadata::{Document, WallClockReading};
 use serde_json::Value;
@@ -111,7 +111,7 @@ fn clock(info: &Document, reader: &Reader) -> Option<Clock> {
     let began = nanos(&start, "start_monotonic");
     let host_counts = host.is_some_and(|site| site.host_reading.is_some() && stated_host_mhz(&site.info).is_some());
     let own = || {
-        let mhz = start.number::<f64>("freq").filter(|mhz| (0.001..100_000.0).contains(mhz))?;
+        let mhz = start.number::<f64>("freq").filter(|mhz| PLAUSIBLE_MHZ.contains(mhz))?;
         Some(wall.counting(start.number::<u64>("start_cnt")?.into(), began? as i64, mhz))
     };
     match start.0.get("syscnt_enable").and_then(Value::as_bool) {

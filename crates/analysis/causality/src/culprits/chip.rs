@@ -52,8 +52,7 @@ pub(super) fn speeds(job: &JobGraph, peers: &Peers) -> Vec<Speed> {
         let is_alone = class.iter().filter(|&&worker| !job.workers[worker].kernels.is_empty()).count() < 2;
         let own_prices = prices(job, class.iter().copied());
         // A rank with no peer can still be compared in those kernels that other ranks run with the same shapes.
-        let together = (0..job.workers.len())
-            .filter(|&worker| (job.workers[worker].job, job.workers[worker].repeat) == (first.job, first.repeat));
+        let together = (0..job.workers.len()).filter(|&worker| job.are_together(worker, class[0]));
         let of_job =
             is_alone.then(|| &*of_jobs.entry((first.job, first.repeat)).or_insert_with(|| prices(job, together)));
         let computing =

@@ -29,14 +29,14 @@ impl Peers {
         // A worker without kernels joins the first class of its stage, so those come last.
         order.sort_by_key(|&worker| job.workers[worker].kernels.is_empty());
         for worker in order {
-            let (digest, counts) = (job.workers[worker], counts(job.workers[worker]));
+            let counts = counts(job.workers[worker]);
             let fits = |(usual, members): &&mut (Counts, Vec<usize>)| {
-                let (first, is_same_stage) = (job.workers[members[0]], stages[members[0]] == stages[worker]);
+                let is_same_stage = stages[members[0]] == stages[worker];
                 let is_alike = match counts.is_empty() {
                     true => is_same_stage,
                     false => distance(&counts, usual) <= if is_same_stage { SAME_STAGE } else { OTHER_STAGE },
                 };
-                (first.job, first.repeat) == (digest.job, digest.repeat) && is_alike
+                job.are_together(members[0], worker) && is_alike
             };
             match classes.iter_mut().rev().take(MOST_COMPARED).find(fits) {
                 Some((_, members)) => members.push(worker),

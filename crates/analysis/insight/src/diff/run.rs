@@ -126,8 +126,7 @@ impl Run {
 
     pub(super) fn selected_steps(&self, selection: &Selection, on_host: bool) -> Vec<StepRow> {
         let has_phase = |step: &StepRow| on_host || selection.phase.is_none_or(|phase| phase == step.phase);
-        let has_number = |step: &StepRow| selection.steps.as_ref().is_none_or(|ids| ids.contains(step.step));
-        self.steps.iter().copied().filter(|step| has_phase(step) && has_number(step)).collect()
+        self.steps.iter().copied().filter(|step| has_phase(step) && selection.has_step(step.step)).collect()
     }
 
     /// Fails if it has no groups of an aspect, and says how to get them.
@@ -156,12 +155,5 @@ impl Run {
 }
 
 pub(super) fn without(all: Breakdown, part: Breakdown) -> Breakdown {
-    let less = |pick: fn(&Breakdown) -> Nanos| pick(&all).saturating_sub(pick(&part)).max(0);
-    Breakdown {
-        duration_ns: less(|time| time.duration_ns),
-        computing_ns: less(|time| time.computing_ns),
-        communication_ns: less(|time| time.communication_ns),
-        exposed_ns: less(|time| time.exposed_ns),
-        idle_ns: less(|time| time.idle_ns),
-    }
+    Breakdown::from_each_part(|pick| pick(&all).saturating_sub(pick(&part)).max(0))
 }

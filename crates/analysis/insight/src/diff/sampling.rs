@@ -129,7 +129,7 @@ impl<'a> Sampler<'a> {
         }
         let mut steps = trace.host_steps();
         let has_steps = !steps.is_empty();
-        steps.retain(|step| selection.steps.as_ref().is_none_or(|ids| ids.contains(step.id)));
+        steps.retain(|step| selection.has_step(step.id));
         if pieces.all.is_empty() || has_steps && steps.is_empty() {
             return Samples::default();
         }

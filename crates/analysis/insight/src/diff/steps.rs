@@ -173,16 +173,7 @@ fn mean_step(classes: &[Alike], kept: &[Alike]) -> MeanStep {
         let values = |steps: &[StepRow]| steps.iter().map(|step| pick(&step.time)).collect::<Vec<_>>();
         weighted().map(|(weight, alike)| Part::of(weight, &values(&alike[side]))).collect()
     };
-    let time = |side: usize| {
-        let mean = |pick| time_of(&parts(side, pick)).round() as Nanos;
-        Breakdown {
-            duration_ns: mean(|time| time.duration_ns),
-            computing_ns: mean(|time| time.computing_ns),
-            communication_ns: mean(|time| time.communication_ns),
-            exposed_ns: mean(|time| time.exposed_ns),
-            idle_ns: mean(|time| time.idle_ns),
-        }
-    };
+    let time = |side: usize| Breakdown::from_each_part(|pick| time_of(&parts(side, pick)).round() as Nanos);
     let apart = noise::of_difference(&[0, 1].map(|side| parts(side, |time| time.duration_ns)));
     let is_paired =
         |[before, after]: &Alike| before.iter().map(|step| step.step).eq(after.iter().map(|step| step.step));

@@ -4,11 +4,11 @@ use npuprof_base::statistics::{share, total};
 use npuprof_base::units::{duration, percent};
 use npuprof_causality::{JobGraph, Target};
 use npuprof_model::{Fact, Nanos};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::gains::without;
 use super::{Finding, MAX_OF_A_KIND, command, stalls};
-use crate::summary::{Idle, IdleKind};
+use crate::summary::{Idle, IdleKind, Moment};
 use crate::{Summary, Top};
 
 /// Shares of a device's time outside set-up.
@@ -86,6 +86,15 @@ fn function_name(row: &Idle) -> Option<String> {
     Some(name.rsplit_once("): ").map_or(name, |(_, function)| function).into())
 }
 
+/// The numbers of a finding about idle `time`, whose greatest cause is `first`. `cause` has the facts that name it.
+fn about_idle(top: &Top, first: &Idle, time: Nanos, cause: Value) -> Finding {
+    let amount = json!({ "share": top.share_of_work(time), "idle_ns": top.per_step(time) });
+    let Moment { capture, start_ns, duration_ns, .. } = first.longest;
+    let longest = json!({ "capture": capture, "start_ns": start_ns, "duration_ns": duration_ns });
+    let facts = [amount, cause, longest].into_iter().filter_map(|part| part.as_object().cloned()).flatten().collect();
+    Finding { time_ns: top.per_device(time), saves_ns: top.per_step(time), facts, ..Finding::default() }
+}
+
 fn data_loading(top: &Top, rows: &[Idle]) -> Option<Finding> {
     let (first, time) = (rows.first()?, total(rows.iter().map(|row| row.total_ns)));
     let part = top.share_of_work(time);
@@ -95,14 +104,8 @@ fn data_loading(top: &Top, rows: &[Idle]) -> Option<Finding> {
         title: format!("The device waits for the data loader {} of the time", percent(part)),
         evidence: vec![format!("It is idle for {} while the host is in {}.", each_step(top, time), located(first))],
         advice: advice(top, IdleKind::DataLoader),
-        time_ns: top.per_device(time),
-        saves_ns: top.per_step(time),
-        facts: json!({
-            "share": part, "idle_ns": top.per_step(time), "behind": first.behind, "line": first.line,
-            "capture": first.longest.capture, "start_ns": first.longest.start_ns, "duration_ns": first.longest.duration_ns,
-        }),
         next: command("whatif", &["--scale", "loader=0"]),
-        ..Finding::default()
+        ..about_idle(top, first, time, json!({ "behind": first.behind, "line": first.line }))
     })
 }
 
@@ -146,15 +149,14 @@ fn host_bound(
         subject,
         evidence,
         advice: advice(top, if is_spread { IdleKind::Operator } else { first.kind }),
-        time_ns: top.per_device(time),
-        saves_ns: top.per_step(time),
-        facts: json!({
-            "share": part, "idle_ns": top.per_step(time), "kind": first.kind, "behind": first.behind, "line": first.line,
-            "behind_ns": top.per_step(first.total_ns), "synchronised_at": synchronising.and_then(|row| row.line.as_ref()),
-            "capture": first.longest.capture, "start_ns": first.longest.start_ns, "duration_ns": first.longest.duration_ns,
-        }),
         next: command("whatif", &["--scale", "host=0.5"]),
-        ..Finding::default()
+        ..about_idle(
+            top,
+            first,
+            time,
+            json!({ "kind": first.kind, "behind": first.behind, "line": first.line,
+            "behind_ns": top.per_step(first.total_ns), "synchronised_at": synchronising.and_then(|row| row.line.as_ref()) }),
+        )
     })
 }
 
@@ -180,13 +182,7 @@ fn idle_without_launches(top: &Top) -> Option<Finding> {
         title: format!("The device is idle {} of the time, most likely waiting for the host", percent(part)),
         evidence: vec![work_per_launch(top)],
         advice: format!("No launches are recorded. The cause needs {}.", top.has.how_to_record(Fact::Launches)),
-        time_ns: top.per_device(time),
-        saves_ns: top.per_step(time),
-        facts: json!({
-            "share": part, "idle_ns": top.per_step(time), "kind": first.kind,
-            "capture": first.longest.capture, "start_ns": first.longest.start_ns, "duration_ns": first.longest.duration_ns,
-        }),
         next: command("whatif", &["--scale", "host=0.5"]),
-        ..Finding::default()
+        ..about_idle(top, first, time, json!({ "kind": first.kind }))
     })
 }

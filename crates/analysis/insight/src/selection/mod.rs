@@ -53,6 +53,10 @@ impl Selection {
         self.kernel.is_some() || self.skip.is_some() || self.last.is_some()
     }
 
+    pub(crate) fn has_step(&self, id: u64) -> bool {
+        allows(&self.steps, id)
+    }
+
     /// The selected devices of a trace.
     pub fn scopes<'a>(&'a self, trace: &'a Trace) -> Vec<Scope<'a>> {
         let devices = trace.devices.iter().filter(|device| allows(&self.devices, device.id));
@@ -60,8 +64,7 @@ impl Selection {
     }
 
     pub(crate) fn scope<'a>(&'a self, trace: &'a Trace, device: &'a Device) -> Scope<'a> {
-        let is_wanted =
-            |step: &&Step| allows(&self.steps, step.id) && self.phase.is_none_or(|phase| phase == step.phase);
+        let is_wanted = |step: &&Step| self.has_step(step.id) && self.phase.is_none_or(|phase| phase == step.phase);
         let steps: Vec<_> = device.steps.iter().filter(is_wanted).copied().collect();
         let picks_steps = self.steps.is_some() || self.phase.is_some();
         let in_steps = picks_steps.then(|| steps.iter().map(|step| step.window).collect::<Intervals>());

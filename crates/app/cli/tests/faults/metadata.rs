@@ -67,6 +67,21 @@ fn another_folder_stands_in_for_a_missing_or_corrupt_file() {
 }
 
 #[test]
+fn calls_that_precede_a_borrowed_start_are_a_loss() {
+    let input = Input::plain(3);
+    let later = (launch_in(1).start / 1000) as u64;
+    input.rewrite_json("device_0/start_info.0", |start| {
+        for (key, by) in [("collectionTimeBegin", later), ("clockMonotonicRaw", later * 1000)] {
+            start[key] = (start[key].as_str().unwrap().parse::<u64>().unwrap() + by).into();
+        }
+    });
+    input.edit("host/start_info", |bytes| bytes.fill(0xFF));
+    let export = Export::of(&input.path);
+    export.lost("start-guessed", "host/start_info");
+    assert_eq!(launches(&export), [1, 2].map(|slot| epoch(launch_in(slot).start)));
+}
+
+#[test]
 fn without_the_device_s_clock_durations_hold_and_the_doubt_is_told() {
     let input = Input::plain(3);
     input.remove("device_0/dev_start.log.0");

@@ -69,10 +69,6 @@ impl Layout {
         self.tensor * self.pipeline * self.data
     }
 
-    pub fn stage_of(self, rank: u32) -> u32 {
-        rank / (self.tensor * self.data)
-    }
-
     /// The group that a rank has for a role, and its members.
     fn group(self, role: &str, rank: u32) -> (Group, Vec<u32>) {
         let (stride, size) = match role {

@@ -37,7 +37,7 @@ pub struct Phase {
 pub type TaskName = (u32, u32);
 
 pub fn task_name(site: &Site, stream: u32, task: u32) -> TaskName {
-    (if site.chip.task_ids_wrap() { stream } else { 0 }, task)
+    (site.chip.logged_stream(stream), task)
 }
 
 /// The AI CPU gave a transfer to a stream.

@@ -95,11 +95,9 @@ impl Check<'_> {
         if orphans.peek().is_none() {
             return Vec::new();
         }
-        // Where task ids count a whole device, its log names no stream.
-        let has_streams = self.site.chip.task_ids_wrap();
         let mut streams = FxHashMap::<u32, Vec<Interval>>::default();
         for task in &self.device.tasks {
-            let stream = if has_streams { self.device.launch(task).key.stream } else { 0 };
+            let stream = self.site.chip.logged_stream(self.device.launch(task).key.stream);
             streams.entry(stream).or_default().push(task.span());
         }
         let holes = orphans.map(|edge| {

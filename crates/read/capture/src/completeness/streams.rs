@@ -8,7 +8,7 @@ use super::shortfall::Shortfall;
 use super::{Check, has_stream};
 use crate::comm::{COLLECTIVES, TRANSFERS};
 use crate::host::Tensors;
-use crate::{Code, Launch, NO_ID, Operator, Setting, Site, Sym, Task, counters};
+use crate::{Code, Launch, NO_ID, Operator, Setting, Site, Sym, counters};
 
 const MISSING: Code = Code::loss(
     "missing-stream",
@@ -133,11 +133,7 @@ impl Check<'_> {
 
     fn counters(&self) {
         let (site, device) = (self.site, self.device);
-        let is_counted = |(_, task): &(usize, &Task)| {
-            let launch = device.launch(task);
-            task.device_type.is_kernel() && launch.operator.is_some() && !launch.is_split
-        };
-        let kernels = device.tasks.iter().enumerate().filter(is_counted);
+        let kernels = device.tasks.iter().enumerate().filter(|(_, task)| device.is_counted(task));
         let expect_stream = |source: &str| {
             let shortfall = Shortfall::at_end(kernels.clone().map(|(_, task)| (task.start, site.folder.has(source))));
             if let Some(shortfall) = shortfall {

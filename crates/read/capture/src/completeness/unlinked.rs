@@ -42,7 +42,7 @@ impl Check<'_> {
     /// Work from before the collection runs ahead of all that was launched on its stream since. Later work is lost.
     fn follow_linked_tasks<'t>(&self, unlinked: impl Iterator<Item = &'t Task>) -> bool {
         let (device, has_streams) = (self.device, self.site.chip.task_ids_wrap());
-        let stream_of = |task: &Task| if has_streams { device.launch(task).key.stream } else { 0 };
+        let stream_of = |task: &Task| self.site.chip.logged_stream(device.launch(task).key.stream);
         // For each stream, from the start of its first linked task to the start of its last.
         let mut linked = FxHashMap::<u32, Interval>::default();
         for task in &device.tasks {

@@ -93,7 +93,7 @@ impl Check<'_> {
         let has_log = self.site.folder.has(log_source(self.site));
         let would_be_logged =
             |launch: &Launch| self.runs_on_cores(launch) || logged_types.contains(&launch.host_type) || !has_log;
-        let name = |key: TaskKey| (if self.site.chip.task_ids_wrap() { key.stream } else { 0 }, key.task);
+        let name = |key: TaskKey| (self.site.chip.logged_stream(key.stream), key.task);
         let half_logged: FxHashSet<_> = self.unmatched.damage.orphans.iter().map(|edge| name(edge.key)).collect();
         let (mut missing, mut streams) = (Vec::<Missing>::new(), FxHashMap::<u32, StreamState>::default());
         for (place, launch) in eager {

@@ -59,7 +59,7 @@ impl Field {
 
     pub fn title(self, meter: &Meter, prefix: &str) -> String {
         match self {
-            Self::Time => ["aicore_time(us)", "aiv_time(us)"][meter.kind as usize].into(),
+            Self::Time => npuprof_model::Counters::CORE_TIMES[meter.kind as usize].into(),
             Self::Cycles => self.name(meter, prefix),
             Self::BusyTime(_) => self.name(meter, prefix) + "(us)",
             Self::Value(place) => format!("{prefix}{}", metric_title(&meter.metrics[place])),

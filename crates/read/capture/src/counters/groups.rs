@@ -174,7 +174,7 @@ const SAMPLED: &[Group] = &[
     ),
 ];
 
-/// A second table for a group, for collectors that count the same metrics with other events.
+/// The groups of chips with ten counters, whose events have other numbers.
 mod wide {
     use super::{Formula, Group, bandwidth, count, per, share, share_of};
 

@@ -90,14 +90,10 @@ impl Kernels {
     }
 
     fn report(&self, reader: &Reader, site: &Site, device: &Device) {
-        let is_kernel = |task: &Task| {
-            let launch = device.launch(task);
-            task.device_type.is_kernel() && launch.operator.is_some() && !launch.is_split
-        };
         let fault = |(index, task): (usize, &Task)| {
             let mut readings = self.readings(index).peekable();
             let fault = match readings.peek().copied() {
-                None => is_kernel(task).then_some(Fault::Uncounted),
+                None => device.is_counted(task).then_some(Fault::Uncounted),
                 Some(_) if readings.any(|reading| reading.is_doubtful()) => Some(Fault::Impossible),
                 Some(first) => (first.micros_per_cycle == 0.0 && first.cycles > 1e3).then_some(Fault::NoBlocks),
             };

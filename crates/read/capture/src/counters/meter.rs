@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use npuprof_format::chip::Chip;
 
-use super::formula::{CoreKind, Formula, Measure, Pipe};
+use super::formula::{CoreKind, Formula, Measure};
 use super::groups;
 use crate::{Code, Reader, Site};
 
@@ -194,16 +194,6 @@ impl<'a> Reading<'a> {
     pub fn busy_micros(&self, pipe: &Metric) -> f64 {
         let busy = self.sum(pipe);
         if busy > self.cycles * MOST_SHARE { f64::NAN } else { busy * self.micros_per_cycle }
-    }
-
-    /// Each pipe whose count can be trusted, with its share of the cycles.
-    pub fn pipes(&self) -> impl Iterator<Item = (Pipe, f64)> + use<'a> {
-        let reading = *self;
-        let pipe = move |metric: &Metric| match metric.measure {
-            Measure::Busy(pipe) if metric.is_supported => Some((pipe, reading.value(metric))),
-            _ => None,
-        };
-        self.meter.metrics.iter().filter_map(pipe).filter(|(_, share)| share.is_finite())
     }
 
     pub(super) fn is_doubtful(&self) -> bool {

@@ -43,15 +43,6 @@ pub struct Counters {
     pub fused: Vec<FusedPart>,
 }
 
-/// The pipe that limits a kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Bound {
-    pub cores: CoreKind,
-    pub pipe: Pipe,
-    /// Its share of those cores' cycles.
-    pub share: f64,
-}
-
 impl Counters {
     /// The device must still have all its tasks, as some records are matched to them by their order.
     pub(crate) fn read(reader: &Reader, site: &Site, host: &Host, device: &Device) -> Self {
@@ -87,17 +78,6 @@ impl Counters {
     #[inline]
     pub fn readings(&self, task: usize) -> impl Iterator<Item = Reading<'_>> {
         self.kernels.iter().flat_map(move |kernels| kernels.readings(task))
-    }
-
-    /// The pipe that was busy longest in a task, if pipes were counted.
-    pub fn bound(&self, task: usize) -> Option<Bound> {
-        // Where times are unknown, the shares decide.
-        let candidates = self.readings(task).flat_map(|reading| {
-            let bound = move |(pipe, share)| Bound { cores: reading.meter.kind, pipe, share };
-            reading.pipes().map(move |pipe| ((pipe.1 * reading.micros.max(0.0), pipe.1), bound(pipe)))
-        });
-        let longest = candidates.reduce(|best, next| if next.0 > best.0 { next } else { best });
-        longest.map(|(_, bound)| bound).filter(|bound| bound.share > 0.0)
     }
 
     /// A task's floating-point operations and its cores' microseconds, if it has possible counts of operations.

@@ -104,7 +104,7 @@ fn frequencies(site: &Site, changes: &[Level]) -> Vec<Level> {
 
 /// The level when the device began to collect, and the changes after that.
 fn from_start(site: &Site, unchanged: Option<f64>, changes: &[Level]) -> Vec<Level> {
-    let time = site.device_reading.map_or(site.start, |reading| site.clock.time(reading.ticks));
+    let time = site.first_reading();
     let (before, after) = changes.split_at(changes.partition_point(|change| change.time < time));
     let first = before.last().map(|change| change.value).or(unchanged);
     first.map(|value| Level { time, value, die: None }).into_iter().chain(after.iter().copied()).collect()

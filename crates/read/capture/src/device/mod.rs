@@ -120,6 +120,13 @@ impl Device {
         &self.launches[task.launch as usize]
     }
 
+    /// Whether a task is a kernel of which the cores' counters should have a record.
+    #[inline]
+    pub(crate) fn is_counted(&self, task: &Task) -> bool {
+        let launch = self.launch(task);
+        task.device_type.is_kernel() && launch.operator.is_some() && !launch.is_split
+    }
+
     /// The first sub-task of a task that has some.
     pub fn first_subtask(&self, whole: &Task) -> Option<&Task> {
         let launch = Some(self.launch(whole)).filter(|launch| launch.is_split)?;

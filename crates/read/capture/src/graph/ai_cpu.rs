@@ -102,7 +102,7 @@ impl AiCpu {
             return;
         }
         // Where task ids have 32 bits, these records have their low half and no stream.
-        let key = |stream: u32, task: u32| (if site.chip.task_ids_wrap() { stream } else { 0 }, task as u16);
+        let key = |stream: u32, task: u32| (site.chip.logged_stream(stream), task as u16);
         let mut runs: FxHashMap<_, Vec<&Task>> =
             self.kernels.iter().map(|kernel| (key(kernel.stream, kernel.task), Vec::new())).collect();
         for task in &device.tasks {

@@ -1,7 +1,6 @@
 //! The calls that CANN's layers reported on the host.
 
 use std::cmp::Reverse;
-use std::num::NonZeroU32;
 
 use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
 use npuprof_format::Ticks;
@@ -23,18 +22,9 @@ pub const LEVELS: [(u16, &str, &str); 5] = [
     (level::ACL, "acl", "AscendCL"),
 ];
 
-/// A call's place among all calls. The outputs call it the connection id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CallId(NonZeroU32);
-
-impl CallId {
-    pub fn new(index: usize) -> Self {
-        Self(NonZeroU32::MIN.saturating_add(index as u32))
-    }
-
-    pub fn index(self) -> usize {
-        self.0.get() as usize - 1
-    }
+npuprof_model::index_type! {
+    /// A call's place among all calls. The outputs call it the connection id.
+    CallId
 }
 
 impl Default for CallId {

@@ -1,24 +1,13 @@
 //! What a kernel computes. Equal operators are stored once.
 
-use std::num::NonZeroU32;
-
 use npuprof_base::{Strings, Sym};
 use npuprof_model::Op;
 
 use super::Tensors;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct OperatorId(NonZeroU32);
-
-impl OperatorId {
-    pub(super) fn new(index: u32) -> Self {
-        Self(NonZeroU32::MIN.saturating_add(index))
-    }
-
-    /// Its place in [`Host::operators`](super::Host::operators), which differs from run to run.
-    pub fn index(self) -> usize {
-        self.0.get() as usize - 1
-    }
+npuprof_model::index_type! {
+    /// A place in [`Host::operators`](super::Host::operators), which differs from run to run.
+    OperatorId
 }
 
 /// The kind of core that runs an operator.

@@ -46,7 +46,7 @@ impl<'a> Operators<'a> {
     }
 
     pub fn add(&self, operator: Operator) -> OperatorId {
-        OperatorId::new(self.all.intern(&operator, || (operator, operator)))
+        OperatorId::new(self.all.intern(&operator, || (operator, operator)) as usize)
     }
 
     pub fn get(&self, known: &mut Known, recipe: Recipe) -> Option<OperatorId> {

@@ -37,7 +37,7 @@ impl TaskType {
             runs_operators: text.starts_with("KERNEL") || text == "STARS_COMMON",
             is_ffts_plus: text == "FFTS_PLUS",
             is_simt: text == "KERNEL_SIMT",
-            is_memcpy: text == "MEMCPY_ASYNC",
+            is_memcpy: text == super::memcpy::MEMCPY,
         }
     }
 

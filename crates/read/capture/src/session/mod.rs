@@ -15,7 +15,7 @@ use npuprof_format::torch;
 
 pub use self::clock::Clock;
 use self::recovery::Recovery;
-pub use self::recovery::stated_host_mhz;
+pub use self::recovery::{PLAUSIBLE_MHZ, stated_host_mhz};
 pub use self::settings::Setting;
 use crate::{Code, Health};
 
@@ -44,6 +44,8 @@ pub struct Site {
     /// When this folder's collection began, and when it ended if it ended properly.
     pub start: Nanos,
     pub end: Option<Nanos>,
+    /// Its `start_info`, if that is unusable and `start` is a device's, which may be later than its own was.
+    pub(crate) lost_start: Option<PathBuf>,
 }
 
 pub struct Session {

@@ -26,7 +26,8 @@ const RATE_ESTIMATED: Code = Code::note("clock-rate-estimated", "host durations 
 const UNKNOWN_CHIP: Code =
     Code::loss("unknown-chip", "tasks were read as a similar chip's; a newer npuprof may know it");
 
-const PLAUSIBLE_MHZ: std::ops::Range<f64> = 0.001..100_000.0;
+/// The rates that a tick counter can have.
+pub const PLAUSIBLE_MHZ: std::ops::Range<f64> = 0.001..100_000.0;
 
 /// The rate of the host's ticks, if an `info.json` gives a plausible one.
 pub fn stated_host_mhz(info: &Document) -> Option<f64> {
@@ -38,6 +39,7 @@ pub struct Recovery<'a> {
     all: Vec<Metadata>,
     /// The rate of the host's ticks; `None` if they are monotonic nanoseconds.
     host_mhz: Option<f64>,
+    has_start_of_host: bool,
     health: &'a Health,
 }
 
@@ -45,7 +47,8 @@ impl<'a> Recovery<'a> {
     pub fn new(capture: &Capture, health: &'a Health) -> Self {
         let all: Vec<_> = capture.folders().map(Metadata::read).collect();
         let stated = all.iter().find_map(|metadata| stated_host_mhz(metadata.info.as_ref().ok()?));
-        let mut recovery = Self { all, host_mhz: stated, health };
+        let has_start_of_host = capture.host.is_some() && all[0].start.is_ok();
+        let mut recovery = Self { all, host_mhz: stated, has_start_of_host, health };
         recovery.host_mhz = stated.or_else(|| recovery.estimate_host_mhz(capture.host.as_ref()?));
         recovery
     }
@@ -82,6 +85,13 @@ impl<'a> Recovery<'a> {
         borrowed.cloned()
     }
 
+    /// A folder's own `start_info`, or else the earliest of the others', by which the fewest records are early.
+    fn start(&self, index: usize) -> Option<WallClockReading> {
+        let taken = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.start);
+        let all = self.all.iter().filter_map(|metadata| metadata.start.as_ref().ok().cloned());
+        if self.all[index].start.is_ok() { taken } else { all.min_by_key(|start| start.epoch_micros) }
+    }
+
     /// Only a device's `info.json` has its cores and frequencies, so the host's makes good no more than part of it.
     fn info(&self, index: usize, is_device: bool) -> Document {
         let describes_device =
@@ -107,7 +117,7 @@ impl<'a> Recovery<'a> {
         let end = self.take(index, &UNFINISHED, |metadata| &metadata.end);
         let host_reading = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.host_clock);
         // `end_info` gives the offset between the wall clock and the monotonic clock just as `start_info` does.
-        let start = self.take(index, &CLOCK_GUESSED, |metadata| &metadata.start);
+        let start = self.start(index);
         let clock = Clock::monotonic(
             start.as_ref().or(end.as_ref()).unwrap_or(&WallClockReading { epoch_micros: 0, monotonic_nanos: 0 }),
         );
@@ -125,6 +135,13 @@ impl<'a> Recovery<'a> {
             device_reading: self.all[index].device_clock.as_ref().ok().copied(),
             start: start.map_or(0, epoch),
             end: end.map(epoch),
+            // The host begins first, so its start is early enough for every device.
+            lost_start: self.all[index]
+                .start
+                .as_ref()
+                .err()
+                .filter(|_| !self.has_start_of_host)
+                .map(|lost| lost.path.clone()),
             folder,
             info,
             sample,

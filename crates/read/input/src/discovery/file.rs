@@ -8,7 +8,7 @@ use npuprof_exported::file::head_of;
 use npuprof_model::Source;
 use npuprof_tables::{Table, TableKind};
 
-use super::names::FileName;
+use super::names::{FileName, is_block_table};
 use super::refusal;
 
 /// The part that a file plays in a run.
@@ -103,7 +103,7 @@ impl ExportedFile {
             Some("step_trace" | "npu_mem") => head.is_empty(),
             // A run without collectives leaves these as objects with nothing in them.
             Some("communication" | "communication_matrix") => !is_json() && !head.starts_with(b"SQLite"),
-            _ => self.name.is_main(),
+            _ => self.name.is_main() || is_block_table(&self.path),
         }
     }
 }

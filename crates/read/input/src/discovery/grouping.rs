@@ -7,7 +7,7 @@ use npuprof_base::Nanos;
 use npuprof_tables::TableKind;
 
 use super::file::{ExportedFile, Role};
-use super::names::rank_in;
+use super::names::{is_block_table, rank_in};
 
 /// The files of one run begin within this time of each other.
 const NEAR: Nanos = 3_600_000_000_000;
@@ -20,7 +20,7 @@ pub fn split_into_runs(files: Files) -> Vec<Files> {
     let mut by_label = BTreeMap::<_, Files>::new();
     for file in without_minor_timelines(files) {
         // The tables of `msprof op` are named after their counters.
-        let is_of_op = matches!(file.role, Role::Table(kind) if kind.is_of_opprof());
+        let is_of_op = matches!(file.role, Role::Table(kind) if kind.is_of_opprof()) || is_block_table(&file.path);
         by_label.entry(if is_of_op { String::new() } else { file.name.label.clone() }).or_default().push(file);
     }
     let mut runs = Vec::<Files>::new();

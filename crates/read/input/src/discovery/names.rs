@@ -1,5 +1,6 @@
 //! What the name of a file or folder hints at. Contents tell what a file is; names tell which files belong together.
 
+use std::fs::DirEntry;
 use std::path::Path;
 
 /// What the vendor calls its files. Of two that begin alike, the longer comes first.
@@ -26,6 +27,10 @@ const VENDOR_WORDS: [&str; 21] = [
     "profiler_metadata",
     "capture_health",
 ];
+
+/// What `msprof op` calls its tables of blocks.
+const BLOCK_TABLES: [&str; 7] =
+    ["arithmeticutilization", "l2cache", "memory", "memoryl0", "memoryub", "pipeutilization", "resourceconflictratio"];
 
 const ENDINGS: [&str; 7] = ["csv", "tsv", "txt", "json", "db", "sqlite", "gz"];
 const ARCHIVE_ENDINGS: [&str; 6] = [".zip", ".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst"];
@@ -81,6 +86,14 @@ impl FileName {
             word => word == Some("msprof") && self.stamp.is_some(),
         }
     }
+}
+
+/// Whether a file has the name of a table of blocks. Others could have such a name, so `OpBasicInfo` must lie beside it.
+pub fn is_block_table(path: &Path) -> bool {
+    let is_info = |entry: DirEntry| FileName::of(&entry.path()).word == Some("opbasicinfo");
+    let mut neighbours = path.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+    FileName::of(path).label.split('_').next().is_some_and(|word| BLOCK_TABLES.contains(&word))
+        && neighbours.any(is_info)
 }
 
 /// Whether a file that was not named on the command line is worth a look.

@@ -185,6 +185,19 @@ fn an_empty_table_beside_the_kernels_is_a_loss() {
 }
 
 #[test]
+fn an_empty_table_of_msprof_op_is_a_loss() {
+    let empty: [(&str, &[u8]); 2] = [("PipeUtilization.csv", b""), ("Memory_20260101000000000.csv", b"")];
+    let root = folder_with(&[
+        ("OpBasicInfo.csv", b"Op Name,Op Type,Task Duration(us),Block Dim,Rated Freq\nk,vector,2.5,8,1800\n"),
+        empty[0],
+        empty[1],
+    ]);
+    assert_eq!(found(&root, ""), [" rank 0 job 0: 1 kernels, not whole"]);
+    let root = folder_with(&[("op_summary.csv", kernels(2, 0).as_bytes()), empty[0], empty[1]]);
+    assert_eq!(found(&root, ""), [" rank 0 job 0: 2 kernels"]);
+}
+
+#[test]
 fn every_kind_of_archive_gives_its_profiles_and_leaves_nothing_behind() {
     let table = kernels(3, 0);
     let files = [

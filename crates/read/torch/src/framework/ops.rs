@@ -1,7 +1,6 @@
 //! Operators, and which runs inside which.
 
 use std::cmp::Reverse;
-use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
@@ -17,18 +16,9 @@ const REVERSED: Code = Code::note("negative-operator-duration", "they are given 
 /// What stands between the items of a list in every output.
 pub const SEPARATOR: &str = ";\r\n";
 
-/// An operator's place in [`Ops::all`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct OpId(NonZeroU32);
-
-impl OpId {
-    pub fn new(index: usize) -> Self {
-        Self(NonZeroU32::MIN.saturating_add(index as u32))
-    }
-
-    pub fn index(self) -> usize {
-        self.0.get() as usize - 1
-    }
+npuprof_model::index_type! {
+    /// An operator's place in [`Ops::all`].
+    OpId
 }
 
 #[derive(Clone, Copy, Debug)]

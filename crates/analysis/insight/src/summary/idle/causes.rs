@@ -139,10 +139,7 @@ impl<'a> Cutter<'a> {
         if submitted == gap.start && released.is_none() && !self.has_copy(gap) {
             return self.push_submitted(gap);
         }
-        let enqueue = cause.and_then(|cause| {
-            let mut below_operators = host.lineage(cause).take_while(|&id| host.kind(id).category >= Category::Enqueue);
-            below_operators.find(|&id| host.kind(id).category == Category::Enqueue)
-        });
+        let enqueue = cause.and_then(|cause| host.enqueue_of(cause));
         let asked = enqueue.filter(|_| is_followed).map_or(submitted, |id| on_device(host.span(id).end).min(submitted));
         let [launching, asking] = [cause, enqueue.or(cause)].map(|span| span.map(|span| host.kind(span).thread));
         let mut reached = gap.start;

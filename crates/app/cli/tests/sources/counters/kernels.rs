@@ -1,6 +1,6 @@
-use npuprof_capture::counters::{CoreKind, Pipe};
-use npuprof_capture::{LoadOptions, Profile};
+use npuprof_base::Progress;
 use npuprof_format::counters::soc_unit;
+use npuprof_model::{Needs, Pipe, TraceId};
 use npuprof_sim::{ASCEND_310B, ASCEND_310P, ASCEND_910A, ASCEND_910B, ASCEND_950, Core, MS, Operator, SECOND, Span};
 
 use super::{STREAM, Scene, assert_cells, counts, matmul};
@@ -37,11 +37,10 @@ fn a_mixed_kernel_sums_its_helping_blocks_and_is_bound_by_its_longest_pipe() {
         let done = scene.export();
         let expected = format!("aic_mac_ratio=0.25 aiv_total_cycles={vector} aiv_time(us)={vector_micros}");
         assert_cells(&done.out.csv("op_summary")[0], &expected);
-        let profile = Profile::load(&done.out.0, &LoadOptions::default()).unwrap();
-        let device = &profile.devices[0];
-        let bounds = (0..device.tasks.len()).filter_map(|task| device.counters.bound(task));
-        let bounds: Vec<_> = bounds.map(|bound| (bound.cores, bound.pipe, bound.share)).collect();
-        assert_eq!(bounds, [(CoreKind::Vector, Pipe::Vector, 0.5)]);
+        let id = TraceId { path: done.out.0.clone(), ..TraceId::default() };
+        let trace = npuprof_raw::load(id, Needs::ALL, &Progress::default()).unwrap();
+        let used = trace.devices[0].counters.pipes(&trace.strings).of(0);
+        assert_eq!((used.bound, used.ratios[Pipe::Vector as usize]), (Some(Pipe::Vector), Some(0.5)));
     }
 }
 
