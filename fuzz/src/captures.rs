@@ -81,19 +81,32 @@ fn decode(reader: Reader, options: &LoadOptions) {
     }
 }
 
-/// Decodes the samples of the system. The sources do not depend on each other, so those that are sound are left empty.
+/// Decodes the samples of the system, and in some variants makes a trace of them. The sources do not depend on each
+/// other, so those that are sound are left empty.
 pub fn samples(damage: &Damage) {
     let session = session_with(damage.seed, |file| if damage.is_edited(file) { damage.bytes(file) } else { &[] });
     let (profile, ()) = Profile::decode(reader(&damage.seed.folder, session), &LoadOptions::default(), |_| ()).unwrap();
     SystemSamples::of(&profile).decode_all();
-    check(&npuprof_raw::trace_of(&profile, None, TraceId::default(), Needs::ALL));
+    if damage.variant < 64 {
+        check(&npuprof_raw::trace_of(&profile, None, TraceId::default(), Needs::ALL));
+    }
 }
 
-/// Reads the metadata from its files, and then decodes the sound records with those clocks and settings.
+/// Reads the metadata from its files. Some variants go on to decode the sound records with those clocks and settings.
 pub fn metadata(damage: &Damage) {
-    damage.in_files(|folder| {
-        let reader = Reader::open(Capture::open(folder).unwrap(), folder, &Progress::default());
-        decode(reader, &LoadOptions::default());
+    let (seed, progress) = (damage.seed, Progress::default());
+    if damage.variant < 48 {
+        let reader = damage.in_files(|folder| Reader::open(Capture::open(folder).unwrap(), folder, &progress));
+        return decode(reader, &LoadOptions::default());
+    }
+    // Listing the folders again would take as long as all the rest.
+    OPEN.with_borrow_mut(|all| {
+        let Open { session, files } = all.remove(&(seed as _)).unwrap_or_else(|| Open::of(seed));
+        let Session { host, devices, .. } = Arc::into_inner(session).unwrap();
+        let (host, devices) = (host.map(|site| site.folder), devices.into_iter().map(|site| site.folder).collect());
+        let capture = Capture { path: seed.folder.clone(), host, devices };
+        let session = damage.in_files(|folder| Reader::open(capture, folder, &progress)).session;
+        all.insert(seed, Open { session, files });
     });
 }
 

@@ -3,6 +3,7 @@
 //! An error is a fine result. A panic, an overflow, a hang or a trace that breaks the model's promises is not.
 
 pub mod captures;
+mod coverage;
 mod damage;
 mod input;
 mod mutation;
@@ -11,6 +12,7 @@ pub mod outputs;
 pub mod seeds;
 mod traces;
 
+pub use crate::coverage::hide_known_coverage;
 pub use crate::damage::Damage;
 pub use crate::mutation::mutate;
 pub use crate::seeds::Seed;
@@ -24,6 +26,7 @@ macro_rules! target {
 
         libfuzzer_sys::fuzz_target!(init: $crate::use_this_thread_alone(), |input: &[u8]| {
             $crate::Damage::of(&SEEDS, input).iter().for_each($work);
+            $crate::hide_known_coverage();
         });
 
         libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{Device, Site, Task, TaskKey};
 
-const BUCKETS: usize = 1 << 16;
+const MOST_BUCKETS: usize = 1 << 16;
 /// A record may be stamped this long after its task ended.
 const SLACK: Nanos = 2_000;
 /// The most tasks with other keys that a search skips in a bucket, so that any input is searched quickly.
@@ -32,9 +32,11 @@ struct Buckets {
 }
 
 /// Consecutive ids get consecutive buckets, so that a log is looked up in the order of memory.
+/// `count` is a power of two.
 #[inline]
-fn bucket(key: TaskKey) -> usize {
-    key.task.wrapping_add(key.stream.wrapping_mul(4099)).wrapping_add(key.context.wrapping_mul(257)) as usize % BUCKETS
+fn bucket(key: TaskKey, count: usize) -> usize {
+    let mixed = key.task.wrapping_add(key.stream.wrapping_mul(4099)).wrapping_add(key.context.wrapping_mul(257));
+    mixed as usize & (count - 1)
 }
 
 impl<'a> Finder<'a> {
@@ -52,12 +54,13 @@ impl<'a> Finder<'a> {
 
     fn fill_buckets(&self) -> Buckets {
         let tasks = &self.device.tasks;
+        let count = (4 * tasks.len()).next_power_of_two().min(MOST_BUCKETS);
         let buckets = (0..tasks.len() as u32).filter(|&place| (self.is_wanted)(&tasks[place as usize]));
-        let buckets = buckets.map(|place| (bucket(self.key_at(place)), place));
-        let mut bounds = vec![0u32; BUCKETS + 1];
+        let buckets = buckets.map(|place| (bucket(self.key_at(place), count), place));
+        let mut bounds = vec![0u32; count + 1];
         buckets.clone().for_each(|(bucket, _)| bounds[bucket] += 1);
-        (0..BUCKETS).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
-        let mut places = LargeVec::filled(0, bounds[BUCKETS] as usize);
+        (0..count).for_each(|bucket| bounds[bucket + 1] += bounds[bucket]);
+        let mut places = LargeVec::filled(0, bounds[count] as usize);
         for (bucket, place) in buckets.rev() {
             bounds[bucket] -= 1;
             places[bounds[bucket] as usize] = place;
@@ -77,7 +80,8 @@ impl<'a> Finder<'a> {
 
     #[inline]
     fn candidates(&self, key: TaskKey) -> &[u32] {
-        let (Buckets { places, bounds }, bucket) = (self.buckets.get_or_init(|| self.fill_buckets()), bucket(key));
+        let Buckets { places, bounds } = self.buckets.get_or_init(|| self.fill_buckets());
+        let bucket = bucket(key, bounds.len() - 1);
         &places[bounds[bucket] as usize..bounds[bucket + 1] as usize]
     }
 
