@@ -83,6 +83,17 @@ struct Move {
     span: Interval,
 }
 
+/// An RDMA message lasts until it is confirmed, so in a ring it also waits for a late rank. Of the equal messages of one
+/// collective, the fastest shows what the link itself needs.
+fn shorten_to_fastest(moves: &mut [Move]) {
+    let mut messages: Vec<_> = moves.iter_mut().filter(|one| one.transport == "RDMA").collect();
+    messages.sort_by_key(|one| (one.to, one.bytes, one.span.duration()));
+    for alike in messages.chunk_by_mut(|a, b| (a.to, a.bytes) == (b.to, b.bytes)) {
+        let fastest = alike[0].span.duration();
+        alike.iter_mut().for_each(|one| one.span.end = one.span.start + fastest);
+    }
+}
+
 /// A group's hash, the two ranks, and the transport.
 type LinkKey<'a> = (&'a str, u32, u32, &'static str);
 
@@ -111,6 +122,7 @@ impl<'a> Links<'a> {
         for plane in transfers.chunk_by(|a, b| a.plane == b.plane) {
             self.add_moves(plane, collective.is_point_to_point);
         }
+        shorten_to_fastest(&mut self.moves);
         let group = &self.strings[collective.group.unwrap_or_default()];
         for one in &self.moves {
             let (bytes, busy) = self.traffic.entry((group, one.from, one.to, one.transport)).or_default();
@@ -163,5 +175,18 @@ impl<'a> Links<'a> {
             LinkTraffic { group, from, to, transport, bytes, busy }
         };
         self.traffic.into_iter().map(link).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_that_waited_for_a_late_rank_does_not_make_its_link_slow() {
+        let one = |(transport, bytes, end)| Move { from: 0, to: 1, transport, bytes, span: Interval { start: 0, end } };
+        let mut moves = [("RDMA", 8, 900), ("RDMA", 8, 100), ("RDMA", 16, 200), ("HCCS", 8, 300)].map(one);
+        shorten_to_fastest(&mut moves);
+        assert_eq!(moves.map(|one| one.span.duration()), [100, 100, 200, 300]);
     }
 }

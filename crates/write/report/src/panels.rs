@@ -82,7 +82,7 @@ impl Panels {
             "groups": writer.groups(),
             "heat": heat::maps(&top, &summary.workers, places, origin),
             "memory": self.memory.iter().map(|one| one.to_json(origin)).collect::<Value>(),
-            "lacks": lacks(self.has),
+            "lacks": lacks(self.has, top.devices.iter().any(|device| device.is_gpu)),
             "health": crate::health::to_json(&self.health, inputs),
         });
         shorten_texts(&mut json);
@@ -91,14 +91,18 @@ impl Panels {
 }
 
 /// What a panel says when it is empty.
-fn lacks(has: Has) -> Value {
+fn lacks(has: Has, is_gpu: bool) -> Value {
     let why = |fact, although: &str| {
         if has.contains(fact) { although.into() } else { format!("not recorded; it needs {}", has.how_to_record(fact)) }
     };
     json!({
-        "counters": why(Fact::Counters, "the counters of these kernels tell nothing of the pipes"),
+        "counters": match is_gpu {
+            true => "a trace of a GPU has no counters of pipes".into(),
+            false => why(Fact::Counters, "the counters of these kernels tell nothing of the pipes"),
+        },
+        "launches": why(Fact::Launches, ""),
         "modules": why(Fact::Modules, "no module ran in this part of the job"),
-        "shapes": why(Fact::KernelShapes, "no kernel here is a matrix product, an attention or a convolution of known size"),
+        "shapes": why(if is_gpu { Fact::OperatorShapes } else { Fact::KernelShapes }, "no kernel here is a matrix product, an attention or a convolution of known size"),
         "memory": why(Fact::Allocations, "nothing was recorded in this part of the job"),
     })
 }

@@ -19,7 +19,8 @@ const LEAST_EXCESS: f64 = 0.003;
 /// Links are alike if they share the job, the transport and their group's role, and carry similar amounts.
 type Likeness<'a> = (u32, &'a str, Option<&'a str>, u32);
 
-pub(super) fn suspects(job: &JobGraph) -> Vec<Culprit> {
+/// `lateness` is the most that a rank loses in a step for another reason. RDMA's times may hold that much waiting.
+pub(super) fn suspects(job: &JobGraph, lateness: Nanos) -> Vec<Culprit> {
     let links = |worker: usize| {
         let digest = job.workers[worker];
         digest.calls.links.iter().filter(|link| link.bytes >= LEAST_BYTES && link.busy > 0).map(move |link| {
@@ -47,7 +48,7 @@ pub(super) fn suspects(job: &JobGraph) -> Vec<Culprit> {
         };
         let own = digest.per_step(worst.busy);
         let usual = (own as f64 * gb_per_s / usual_gb_per_s) as Nanos;
-        if share(own - usual, step) < LEAST_EXCESS {
+        if share(own - usual, step) < LEAST_EXCESS || worst.transport == "RDMA" && own - usual <= lateness {
             continue;
         }
         let mut to: Vec<_> = slow.iter().filter_map(|(link, team, ..)| job.rank_in(digest, team, link.to)).collect();
@@ -64,6 +65,12 @@ pub(super) fn suspects(job: &JobGraph) -> Vec<Culprit> {
         suspects.push(factors.into_iter().fold(Culprit::new(cause, worker, [own, usual], 0.0), cure));
     }
     suspects
+}
+
+/// One slow RDMA link holds up the others of its group, each by less the farther away it is.
+pub(super) fn are_in_one_ring(a: &Culprit, b: &Culprit) -> bool {
+    let is_rdma = |one: &Culprit| matches!(&one.cause, Blame::Link { transport, .. } if transport == "RDMA");
+    is_rdma(a) && is_rdma(b) && a.cure.iter().any(|own| b.cure.iter().any(|other| own.target == other.target))
 }
 
 impl JobGraph<'_> {

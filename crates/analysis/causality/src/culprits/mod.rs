@@ -123,8 +123,10 @@ impl JobGraph<'_> {
         let peers = Peers::of(self);
         let speeds = chip::speeds(self, &peers);
         let (clocks, chips) = chip::suspects(self, &speeds);
-        let each =
-            [clocks, chips, host::suspects(self, &peers), link::suspects(self), work::uneven(self, &peers, &speeds)];
+        let (hosts, uneven) = (host::suspects(self, &peers), work::uneven(self, &peers, &speeds));
+        let lateness =
+            [&clocks, &chips, &hosts, &uneven].into_iter().flatten().map(|one| one.own_ns - one.peers_ns).max();
+        let each = [clocks, chips, hosts, link::suspects(self, lateness.unwrap_or(0)), uneven];
         let mut suspects: Vec<_> = each.into_iter().flat_map(put_together).collect();
         suspects.extend(work::heaviest_stage(self, &peers, &speeds));
 
@@ -159,7 +161,9 @@ fn put_together(mut suspects: Vec<Culprit>) -> Vec<Culprit> {
     let mut together = Vec::<Culprit>::new();
     for suspect in suspects {
         let is_full = together.len() >= MOST_OF_A_CAUSE;
-        match together.last_mut().filter(|first| is_full || first.ratio() <= ALIKE * suspect.ratio()) {
+        match together.last_mut().filter(|first| {
+            is_full || first.ratio() <= ALIKE * suspect.ratio() || link::are_in_one_ring(first, &suspect)
+        }) {
             Some(first) => {
                 first.workers.extend(suspect.workers);
                 first.cure.extend(suspect.cure);

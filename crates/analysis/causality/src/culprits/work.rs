@@ -82,11 +82,14 @@ pub(super) fn uneven(job: &JobGraph, peers: &Peers, speeds: &[Speed]) -> Vec<Cul
 pub(super) fn heaviest_stage(job: &JobGraph, peers: &Peers, speeds: &[Speed]) -> Option<Culprit> {
     let (mut suspects, step) = (Vec::new(), job.measured_step());
     for stages in by_stage(job, peers).into_values() {
+        let digests = || stages.values().flatten().map(|&worker| job.workers[worker]);
+        let first_count = digests().next().map(|digest| digest.steps);
+        let have_same_steps = digests().all(|digest| digest.has_steps && Some(digest.steps) == first_count);
         // Kernels on different streams may overlap, so their sum is brought down to the time in which any ran.
         let work = |worker: usize| {
             let (digest, speed) = (job.workers[worker], &speeds[worker]);
             // Inferred steps need not be the same on all stages, but the stages share their time.
-            let computing = match digest.is_marked {
+            let computing = match digest.is_marked || have_same_steps {
                 true => digest.per_step(digest.time.computing_ns) as f64,
                 false => share(digest.time.computing_ns, digest.time.duration_ns) * step as f64,
             };

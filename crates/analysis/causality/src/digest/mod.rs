@@ -110,12 +110,12 @@ impl Digest {
     }
 }
 
-/// All that a device did, or the stretch between two times of set-up that holds nearly all its kernels.
+/// All that a device did, or the stretch between two times of set-up that holds most of its kernels.
 fn main_stretch(device: &Device) -> Option<Interval> {
     let all = device.extent()?;
     let stretches = Intervals::from_iter([all]).without(&device.setup.iter().copied().collect());
-    let is_main = |&stretch: &Interval| 5 * kernels_in(device, stretch).len() >= 4 * device.kernels.len();
-    stretches.iter().copied().find(is_main).filter(|_| device.collectives.is_empty()).or(Some(all))
+    let is_main = |&stretch: &Interval| 2 * kernels_in(device, stretch).len() >= device.kernels.len();
+    stretches.iter().copied().rfind(is_main).filter(|_| device.collectives.is_empty()).or(Some(all))
 }
 
 /// Only damaged records add up to weeks. Such a device is left out, so that no later sum or product can overflow.

@@ -33,7 +33,8 @@ pub(super) fn describe(top: &Top, culprit: &Culprit) -> Finding {
     finding.evidence.extend(wording.differences());
     let waiting = || culprit.workers.iter().filter_map(|&worker| top.waits.each.get(worker));
     let kept_waiting = total(devices().map(|device| device.kept_waiting_ns));
-    if let ([_], Some(waiting), true) = (&culprit.workers[..], waiting().next(), wording.is_felt && kept_waiting > 0) {
+    let mostly_last = waiting().next().filter(|waiting| 3 * waiting.last > waiting.meetings);
+    if let ([_], Some(waiting), true) = (&culprit.workers[..], mostly_last, wording.is_felt && kept_waiting > 0) {
         let (last, meetings) = (count(waiting.last), count(waiting.meetings));
         finding.evidence.push(format!(
             "It came last in {last} of {meetings} collectives, and the others waited {} for it.",
@@ -187,6 +188,13 @@ impl Wording<'_> {
         if let Blame::Stage { dimension: Some(size), .. } = self.culprit.cause {
             let meaning = if size >= LEAST_VOCABULARY { ", most likely the vocabulary," } else { "" };
             lines.push(format!("Most of the extra time is in kernels with {size}{meaning} in their shapes."));
+        }
+        if matches!(&self.culprit.cause, Blame::Link { transport, .. } if transport == "RDMA")
+            && self.culprit.ranks.len() > 1
+        {
+            lines.push(
+                "Over RDMA a rank also waits for its partners' data, so one slow sender among them is enough.".into(),
+            );
         }
         lines.extend((!listed.is_empty()).then(|| format!("It differs most in {}.", listed.join(", "))));
         lines

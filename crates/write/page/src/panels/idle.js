@@ -6,7 +6,7 @@ import { numberColumn, showColumn, table, textColumn, timeColumn } from "page/co
 import { count, duration, percent, sum } from "page/common/units.js";
 
 /** @type {Panel} */
-export function idlePanel({ idle: { rows, all, total_ns }, ranks }, show) {
+export function idlePanel({ idle: { rows, all, total_ns }, ranks, lacks }, show) {
   if (rows.length === 0) return null;
   const names = [...new Set(rows.map((row) => row.cause))];
   /** @param {string} cause */
@@ -29,7 +29,7 @@ export function idlePanel({ idle: { rows, all, total_ns }, ranks }, show) {
       show: (row) => stack([{ colour: colourOf(row.cause), share: row.total_ns / rows[0].total_ns }]),
     },
   ]);
-  const note = `${duration(total_ns)}${ranks.all > 1 ? " on all devices" : ""}${all > rows.length ? `; the largest ${rows.length} of ${count(all)}` : ""}`;
+  const note = `${duration(total_ns)}${ranks.all > 1 ? " on all devices" : ""}${all > rows.length ? `; the largest ${rows.length} of ${count(all)}` : ""}${lacks.launches && `; its causes are ${lacks.launches}`}`;
   return section("idle", "Idle time by cause", note, [styled(stack(causes), { height: "14px" }), legend(causes), list]);
 }
 

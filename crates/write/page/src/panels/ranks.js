@@ -4,7 +4,7 @@ import { chart } from "page/common/chart.js";
 import { element, fill, section, tabs } from "page/common/dom.js";
 import { box, label, themed } from "page/common/pen.js";
 import { numberColumn, showColumn, table, textColumn, timeColumn } from "page/common/table.js";
-import { clamp, count, duration, threeDigits } from "page/common/units.js";
+import { clamp, count, duration, percent, threeDigits } from "page/common/units.js";
 import { timeStack } from "page/panels/time.js";
 
 const TOP = 34;
@@ -98,6 +98,8 @@ export function groupsPanel({ groups }, show) {
     timeColumn("Waiting", (row) => row.wait_ns),
     timeColumn("Transfer", (row) => row.transfer_ns),
     numberColumn("Bus GB/s", (row) => row.bus_gb_per_s, threeDigits),
+    numberColumn("Bubble", (row) => row.bubble, percent),
   ]);
-  return groups.length > 0 && section("groups", "Parallel groups", "", rows);
+  const note = groups.some((row) => row.unsplit) && "not all ranks are profiled, so transfer may hide waiting for them";
+  return groups.length > 0 && section("groups", "Parallel groups", note, rows);
 }

@@ -98,7 +98,9 @@ interface ParallelRow extends Placed {
   ranks: number[];
   wait_ns: number;
   transfer_ns: number;
+  unsplit: boolean;
   bus_gb_per_s: number | null;
+  bubble: number | null;
 }
 
 interface HeatMap {
@@ -156,7 +158,7 @@ interface Answers {
   heat: HeatMap[];
   memory: MemoryUse[];
   /** How to record what the profile lacks. */
-  lacks: Record<"counters" | "modules" | "shapes" | "memory", string>;
+  lacks: Record<"counters" | "launches" | "modules" | "shapes" | "memory", string>;
   health: { partial: string; unusable: string; findings: HealthRow[]; all: number; absent: [string, string][] };
 }
 

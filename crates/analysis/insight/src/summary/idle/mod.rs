@@ -225,7 +225,7 @@ impl Explainer<'_> {
             line: main.line.clone(),
             elapsed_ns: gap.start - trace.start,
             setup: setup.place_of(gap.start).is_some(),
-            recurs: times >= 4.0 || steps.len() > 1 && times >= 0.75 * (steps.len() - 1).max(2) as f64,
+            recurs: times >= 4.0 || steps.len() > 1 && times >= (0.75 * (steps.len() - 1) as f64).max(1.35),
         }
     }
 }

@@ -160,3 +160,19 @@ fn a_replay_of_real_timelines_gives_their_steps() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs NPUPROF_SIMULATORS"]
+fn in_a_ring_of_servers_a_slow_chip_makes_no_link_slow_and_a_slow_link_is_one_finding() {
+    let run = super::play("graph_job", "--iterations 2 --ranks 8 --slow-link 2 4 --seed 44");
+    let findings = top(run.path(), "")["findings"].take();
+    assert!(list(&findings[0]["ranks"]).contains(&json!(2)) && findings[1]["ranks"] == json!([]), "{findings}");
+
+    let run = super::play("graph_job", "--iterations 2 --ranks 8 --slow-rank 5 --seed 42");
+    let findings = top(run.path(), "")["findings"].take();
+    let blamed = list(&findings).iter().filter(|found| found["ranks"] != json!([]));
+    assert_eq!(
+        blamed.map(|found| json!([found["code"], found["ranks"]])).collect::<Value>(),
+        json!([["slow-rank", [5]]])
+    );
+}
