@@ -109,9 +109,9 @@ fn rivalries(row: &Row) -> impl Iterator<Item = String> {
 fn method(bench: &Bench, load: f64) -> String {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     format!(
-        "Medians of {} runs ({} of a slow peer) on {cores} cores, with the input in the page cache. Peak memory is \
-         resident memory of all processes, with shared pages counted once. The floor is the time to copy the input \
-         and the output. Other work took {:.0}% of the machine meanwhile.\n",
+        "Unless a table says otherwise, figures are medians of {} runs ({} of a slow peer) on {cores} cores, with the \
+         input in the page cache. Peak memory is resident memory of all processes, with shared pages counted once. The \
+         floor is the time to copy the input and the output. Other work took {:.0}% of the machine meanwhile.\n",
         bench.runs,
         bench.peer_runs,
         100.0 * load

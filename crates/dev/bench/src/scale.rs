@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use npuprof_sim::{Job, torch, write_python_calls};
 
-use crate::meter::Cost;
 use crate::report::{Report, figure, table, time};
 use crate::run::Bench;
 use crate::targets::Verdict;
@@ -106,7 +105,11 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         let cells = growths.iter().filter(|growth| growth.command == command).map(|growth| growth.cell.clone());
         [command.to_owned()].into_iter().chain(cells).collect()
     };
-    let method = "Each cell has the ratio, and the CPU time on the larger input.";
+    let method = format!(
+        "Each cell has the ratio, and the CPU time on the larger input. Times are the least of {} runs, because the \
+         kernel's cost for a fresh page varies widely.",
+        bench.runs.get().min(MOST_RUNS)
+    );
     report.sections.push(format!("{}\n{method}\n", table(&titles, COMMANDS.map(row))));
 
     let worst = growths.iter().max_by(|a, b| a.ratio.total_cmp(&b.ratio)).context("nothing was run")?;
@@ -132,14 +135,14 @@ fn growth(
         VIEW => view::cost(npuprof, input, ranks as usize, false),
         _ => bench.read_only(npuprof, arguments, input),
     };
-    let mut costs = [const { Vec::new() }; 3];
+    let mut times: [Vec<_>; 3] = Default::default();
     for _ in 0..bench.runs.get().min(MOST_RUNS) {
-        costs[0].push(cost(&bench.ours, small)?);
-        costs[1].push(cost(&bench.ours, large)?);
+        times[0].push(cost(&bench.ours, small)?.cpu);
+        times[1].push(cost(&bench.ours, large)?.cpu);
         // An older build may not have the command.
-        costs[2].extend(bench.baseline.as_deref().and_then(|baseline| cost(baseline, large).ok()));
+        times[2].extend(bench.baseline.as_deref().and_then(|baseline| Some(cost(baseline, large).ok()?.cpu)));
     }
-    let [small, large, baseline] = costs.map(|costs| Cost::median(&costs).map(|cost| cost.cpu));
+    let [small, large, baseline] = times.map(|times| times.into_iter().min());
     let (small, large) = small.zip(large).context("nothing was run")?;
     let ratio = large.div_duration_f64(small);
     let compared = baseline.map(|other| format!(", {} of the baseline's", figure(large.div_duration_f64(other))));

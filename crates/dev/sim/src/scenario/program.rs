@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use npuprof_format::host::level;
-use npuprof_format::torch::MemoryUsage;
+use npuprof_format::torch::{MemoryUsage, PythonEvent};
 
 use crate::torch::Recorder;
 use crate::{Capture, MS, Operator, Setup, Span, Time, US};
@@ -48,15 +48,14 @@ impl Program {
     }
 
     pub fn function<T>(&mut self, frame: &str, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.recorder.python_event(frame, PythonEvent::CALL, self.host + US);
         let (span, result) = self.timed(body);
-        self.recorder.function(frame, span);
+        self.recorder.python_event(frame, PythonEvent::RETURN, span.end);
         result
     }
 
     pub fn module<T>(&mut self, class: &str, instance: usize, body: impl FnOnce(&mut Self) -> T) -> T {
-        let (span, result) = self.timed(body);
-        self.recorder.module(class, instance, span);
-        result
+        self.function(&Recorder::module_name(class, instance), body)
     }
 
     pub fn operator<T>(&mut self, name: &str, body: impl FnOnce(&mut Self) -> T) -> T {

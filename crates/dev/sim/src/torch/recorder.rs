@@ -98,6 +98,12 @@ impl Recorder {
 
     /// A call of a Python function. Calls may be given in any order if no two edges are at one time.
     pub fn function(&mut self, name: &str, span: Span) {
+        self.python_event(name, PythonEvent::CALL, span.start);
+        self.python_event(name, PythonEvent::RETURN, span.end);
+    }
+
+    /// One edge of a call, for a program that records them in order of time, as the real tracer does.
+    pub(crate) fn python_event(&mut self, name: &str, edge: u8, time: Time) {
         let key = self.functions.get(name).copied().unwrap_or_else(|| {
             let key = self.functions.len() as u64 + 1;
             self.functions.insert(name.into(), key);
@@ -105,14 +111,16 @@ impl Recorder {
             key
         });
         let [process, thread] = self.ids();
-        for (edge, time) in [(PythonEvent::CALL, span.start), (PythonEvent::RETURN, span.end)] {
-            self.append(PythonEvent { time: self.ticks(time), thread, process, key: key.into(), edge }, &[]);
-        }
+        self.append(PythonEvent { time: self.ticks(time), thread, process, key: key.into(), edge }, &[]);
     }
 
     /// A call of the `nn.Module` of a class that lives at `address`.
     pub fn module(&mut self, class: &str, address: usize, span: Span) {
-        self.function(&format!("{class}{}{address}", PythonName::MODULE_SEPARATOR), span);
+        self.function(&Self::module_name(class, address), span);
+    }
+
+    pub(crate) fn module_name(class: &str, address: usize) -> String {
+        format!("{class}{}{address}", PythonName::MODULE_SEPARATOR)
     }
 
     /// An action of the caching allocator, such as [`MemoryUsage::ALLOCATE`], on a block of `bytes`.
