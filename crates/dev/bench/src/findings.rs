@@ -12,7 +12,7 @@ use crate::meter::{self, Cost};
 use crate::peers::cann_msprof;
 use crate::report::{Report, figure, summary};
 use crate::run::{Bench, command};
-use crate::scenario::{TOP_TORCH, Workload};
+use crate::scenario::{TOP_TORCH, Workload, torch_profiles};
 use crate::targets::Verdict;
 
 const TIMES_AS_FAST: f64 = 2000.0;
@@ -62,7 +62,10 @@ fn time_vendor(bench: &Bench, mut analyse: Vec<OsString>, advisor: &Path) -> Res
 
     eprintln!("msprof-analyze's advisor, for at most {} s", bench.advisor_limit);
     let out = tempfile::tempdir_in(bench.scratch)?;
-    let mut advise = command(&[advisor.into()], "advisor all -d DIR -o", &parsed.copy);
+    // Given the parent of a lone profile, the advisor finds no kernels and skips all checks of them.
+    let profiles = torch_profiles(&parsed.copy)?;
+    let folder = if let [only] = &profiles[..] { only } else { &parsed.copy };
+    let mut advise = command(&[advisor.into()], "advisor all -d DIR -o", folder);
     advise.push(out.path().into());
     let advice = meter::measure_within(&advise, bench.advisor_limit)?;
     let has_advice = Files::under(out.path())?.only(["mstt_advisor", ".html"]).is_some();

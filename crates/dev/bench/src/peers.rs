@@ -55,7 +55,8 @@ impl Peers {
     }
 
     pub fn python_with(&self, module: &str) -> Option<&Path> {
-        let program = format!("import sys, importlib.util as u; sys.exit(not u.find_spec('{module}'))");
+        // A mere folder of that name is found too, but has no origin.
+        let program = format!("from importlib.util import find_spec; exit(not find_spec('{module}').origin)");
         let has_it = |python: &&PathBuf| {
             Command::new(python).args(["-c", &program]).output().is_ok_and(|done| done.status.success())
         };

@@ -132,16 +132,18 @@ impl Scenario {
     }
 }
 
+pub fn torch_profiles(root: &Path) -> Result<Vec<PathBuf>> {
+    Ok(find_folders(root, &|folder| folder.join("FRAMEWORK").is_dir())?)
+}
+
 impl Inputs {
     pub fn checked(mut self) -> Result<Self> {
-        let is_torch =
-            |path: &Path| anyhow::Ok(!find_folders(path, &|folder| folder.join("FRAMEWORK").is_dir())?.is_empty());
         if let Some(path) = &self.torch_input {
-            ensure!(is_torch(path)?, "{} holds no PyTorch profile", path.display());
+            ensure!(!torch_profiles(path)?.is_empty(), "{} holds no PyTorch profile", path.display());
         }
         if let Some(path) = &self.input {
             ensure!(!find_captures(path)?.is_empty(), "{} holds no capture; try --torch-input", path.display());
-            if self.torch_input.is_none() && is_torch(path)? {
+            if self.torch_input.is_none() && !torch_profiles(path)?.is_empty() {
                 self.torch_input = Some(path.clone());
             }
         }

@@ -9,13 +9,15 @@ use anyhow::{Context, Result};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::files::Files;
-use crate::meter::Cost;
+use crate::meter::{Cost, Load};
 use crate::report::{Report, figure, table, time};
 use crate::run::Bench;
 use crate::scenario::{Case, DB, TEXT, TOP, TOP_TORCH, TORCH_DB, TORCH_TEXT};
 use crate::targets::Verdict;
 
 const MOST_PERCENT: f64 = 5.0;
+/// The share of the machine that other work may take. Writing back the copies of the input takes some.
+const MOST_LOAD: f64 = 0.3;
 const COLUMNS: [&str; 7] =
     ["Work", "Time on one core", "On two", "CPU time on two", "One core idle", "Serial share", "By Amdahl's law"];
 const METHOD: &str = "The serial share is the time for which one of two cores is idle, as a share of the CPU time. \
@@ -46,10 +48,16 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         return Ok(());
     }
     eprintln!("The serial share");
+    let before = Load::now()?;
     let measured =
         [TEXT, DB, TORCH_TEXT, TORCH_DB, TOP, TOP_TORCH].map(|case| Ok((case.title, costs(bench, &case, &cores)?)));
     sched_setaffinity(None, &allowed)?;
     let measured: Vec<_> = measured.into_iter().collect::<Result<_>>()?;
+    let load = Load::now()?.share_of_others_since(&before);
+    if load > MOST_LOAD {
+        report.verdicts.push(verdict.skipped(&format!("other work took {:.0}% of the machine", 100.0 * load)));
+        return Ok(());
+    }
     let rows = measured.iter().map(|&(title, [one, two])| {
         let shares = [serial_percent(two), amdahl_percent(one, two)].map(|percent| format!("{}%", figure(percent)));
         [title.into()].into_iter().chain([one.wall, two.wall, two.cpu, idle(two)].map(time)).chain(shares).collect()
