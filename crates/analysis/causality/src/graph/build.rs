@@ -75,7 +75,7 @@ impl Graph {
             match event {
                 Event::HostBeginsStep(step) => builder.host_passes(step as usize, steps, false),
                 Event::HostEndsStep(step) => builder.host_passes(step as usize, steps, true),
-                Event::Ask(enqueue) => builder.ask(enqueue),
+                Event::Ask(dequeue) => builder.ask(dequeue),
                 Event::Launch(launch) => builder.launch(launch),
                 Event::Synchronised(call) => builder.synchronise(call),
                 Event::Arrival(item) => builder.arrive(item),

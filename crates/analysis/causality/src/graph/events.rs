@@ -45,6 +45,7 @@ pub(super) struct Launch {
 pub(super) enum Event {
     HostEndsStep(u32),
     HostBeginsStep(u32),
+    /// The program puts into the queue what this dequeue takes out.
     Ask(SpanId),
     Launch(u32),
     ItemEnds(u32),
@@ -91,9 +92,8 @@ impl Events {
             return;
         }
         let (host, mut events) = (&trace.host, Vec::new());
-        let mut asks: Vec<_> = self.launches.iter().filter_map(|launch| launch.queue).collect();
-        asks.dedup();
-        events.extend(asks.into_iter().map(|queue| (asked_at(host, queue), Event::Ask(queue.0))));
+        let asks = self.launches.iter().filter_map(|launch| launch.queue);
+        events.extend(asks.map(|queue| (asked_at(host, queue), Event::Ask(queue.1))));
         events.extend((0..).zip(&self.launches).map(|(place, launch)| (launch.at, Event::Launch(place))));
         for (place, span) in (0..).zip(steps).filter_map(|(place, step)| Some((place, step.host?))) {
             events.push((span.start, Event::HostBeginsStep(place)));
@@ -103,6 +103,8 @@ impl Events {
         let calls = synchronisations(trace, Interval { start: first, end: window.end + CLOCK_SLACK });
         events.extend(calls.map(|call| (host.span(call).end, Event::Synchronised(call))));
         events.sort();
+        // One task of the queue may launch several kernels.
+        events.dedup();
         let mut ends: Vec<_> = self.items.iter().map(|item| (item.span.end, item.launched.at)).collect();
         ends.sort();
         let mut reached = Nanos::MIN;

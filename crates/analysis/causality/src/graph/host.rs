@@ -30,8 +30,6 @@ pub(super) struct Threads {
     dequeue: Option<SpanId>,
     /// The node of each enqueue that has yet to be taken out.
     asks: FxHashMap<SpanId, u32>,
-    /// The dequeue of each enqueue that has no node yet.
-    dequeues: FxHashMap<SpanId, SpanId>,
     /// The node of each launch, once it has one.
     pub launches: Vec<Option<u32>>,
     pub launched: usize,
@@ -55,7 +53,6 @@ impl Threads {
             launcher: None,
             dequeue: None,
             asks: FxHashMap::default(),
-            dequeues: events.launches.iter().filter_map(|launch| launch.queue).collect(),
             launches: vec![None; events.launches.len()],
             launched: 0,
             synchronised: Vec::new(),
@@ -177,8 +174,8 @@ impl Builder<'_> {
         self.threads.step_edges[step][usize::from(is_end)] = Some(node);
     }
 
-    pub fn ask(&mut self, enqueue: SpanId) {
-        let Some(dequeue) = self.threads.dequeues.remove(&enqueue) else { return };
+    pub fn ask(&mut self, dequeue: SpanId) {
+        let Some(enqueue) = self.trace.host.span(dequeue).parent else { return };
         let node = self.continue_program(asked_at(&self.trace.host, (enqueue, dequeue)), Some(enqueue));
         self.threads.asks.insert(enqueue, node);
     }
