@@ -17,6 +17,8 @@ use crate::run::median;
 /// The first argument of that copy.
 pub const FLAG: &str = "--meter";
 const SAMPLING_PERIOD: Duration = Duration::from_millis(100);
+/// Sampling large processes takes long and holds them up, so it may take only one part in so many of the time.
+const SAMPLING_PARTS: u32 = 50;
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Cost {
@@ -63,13 +65,14 @@ pub fn serve(words: &[OsString]) -> Result<()> {
     let mut child = child.with_context(|| format!("cannot start {}", program.display()))?;
     let (pid, (running, ended)) = (child.id(), mpsc::channel::<()>());
     let sampler = thread::spawn(move || {
-        let mut peak = 0u64;
-        while ended.recv_timeout(SAMPLING_PERIOD) == Err(RecvTimeoutError::Timeout) {
+        let (mut peak, mut period) = (0u64, SAMPLING_PERIOD);
+        while ended.recv_timeout(period.min(limit.saturating_sub(began.elapsed()))) == Err(RecvTimeoutError::Timeout) {
             // Sampling slows a process a little, and the peak of a lone one is known without it.
-            let tree = with_descendants(pid);
+            let (sampling, tree) = (Instant::now(), with_descendants(pid));
             if tree.len() > 1 {
                 peak = peak.max(tree.into_iter().filter_map(resident_share).sum());
             }
+            period = (sampling.elapsed() * SAMPLING_PARTS).clamp(SAMPLING_PERIOD, 20 * SAMPLING_PERIOD);
             if began.elapsed() >= limit {
                 kill_descendants();
                 return (peak, true);
