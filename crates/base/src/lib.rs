@@ -9,6 +9,7 @@ mod ids;
 mod interner;
 pub mod intervals;
 pub mod order;
+pub mod parallel;
 mod progress;
 pub mod statistics;
 mod strings;

@@ -1,8 +1,11 @@
 //! Sorting and searching records that arrive almost in order.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rayon::prelude::*;
 
 use crate::LargeVec;
+use crate::parallel::map_parts;
 
 const BLOCK: usize = 1 << 14;
 /// Insertion is given up for a block once it has moved each item this many places on average.
@@ -14,8 +17,8 @@ const LIMITED_RUN: usize = 1 << 18;
 pub fn sort_by_key<T: Copy + Send + Sync, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
     // The second pass straddles the seams of the first.
     let half = items.len().min(BLOCK / 2);
-    let settled = items.par_chunks_mut(BLOCK).all(|block| settle(block, &key))
-        && items[half..].par_chunks_mut(BLOCK).all(|block| settle(block, &key))
+    let settled = settle_blocks(items, &key)
+        && settle_blocks(&mut items[half..], &key)
         && (half..items.len()).step_by(BLOCK).all(|seam| key(&items[seam - 1]) <= key(&items[seam]));
     if settled {
         return;
@@ -42,6 +45,17 @@ fn sort_in_runs<T: Copy + Send + Sync, K: Ord>(items: &mut [T], run: usize, key:
         items[place] = item;
         place += 1;
     }
+}
+
+/// Settles blocks on all threads. Returns false, and begins no further block, once one of them takes too long.
+fn settle_blocks<T: Copy + Send, K: Ord>(items: &mut [T], key: &(impl Fn(&T) -> K + Sync)) -> bool {
+    let is_given_up = AtomicBool::new(false);
+    map_parts(items.chunks_mut(BLOCK), |block| {
+        if !is_given_up.load(Ordering::Relaxed) && !settle(block, key) {
+            is_given_up.store(true, Ordering::Relaxed);
+        }
+    });
+    !is_given_up.into_inner()
 }
 
 /// Sorts by insertion. Returns false, with equal items still in their order, if that takes too long.

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use npuprof_base::LargeVec;
-use rayon::prelude::*;
+use npuprof_base::parallel::map_parts;
 
 use super::{Decoded, Flaw, FlawKind, Record, Run, Stream};
 use crate::plausible::Test;
@@ -76,8 +76,7 @@ impl Stream {
                     let owned = start..scan.run.bytes.min(start + per_chunk * stride);
                     read_chunk(&scan, owned, window, is_plausible, &each)
                 };
-                let chunks: Vec<_> =
-                    values[base..end].par_chunks_mut(per_chunk as usize).enumerate().map(read).collect();
+                let chunks = map_parts(values[base..end].chunks_mut(per_chunk as usize).enumerate(), read);
                 for (chunk, window) in chunks.into_iter().zip((base..).step_by(per_chunk as usize)) {
                     let kept = scan.account(chunk, length, &mut decoded);
                     if window > length {

@@ -9,11 +9,11 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::io;
 use std::path::Path;
 
-use npuprof_base::{Code, Health};
-use rayon::prelude::*;
+use npuprof_base::{Code, Health, parallel};
 use rustc_hash::FxHashMap;
 
 use self::pages::Pages;
@@ -27,6 +27,10 @@ const BAD_ROWS: Code = Code::loss("bad-database-rows", "all other rows were used
 /// A core reads this many bytes of a table at a time.
 const CHUNK_SIZE: usize = 256 << 10;
 const MAX_BATCH: usize = 32;
+
+thread_local! {
+    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 pub struct Database<'a> {
     pub path: &'a Path,
@@ -111,8 +115,8 @@ impl<'a> Database<'a> {
         }
         let id_slot = table.id_column.and_then(|place| slots[place].take());
         while slots.pop_if(|slot| slot.is_none()).is_some() {}
-        let read = |buffer: &mut Vec<u8>, leaves: &[u32]| {
-            self.read_leaves(leaves, buffer, |id, record| {
+        let read = |leaves: &[u32]| {
+            self.read_leaves(leaves, |id, record| {
                 let mut row = [Value::Null; N];
                 record::decode(record, &slots, &mut row)?;
                 if let Some(slot) = id_slot {
@@ -127,14 +131,15 @@ impl<'a> Database<'a> {
         let batches = leaves.chunks(chunk_size * (4 * rayon::current_num_threads()).min(MAX_BATCH));
         let (mut done, mut rows, mut used) = (Vec::<Chunk<T>>::new(), 0, 0);
         for batch in batches.chain([&[][..]]) {
-            let hand_over = || {
-                for chunk in done {
+            let mut earlier = std::mem::take(&mut done);
+            let mut hand_over = || {
+                for chunk in earlier.drain(..) {
                     (rows, used) = (rows + chunk.rows, used + chunk.items.len() as u64);
                     lost_pages += chunk.lost_pages;
                     chunk.items.into_iter().for_each(&mut take);
                 }
             };
-            done = rayon::join(hand_over, || batch.par_chunks(chunk_size).map_init(Vec::new, read).collect()).1;
+            parallel::join(&mut hand_over, &mut || done = parallel::map_parts(batch.chunks(chunk_size), read));
         }
         if lost_pages > 0 {
             self.health.find(&DAMAGED, self.path, format!("{lost_pages} pages of {name} are missing or damaged"));
@@ -145,17 +150,13 @@ impl<'a> Database<'a> {
 
     /// `make` gives `None` for a damaged record, and `Some(None)` for a row that is not wanted.
     #[inline]
-    fn read_leaves<T>(
-        &self,
-        leaves: &[u32],
-        buffer: &mut Vec<u8>,
-        make: impl Fn(i64, &[u8]) -> Option<Option<T>>,
-    ) -> Chunk<T> {
+    fn read_leaves<T>(&self, leaves: &[u32], make: impl Fn(i64, &[u8]) -> Option<Option<T>>) -> Chunk<T> {
         let mut chunk = Chunk { items: Vec::new(), rows: 0, lost_pages: 0 };
+        let mut buffer = BUFFER.take();
         for run in leaves.chunk_by(|&a, &b| a.wrapping_add(1) == b) {
             let length = run.len() * self.pages.size;
             if buffer.len() < length {
-                *buffer = vec![0; length];
+                buffer = vec![0; length];
             }
             if self.pages.read(run[0], &mut buffer[..length]).is_none() {
                 chunk.lost_pages += run.len() as u64;
@@ -172,6 +173,7 @@ impl<'a> Database<'a> {
                 chunk.lost_pages += u64::from(is_whole.is_none());
             }
         }
+        BUFFER.set(buffer);
         chunk
     }
 }
