@@ -41,6 +41,13 @@ impl FromIterator<Interval> for Intervals {
         let intervals = intervals.into_iter();
         let mut all = LargeVec::with_capacity(intervals.size_hint().1.unwrap_or(0));
         intervals.filter(|interval| interval.start < interval.end).for_each(|interval| all.push(interval));
+        Self::merged(all)
+    }
+}
+
+impl Intervals {
+    /// Apart from `from_iter`, which would compile the sort again for each type of iterator.
+    fn merged(mut all: LargeVec<Interval>) -> Self {
         order::sort_by_key(&mut all, |interval| interval.start);
         all.dedup_by(|next, kept| {
             let joins = next.start <= kept.end;
