@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use npuprof_base::{Health, LargeVec};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -132,7 +133,8 @@ impl Trace {
         if numbers.iter().all(Option::is_none) {
             return Vec::new();
         }
-        let marks = host.spans().iter().filter_map(|span| Some((numbers[span.kind.index()]?, span.span())));
+        let marks = host.spans().par_iter().filter_map(|span| Some((numbers[span.kind.index()]?, span.span())));
+        let marks = marks.collect::<Vec<_>>().into_iter();
         let work = self.devices.iter().flat_map(Device::work).filter(|(_, launched)| launched.graph.is_none());
         let caused: LargeVec<_> = work.filter_map(|(ran, launched)| Some((launched.cause?, ran))).collect();
         Step::marked_on_host(marks, caused.map_in_place(|(cause, ran)| (host.asked_at(cause), ran)))

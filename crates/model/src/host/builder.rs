@@ -1,11 +1,11 @@
 //! Makes the tree from spans in any order.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use npuprof_base::{Interner, LargeVec, order};
 use rayon::prelude::*;
 
+use super::nesting::{LooseEnds, nest};
 use super::{Category, Frame, Host, HostSpan, SpanId, SpanKind, SpanKindId, StackId};
 use crate::{Nanos, Strings};
 
@@ -35,66 +35,12 @@ impl HostBuilder {
         let categories: Vec<_> = kinds.iter().map(|kind| kind.category).collect();
         order::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), categories[span.kind.index()]));
         spans.shrink_to_fit();
-        let threads = by_thread(&spans, &kinds);
+        let (threads, loose_ends) = nest(&mut spans, &kinds);
         let mut host = Host { spans, kinds, stacks: self.stacks.into_values(), threads };
-        let loose_ends = nest(&mut host, &categories);
         find_unscoped_operators(&mut host);
         link_threads(&mut host, loose_ends);
         host
     }
-}
-
-fn by_thread(spans: &[HostSpan], kinds: &[SpanKind]) -> Vec<(u32, Vec<SpanId>)> {
-    let mut places: BTreeMap<_, _> = kinds.iter().map(|kind| (kind.thread, 0)).collect();
-    places.values_mut().zip(0..).for_each(|(place, number)| *place = number);
-    let place_of_kind: Vec<usize> = kinds.iter().map(|kind| places[&kind.thread]).collect();
-    let mut threads: Vec<_> = places.into_keys().map(|thread| (thread, Vec::new())).collect();
-    for (index, span) in spans.iter().enumerate() {
-        threads[place_of_kind[span.kind.index()]].1.push(SpanId::new(index));
-    }
-    threads.retain(|(_, spans)| !spans.is_empty());
-    threads.iter_mut().for_each(|(_, spans)| spans.shrink_to_fit());
-    threads
-}
-
-/// The spans that tie threads together. They are noted while the spans are nested, which saves two passes.
-#[derive(Default)]
-struct LooseEnds {
-    /// Each with its number.
-    enqueues: LargeVec<(u32, SpanId)>,
-    /// Those that may have their parent on another thread.
-    unlinked: LargeVec<SpanId>,
-}
-
-/// Gives each span the innermost one around it on its thread.
-///
-/// A span belongs to the one in which it starts, because sources round their ends. A `record_function` range opens
-/// and closes inside calls that it outlasts, so it and its children must lie wholly inside their parents.
-fn nest(host: &mut Host, categories: &[Category]) -> LooseEnds {
-    let spans = &mut host.spans[..];
-    let (mut open, mut loose_ends) = (Vec::<SpanId>::new(), LooseEnds::default());
-    for (_, ids) in &host.threads {
-        open.clear();
-        for &id in ids {
-            let span = spans[id.index()];
-            while open.pop_if(|outer| spans[outer.index()].end <= span.start).is_some() {}
-            let is_range = |span: &HostSpan| categories[span.kind.index()] == Category::Annotation;
-            let holds = |outer: &HostSpan| {
-                outer.end >= span.end || outer.end > span.start && !is_range(outer) && !is_range(&span)
-            };
-            let nearest = open.iter().rev().take(MAX_SKIPPED).copied().find(|outer| holds(&spans[outer.index()]));
-            spans[id.index()].parent = nearest;
-            open.push(id);
-            let category = categories[span.kind.index()];
-            if let (Category::Enqueue, Some(number)) = (category, span.number) {
-                loose_ends.enqueues.push((number, id));
-            }
-            if category == Category::Dequeue || nearest.is_none() {
-                loose_ends.unlinked.push(id);
-            }
-        }
-    }
-    loose_ends
 }
 
 /// Some operators, such as `Conv2D` or a custom autograd function, have names that pass for `record_function` ranges.
@@ -127,9 +73,6 @@ fn find_unscoped_operators(host: &mut Host) {
 
 /// An operator that only queues its tasks takes less than this.
 const LONGEST_LAUNCH: Nanos = 100_000;
-
-/// The search for a parent passes over at most this many spans, so that damaged times cannot make it quadratic.
-const MAX_SKIPPED: usize = 256;
 
 /// Gives the outermost spans of the threads that work for others their parents there.
 fn link_threads(host: &mut Host, LooseEnds { mut enqueues, unlinked }: LooseEnds) {

@@ -15,6 +15,7 @@
 
 mod builder;
 mod frames;
+mod nesting;
 
 pub use self::builder::HostBuilder;
 pub use self::frames::{Frame, StackId};
