@@ -80,10 +80,7 @@ struct Encoder<'a> {
 
 impl Rows for Encoder<'_> {
     fn cells(&mut self, cells: &[Value]) {
-        for cell in cells {
-            value(&mut self.chunk.bytes, cell, self.strings);
-            self.chunk.bytes.push(b',');
-        }
+        fields(&mut self.chunk.bytes, cells, self.strings);
     }
 
     fn end_row(&mut self) {
@@ -93,9 +90,23 @@ impl Rows for Encoder<'_> {
     }
 }
 
+/// Appends fields, each with a comma after it.
+#[inline(never)]
+fn fields(out: &mut Vec<u8>, cells: &[Value], strings: &Strings) {
+    for cell in cells {
+        inline_value(out, cell, strings);
+        out.push(b',');
+    }
+}
+
 /// Appends one field.
-#[inline]
 pub fn value(out: &mut Vec<u8>, value: &Value, strings: &Strings) {
+    inline_value(out, value, strings);
+}
+
+/// A call for each cell would cost as much as most cells do.
+#[inline(always)]
+fn inline_value(out: &mut Vec<u8>, value: &Value, strings: &Strings) {
     match *value {
         Value::Null => {}
         Value::Int(value) => number::integer(out, value),
@@ -121,12 +132,14 @@ pub fn value(out: &mut Vec<u8>, value: &Value, strings: &Strings) {
     }
 }
 
-/// An apostrophe keeps a spreadsheet from running text as a formula.
-#[inline]
+#[inline(always)]
 fn field(out: &mut Vec<u8>, text: &str, plain: bool) {
-    if plain {
-        return out.extend_from_slice(text.as_bytes());
-    }
+    if plain { out.extend_from_slice(text.as_bytes()) } else { quoted(out, text) }
+}
+
+/// An apostrophe keeps a spreadsheet from running text as a formula.
+#[inline(never)]
+fn quoted(out: &mut Vec<u8>, text: &str) {
     out.extend_from_slice(if Text::is_formula(text) { b"\"'" } else { b"\"" });
     for piece in text.as_bytes().split_inclusive(|&byte| byte == b'"') {
         out.extend_from_slice(piece);

@@ -59,8 +59,13 @@ impl Rows for Encoder<'_> {
 }
 
 /// Appends one value.
-#[inline]
 pub fn value(out: &mut Vec<u8>, value: &Value, strings: &Strings) {
+    inline_value(out, value, strings);
+}
+
+/// A call for each value would cost as much as most values do.
+#[inline(always)]
+pub(crate) fn inline_value(out: &mut Vec<u8>, value: &Value, strings: &Strings) {
     match *value {
         Value::Null => out.extend_from_slice(b"null"),
         Value::Int(value) => number::integer(out, value),
@@ -89,13 +94,18 @@ pub fn value(out: &mut Vec<u8>, value: &Value, strings: &Strings) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn string(out: &mut Vec<u8>, text: &str, plain: bool) {
     if plain {
         out.push(b'"');
         out.extend_from_slice(text.as_bytes());
         out.push(b'"');
     } else {
-        serde_json::to_writer(out, text).expect("a string can be written to memory");
+        escaped(out, text);
     }
+}
+
+#[inline(never)]
+fn escaped(out: &mut Vec<u8>, text: &str) {
+    serde_json::to_writer(out, text).expect("a string can be written to memory");
 }

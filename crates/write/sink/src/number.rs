@@ -5,6 +5,7 @@ use std::cell::Cell;
 use npuprof_base::Nanos;
 
 const HUNDRED_MILLION: u64 = 100_000_000;
+const LEAST_STAMP: u64 = 10u64.pow(18);
 
 /// The digits of a number below a hundred million as text, the first in the lowest byte, and how many leading zeros it has.
 ///
@@ -45,13 +46,20 @@ fn leading_digits(out: &mut Vec<u8>, value: u64) {
     whole_part(out, value, 0, leading_digits);
 }
 
-#[inline]
+#[inline(always)]
 pub fn integer(out: &mut Vec<u8>, value: impl itoa::Integer + TryInto<u64>) {
     match value.try_into() {
         Ok(digit @ 0..10) => out.push(b'0' + digit as u8),
+        // The id of an arrow may be a time stamp, in nanoseconds.
+        Ok(stamp @ LEAST_STAMP..) => _ = whole_part(out, stamp, 0, leading_digits_of_stamp),
         Ok(value) => _ = whole_part(out, value, 0, leading_digits),
-        Err(_) => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+        Err(_) => negative(out, value),
     }
+}
+
+#[inline(never)]
+fn negative(out: &mut Vec<u8>, value: impl itoa::Integer) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
 /// Each number below 1000 as a point and three digits.
@@ -81,7 +89,7 @@ fn leading_digits_of_stamp(out: &mut Vec<u8>, value: u64) {
     STAMP.set((value, text, out.len() - start));
 }
 
-#[inline]
+#[inline(always)]
 pub fn micros(out: &mut Vec<u8>, nanos: Nanos) {
     if nanos < 0 {
         out.push(b'-');
@@ -121,7 +129,7 @@ pub fn round(value: f64, decimals: u8) -> f64 {
 }
 
 /// A finite number, without trailing zeros after the first decimal.
-#[inline]
+#[inline(always)]
 pub fn rounded(out: &mut Vec<u8>, value: f64, decimals: u8) {
     if value == 0.0 {
         return out.extend_from_slice(b"0.0");
@@ -139,6 +147,11 @@ pub fn rounded(out: &mut Vec<u8>, value: f64, decimals: u8) {
         return out
             .truncate(out.len() - usize::from(units.is_multiple_of(10)) - usize::from(units.is_multiple_of(100)));
     }
+    with_decimals(out, units, scale);
+}
+
+#[inline(never)]
+fn with_decimals(out: &mut Vec<u8>, units: u64, scale: u64) {
     integer(out, units / scale);
     // Adding the scale keeps the leading zeros, behind a 1 that becomes the point.
     let point = out.len();

@@ -51,10 +51,10 @@ impl<const N: usize> Buffer<N> {
         }
     }
 
-    /// The `M` bytes after the end. What is written there counts only after [`Self::keep_spare`].
+    /// The bytes after the end. What is written there counts only after [`Self::keep_spare`].
     #[inline(always)]
-    pub fn spare<const M: usize>(&mut self) -> Option<&mut [u8; M]> {
-        self.recent.get_mut(self.used..)?.first_chunk_mut()
+    pub fn spare(&mut self) -> &mut [u8] {
+        &mut self.recent[self.used..]
     }
 
     #[inline(always)]

@@ -49,28 +49,40 @@ impl Leaves {
         Self::default()
     }
 
-    /// Adds a whole row quickly, if it is short and fits on the open page. `fill` gives a value for each column.
+    /// Adds up to `count` rows with consecutive rowids quickly, while they are short and fit on the open page. `fill`
+    /// gets a row's place among them, and gives a value for each column.
     ///
-    /// If this returns false, nothing was added: give the values again, and call [`Self::end_row`].
+    /// It returns how many rows were added. Give the values of the next one again, and call [`Self::end_row`].
     #[inline(always)]
-    pub fn try_short_row(&mut self, rowid: i64, columns: usize, fill: impl FnOnce(&mut ShortRow)) -> bool {
-        let room = self.open.room();
-        let Some((rowid_bytes, rowid_len)) = short_varint(rowid as u64) else { return false };
-        let Some(cell) = self.open.cells().spare::<{ 8 + short_row::ROOM }>() else { return false };
-        cell[1..5].copy_from_slice(&rowid_bytes);
-        let Some(mut row) = cell[1 + rowid_len..].first_chunk_mut().and_then(|bytes| ShortRow::new(bytes, columns))
-        else {
-            return false;
-        };
-        fill(&mut row);
-        let Some(len) = row.finish().filter(|&len| MAX_CELL_OVERHEAD + usize::from(len) <= room) else { return false };
-        cell[0] = len;
-        if self.rows == 0 || rowid <= self.last_rowid {
-            return false;
+    pub fn add_short_rows(
+        &mut self,
+        first_rowid: i64,
+        count: usize,
+        columns: usize,
+        mut fill: impl FnMut(usize, &mut ShortRow),
+    ) -> usize {
+        if self.rows == 0 || first_rowid <= self.last_rowid {
+            return 0;
         }
-        (self.last_rowid, self.rows) = (rowid, self.rows + 1);
-        self.open.start_cell().keep_spare(1 + rowid_len + usize::from(len));
-        true
+        let mut added = 0;
+        self.open.add_cells(
+            #[inline(always)]
+            |cell: &mut [u8; 8 + short_row::ROOM], room| {
+                let rowid = (added < count).then_some(first_rowid as u64 + added as u64)?;
+                let (rowid_bytes, rowid_len) = short_varint(rowid)?;
+                cell[1..5].copy_from_slice(&rowid_bytes);
+                let mut row = ShortRow::new(cell[1 + rowid_len..].first_chunk_mut()?, columns)?;
+                fill(added, &mut row);
+                let len = row.finish().filter(|&len| MAX_CELL_OVERHEAD + usize::from(len) <= room)?;
+                cell[0] = len;
+                added += 1;
+                Some(1 + rowid_len + usize::from(len))
+            },
+        );
+        if added > 0 {
+            (self.last_rowid, self.rows) = (first_rowid + added as i64 - 1, self.rows + added as u64);
+        }
+        added
     }
 
     /// Ends the row; columns without a value read as NULL. Rowids may have gaps, but they must ascend through the

@@ -42,7 +42,7 @@ mod table;
 
 pub use database::Database;
 pub use leaves::Leaves;
-pub use record::Fields;
+pub use record::{EncodedInteger, Fields};
 pub use short_row::ShortRow;
 pub use table::Table;
 

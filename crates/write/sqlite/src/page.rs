@@ -54,6 +54,18 @@ impl Page {
         &mut self.cells
     }
 
+    /// Adds cells until `write` gives no length. It gets `M` bytes to write to, and the page's room.
+    #[inline(always)]
+    pub fn add_cells<const M: usize>(&mut self, mut write: impl FnMut(&mut [u8; M], usize) -> Option<usize>) {
+        let (mut room, first, mut added) = (self.room(), self.cells.len(), 0);
+        let spare = self.cells.spare();
+        while let Some(len) = spare.get_mut(added..).and_then(|rest| write(rest.first_chunk_mut()?, room)) {
+            self.starts.push((first + added) as u16);
+            (added, room) = (added + len, room - len - POINTER_LEN);
+        }
+        self.cells.keep_spare(added);
+    }
+
     /// The cells so far; appending extends the newest.
     #[inline]
     pub fn cells(&mut self) -> &mut Cells {

@@ -10,6 +10,17 @@ pub const EMPTY_TEXT: u64 = 13;
 /// The serial type and the width of an integer, by the count of whole bytes that it needs beside its sign bit.
 const INTEGERS: [(u8, u8); 8] = [(1, 1), (2, 2), (3, 3), (4, 4), (5, 6), (5, 6), (6, 8), (6, 8)];
 
+/// An integer as a record has it, for a value that many rows share.
+#[derive(Clone, Copy)]
+pub struct EncodedInteger(pub(crate) (u8, [u8; 8], u8));
+
+impl From<i64> for EncodedInteger {
+    #[inline(always)]
+    fn from(value: i64) -> Self {
+        Self(integer(value))
+    }
+}
+
 /// The serial type of an integer, its bytes, and how many of those count.
 #[inline(always)]
 pub fn integer(value: i64) -> (u8, [u8; 8], u8) {

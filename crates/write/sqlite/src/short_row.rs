@@ -2,14 +2,14 @@
 //!
 //! Nearly all rows are short. Every length in such a row takes one byte, so each byte's place is known at once.
 
-use crate::record::{self, EMPTY_TEXT, Fields, NULL, REAL};
+use crate::record::{EMPTY_TEXT, EncodedInteger, Fields, NULL, REAL};
 
 /// The greatest number that a varint holds in one byte.
 const ONE_BYTE: u8 = 0x7f;
 /// The bytes that a row may write to. No place that a `u8` can name needs a bounds check in them.
 pub const ROOM: usize = 256 + 8;
 
-/// The record of a row. See [`Leaves::try_short_row`](crate::Leaves::try_short_row).
+/// The record of a row. See [`Leaves::add_short_rows`](crate::Leaves::add_short_rows).
 pub struct ShortRow<'a> {
     bytes: &'a mut [u8; ROOM],
     /// Where the next serial type goes, and where the next value does.
@@ -32,6 +32,11 @@ impl<'a> ShortRow<'a> {
         (self.next_type, self.end) = (self.next_type.wrapping_add(1), self.end.saturating_add(width));
     }
 
+    #[inline(always)]
+    pub fn encoded(&mut self, EncodedInteger((serial_type, bytes, width)): EncodedInteger) {
+        self.put(serial_type, bytes, width);
+    }
+
     /// Its length, if it has a value for each column and stayed short.
     #[inline(always)]
     pub(crate) fn finish(self) -> Option<u8> {
@@ -47,8 +52,7 @@ impl Fields for ShortRow<'_> {
 
     #[inline(always)]
     fn int(&mut self, value: i64) {
-        let (serial_type, bytes, width) = record::integer(value);
-        self.put(serial_type, bytes, width);
+        self.encoded(value.into());
     }
 
     #[inline(always)]

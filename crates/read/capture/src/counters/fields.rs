@@ -73,13 +73,9 @@ pub fn sides<'a>(site: &Site, meters: &'a [Meter; 2]) -> Vec<(&'a Meter, &'stati
 }
 
 /// A task's reading for each of the `sides` sets of columns. `None` if the task has no reading at all.
-#[inline]
+#[inline(always)]
 pub fn by_side(device: &Device, task: usize, sides: usize) -> Option<[Option<Reading<'_>>; 2]> {
-    let mut readings = [None; 2];
-    for reading in device.counters.readings(task) {
-        readings[(reading.meter.kind as usize).min(sides - 1)] = Some(reading);
-    }
-    readings.iter().any(Option::is_some).then_some(readings)
+    device.counters.kernels.as_ref()?.by_side(task, sides)
 }
 
 /// A metric's name in a database. A pipe's name ends in `_ratio`.

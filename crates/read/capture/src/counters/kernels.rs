@@ -72,8 +72,25 @@ impl Kernels {
 
     #[inline]
     pub fn readings(&self, task: usize) -> impl Iterator<Item = Reading<'_>> {
-        self.tallies(task)
-            .map(|tally| tally.reading(&self.meters[tally.kind() as usize], &self.large, self.is_measured))
+        self.tallies(task).map(|tally| self.reading(tally))
+    }
+
+    /// Readings are large, so each is made in its final place.
+    #[inline(always)]
+    pub fn by_side(&self, task: usize, sides: usize) -> Option<[Option<Reading<'_>>; 2]> {
+        let mut found = [None; 2];
+        self.tallies(task).for_each(|tally| found[(tally.kind() as usize).min(sides - 1)] = Some(tally));
+        match found {
+            [None, None] => None,
+            [Some(first), None] => Some([Some(self.reading(first)), None]),
+            [None, Some(second)] => Some([None, Some(self.reading(second))]),
+            [Some(first), Some(second)] => Some([Some(self.reading(first)), Some(self.reading(second))]),
+        }
+    }
+
+    #[inline(always)]
+    fn reading(&self, tally: &Tally) -> Reading<'_> {
+        tally.reading(&self.meters[tally.kind() as usize], &self.large, self.is_measured)
     }
 
     pub fn retain_tasks(&mut self, keep: &[bool]) {

@@ -1,7 +1,7 @@
 //! Rows as SQLite stores them: each value converted as its column's type asks.
 
 use npuprof_base::Sym;
-use npuprof_sqlite::{Fields, Leaves, ShortRow};
+use npuprof_sqlite::{EncodedInteger, Fields, Leaves};
 
 use super::string_ids::StringIds;
 use crate::{ColumnType, Rows, Table, Value, csv, number};
@@ -23,6 +23,8 @@ pub struct Encoder<'a> {
     key: Option<usize>,
     column: usize,
     converter: Converter<'a>,
+    /// The names of the last measures, and the id of each.
+    measured: (Vec<Sym>, Vec<EncodedInteger>),
 }
 
 struct Converter<'a> {
@@ -46,6 +48,7 @@ impl<'a> Encoder<'a> {
             table,
             column: 0,
             converter,
+            measured: Default::default(),
         }
     }
 
@@ -58,11 +61,18 @@ impl<'a> Encoder<'a> {
             Some(Some(&Value::Uint(key @ ..0x8000_0000_0000_0000))) => key as i64,
             Some(_) => return false,
         };
-        self.chunk.leaves.try_short_row(rowid, cells.len(), |row| {
-            for (place, (cell, column)) in cells.iter().zip(&self.table.columns).enumerate() {
-                self.converter.add(row, cell, place, column.kind);
-            }
-        })
+        let added = self.chunk.leaves.add_short_rows(
+            rowid,
+            1,
+            cells.len(),
+            #[inline(always)]
+            |_, row| {
+                for (place, (cell, column)) in cells.iter().zip(&self.table.columns).enumerate() {
+                    self.converter.add(row, cell, place, column.kind);
+                }
+            },
+        );
+        added == 1
     }
 
     #[inline(always)]
@@ -160,21 +170,35 @@ impl Rows for Encoder<'_> {
     }
 
     fn measures(&mut self, id: u64, names: &[Sym], values: &[f64]) {
-        let (ids, is_plain) = (self.converter.ids, self.table.indexes.is_empty() && i64::try_from(id).is_ok());
-        for (&name, &value) in names.iter().zip(values) {
-            let fill = |row: &mut ShortRow| {
-                row.int(id as i64);
-                row.int(ids.refer_to(name));
-                match if value == 0.0 { Some(0) } else { as_integer(value) } {
-                    Some(value) => row.int(value),
-                    None => finite(row, value),
-                }
-            };
-            if is_plain && self.chunk.leaves.try_short_row(self.converter.rowid, 3, fill) {
-                self.converter.rowid += 1;
-            } else {
-                self.cells(&[id.into(), name.into(), value.into()]);
+        if self.measured.0 != names {
+            self.measured =
+                (names.into(), names.iter().map(|&name| self.converter.ids.refer_to(name).into()).collect());
+        }
+        let plain_id = i64::try_from(id).ok().filter(|_| self.table.indexes.is_empty()).map(EncodedInteger::from);
+        let (count, mut done) = (names.len().min(values.len()), 0);
+        while done < count {
+            if let Some(id) = plain_id {
+                let (name_ids, values) = (&self.measured.1[done..count], &values[done..count]);
+                let added = self.chunk.leaves.add_short_rows(
+                    self.converter.rowid,
+                    values.len(),
+                    3,
+                    #[inline(always)]
+                    |place, row| {
+                        row.encoded(id);
+                        row.encoded(name_ids[place]);
+                        match if values[place] == 0.0 { Some(0) } else { as_integer(values[place]) } {
+                            Some(value) => row.int(value),
+                            None => finite(row, values[place]),
+                        }
+                    },
+                );
+                (done, self.converter.rowid) = (done + added, self.converter.rowid + added as i64);
+            }
+            if done < count {
+                self.cells(&[id.into(), names[done].into(), values[done].into()]);
                 self.end_row();
+                done += 1;
             }
         }
     }

@@ -40,7 +40,7 @@ fn write_table(database: &Database, table: &Table, ids: &StringIds, progress: &P
         (part, items, first_rowid)
     };
     let chunks: Vec<_> = table.chunks().into_iter().map(number).collect();
-    let mut entries = vec![LargeVec::new(); table.indexes.len()];
+    let mut entries: Vec<_> = table.indexes.iter().map(|_| LargeVec::with_capacity(next_rowid as usize)).collect();
     in_order(
         &chunks,
         progress,

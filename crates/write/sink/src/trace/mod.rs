@@ -109,7 +109,7 @@ impl<'a> Encoder<'a> {
     fn metadata(&mut self, name: &str, thread: i64, key: &str, value: Value) {
         self.open(&Value::Word(name), thread);
         self.raw(",\"ph\":\"M\"");
-        self.args(&[(Value::Word(key), value)]);
+        args(self.out, &[(Value::Word(key), value)], self.strings);
         self.raw("},");
     }
 
@@ -123,32 +123,32 @@ impl<'a> Encoder<'a> {
         json::value(self.out, value, self.strings);
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, name: &Value, thread: i64) {
         self.raw("{\"name\":");
-        self.value(name);
+        json::inline_value(self.out, name, self.strings);
         self.out.extend_from_slice(self.process.as_bytes());
         number::integer(self.out, thread);
     }
+}
 
-    #[inline]
-    fn args(&mut self, args: &[(Value, Value)]) {
-        self.raw(",\"args\":{");
-        for (key, value) in args {
-            if let Value::Word(key) = key {
-                self.raw("\"");
-                self.raw(key);
-                self.raw("\":");
-            } else {
-                self.value(key);
-                self.raw(":");
-            }
-            self.value(value);
-            self.raw(",");
+#[inline(never)]
+fn args(out: &mut Vec<u8>, args: &[(Value, Value)], strings: &Strings) {
+    out.extend_from_slice(b",\"args\":{");
+    for (key, value) in args {
+        if let Value::Word(key) = key {
+            out.push(b'"');
+            out.extend_from_slice(key.as_bytes());
+            out.extend_from_slice(b"\":");
+        } else {
+            json::value(out, key, strings);
+            out.push(b':');
         }
-        self.out.pop_if(|byte| *byte == b',');
-        self.raw("}");
+        json::inline_value(out, value, strings);
+        out.push(b',');
     }
+    out.pop_if(|byte| *byte == b',');
+    out.push(b'}');
 }
 
 impl Events for Encoder<'_> {
@@ -180,11 +180,12 @@ impl Events for Encoder<'_> {
             }
         }
         if let Some(category) = event.category {
-            self.raw(",\"cat\":");
-            self.value(&Value::Word(category));
+            self.raw(",\"cat\":\"");
+            self.raw(category);
+            self.raw("\"");
         }
         if !event.args.is_empty() || matches!(event.phase, Phase::Span { .. }) {
-            self.args(event.args);
+            args(self.out, event.args, self.strings);
         }
         self.raw("},");
     }

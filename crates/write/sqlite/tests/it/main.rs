@@ -31,7 +31,7 @@ fn fill(fields: &mut impl Fields, values: &[Value]) {
 
 fn pack(leaves: &mut Leaves, rows: &[Row]) {
     for (rowid, values) in rows {
-        if !leaves.try_short_row(*rowid, values.len(), |row| fill(row, values)) {
+        if leaves.add_short_rows(*rowid, 1, values.len(), |_, row| fill(row, values)) == 0 {
             fill(leaves, values);
             leaves.end_row(*rowid);
         }

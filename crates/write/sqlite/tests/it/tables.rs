@@ -148,3 +148,27 @@ fn a_four_level_tree_and_an_overflow_chain_across_the_lock_page() {
     let last_three = "SELECT count(*) FROM long WHERE rowid > ? - 3 AND c0 = ?";
     assert_eq!(sqlite.query_row(last_three, (count, &long), |row| row.get(0)), Ok(3));
 }
+
+#[test]
+fn short_rows_are_added_in_runs_up_to_a_long_row_or_the_end_of_a_page() {
+    let value = |rowid: i64| if rowid % 700 == 0 { Value::Text("x".repeat(300)) } else { Value::Integer(rowid << 20) };
+    let (db, file) = create();
+    let (table, mut leaves) = (db.table("T", "CREATE TABLE T (c0)"), Leaves::new());
+    let (mut next, mut longest) = (1, 0);
+    while next <= 20_000 {
+        let count = (20_001 - next) as usize;
+        let added = leaves.add_short_rows(next, count, 1, |place, row| fill(row, &[value(next + place as i64)]));
+        (next, longest) = (next + added as i64, longest.max(added));
+        if added < count {
+            fill(&mut leaves, &[value(next)]);
+            leaves.end_row(next);
+            next += 1;
+        }
+    }
+    table.append(&mut leaves).unwrap();
+    table.finish().unwrap();
+    db.finish().unwrap();
+    let is_right = "c0 = iif(rowid % 700, rowid << 20, printf('%.300c', 'x'))";
+    assert_eq!(one::<i64>(&open_checked(&file), &format!("SELECT count(*) FROM T WHERE {is_right}")), 20_000);
+    assert!(longest > 200);
+}

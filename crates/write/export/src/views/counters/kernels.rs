@@ -70,9 +70,12 @@ impl OpCounters {
         for (fields, reading) in self.sides.iter().zip(readings) {
             for (&field, cell) in fields.iter().zip(&mut cells) {
                 let Some(field) = field else { continue };
-                let value = reading.as_ref().map_or(0.0, |reading| field.of(reading));
-                let is_count = field == Field::Cycles && value.is_finite();
-                *cell = if is_count { Value::Uint(value as u64) } else { Value::Rounded(value, DECIMALS) };
+                *cell = match (field, reading) {
+                    (Field::Cycles, None) => Value::Uint(0),
+                    (Field::Cycles, Some(reading)) if reading.cycles.is_finite() => Value::Uint(reading.cycles as u64),
+                    (_, None) => Value::Rounded(0.0, DECIMALS),
+                    (_, Some(reading)) => Value::Rounded(field.of(reading), DECIMALS),
+                };
             }
         }
         let cube = readings[0].as_ref();
