@@ -48,6 +48,10 @@ impl Has {
         match (fact, self.contains(Fact::Framework)) {
             (Fact::Kernels, true) => "kernel_details.csv, or ProfilerActivity.NPU among the activities",
             (Fact::Kernels, false) => "op_summary*.csv, or --task-time=on",
+            // Types come with level 1, so that was on.
+            (Fact::KernelShapes, _) if self.contains(Fact::KernelTypes) => {
+                "kernels that report them, which those that are launched directly do not"
+            }
             (Fact::KernelTypes | Fact::KernelShapes, true) => "profiler_level=ProfilerLevel.Level1",
             (Fact::KernelTypes | Fact::KernelShapes, false) => "--task-time=l1",
             (Fact::Counters, true) => "profiler_level=ProfilerLevel.Level1 and aic_metrics=AiCMetrics.PipeUtilization",

@@ -4,7 +4,7 @@ use npuprof_base::health::Status;
 use npuprof_base::{Error, Progress};
 use npuprof_export::ExportOutcome;
 use npuprof_export::batch::{ExportJob, Work};
-use npuprof_input::InputKind;
+use npuprof_input::{InputKind, RawFolders};
 use std::path::{Path, PathBuf};
 
 use crate::args::LoadArgs;
@@ -34,12 +34,13 @@ impl BatchArgs {
         if self.watch {
             return watch::<W::Input>(root, &progress, |folders| {
                 let jobs: Vec<_> = folders.iter().map(|path| self.job(root, path.clone())).collect();
-                self.run_jobs(work, &jobs, &progress);
+                self.run_jobs(work, &jobs, Vec::new(), &progress);
                 Ok(())
             });
         }
-        let jobs: Vec<_> = W::Input::find(root)?.into_iter().map(|input| self.job(root, input)).collect();
-        Ok(self.run_jobs(work, &jobs, &progress))
+        let RawFolders { readable, lost } = W::Input::find(root)?;
+        let jobs: Vec<_> = readable.into_iter().map(|input| self.job(root, input)).collect();
+        Ok(self.run_jobs(work, &jobs, lost.into_iter().map(|(_, error)| error).collect(), &progress))
     }
 
     pub fn job(&self, root: &Path, input: PathBuf) -> ExportJob {
@@ -49,17 +50,19 @@ impl BatchArgs {
     /// Works through folders that were just made, and writes into each.
     pub fn run_in_place(&self, work: &impl Work, folders: &[PathBuf], progress: &Progress) -> u8 {
         let jobs: Vec<_> = folders.iter().map(|folder| self.job(folder, folder.clone())).collect();
-        self.run_jobs(work, &jobs, progress)
+        self.run_jobs(work, &jobs, Vec::new(), progress)
     }
 
-    /// Runs the jobs, tells what became of each, and returns the exit code.
-    fn run_jobs<W: Work>(&self, work: &W, jobs: &[ExportJob], progress: &Progress) -> u8 {
-        let outcomes = terminal::with_bar(jobs.len(), progress, |bar| {
+    /// Runs the jobs, tells what became of each, and returns the exit code. Each of `lost` counts as a job that failed.
+    fn run_jobs<W: Work>(&self, work: &W, jobs: &[ExportJob], lost: Vec<Error>, progress: &Progress) -> u8 {
+        lost.iter().for_each(|error| terminal::warn(format_args!("error: {error}")));
+        let mut outcomes = terminal::with_bar(jobs.len(), progress, |bar| {
             work.run_all(&self.load.budget(), jobs, progress, |job, outcome| {
                 bar.suspend(|| announce(job, outcome, jobs.len() == 1, progress));
                 bar.inc(1);
             })
         });
+        outcomes.extend(lost.into_iter().map(Err));
         self.conclude(&[outcomes], W::Input::NOUN, progress)
     }
 

@@ -23,12 +23,18 @@ pub fn warn_of(folder: &Path, finding: &Finding) {
 
 /// Warns of what a folder has lost.
 pub fn warn_of_losses(input: &Path, health: &Report) {
-    health.losses().take(MAX_LOSSES_SHOWN).for_each(|loss| warn_of(input, loss));
+    warn_of_losses_below(input, input, health);
+}
+
+/// The same for an input whose findings name their files below another folder.
+pub fn warn_of_losses_below(folder: &Path, input: &Path, health: &Report) {
+    health.losses().take(MAX_LOSSES_SHOWN).for_each(|loss| warn_of(folder, loss));
     if let more @ 1.. = health.losses().count().saturating_sub(MAX_LOSSES_SHOWN) {
         terminal::warn(format_args!("warning: {more} more; `npuprof check` lists them"));
     }
     if health.status == Status::Unusable {
         let remedy = match ProfilesOrCaptures::is_one(input) {
+            false if input != folder => "it has no rows or events, or is damaged; export or copy it again",
             true => "its data/ folders are empty or damaged; collect it again, or copy all of it",
             false => "its files are empty or damaged; export or copy them again",
         };

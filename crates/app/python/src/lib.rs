@@ -119,9 +119,11 @@ fn analyse(py: Python, request: Request) -> PyResult<Vec<Folder>> {
     let budget = Budget { threads: Some(request.threads), at_once: Some(request.at_once), memory };
     let folders = interruptibly(py, |progress| {
         let job = |input| ExportJob::new(root, input, request.out.as_deref(), request.force);
-        let jobs: Vec<_> = Profiles::find(root)?.into_iter().map(job).collect();
+        let found = Profiles::find(root)?;
+        let jobs: Vec<_> = found.readable.into_iter().map(job).collect();
         let outcomes = work.run_all(&budget, &jobs, progress, |_, _| {});
-        Ok(jobs.into_iter().zip(outcomes).map(Folder::new).collect())
+        let lost = found.lost.into_iter().map(|(path, error)| (job(path), Err(error)));
+        Ok(jobs.into_iter().zip(outcomes).chain(lost).map(Folder::new).collect())
     })?;
     folders.map_err(|error: Error| failure(error))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use npuprof_base::health::Report;
+use npuprof_base::health::{Report, Status};
 use npuprof_base::{Code, Error, Health, LATEST};
 use npuprof_format::metadata::{Document, read_text};
 use npuprof_model::{Fact, Interval, Nanos, Needs, ParallelGroup, Source, Strings, Trace, TraceId};
@@ -76,7 +76,9 @@ pub fn load(files: &[ExportedFile], folder: &Path, id: TraceId, needs: Needs) ->
         trace = Trace::new(id, Strings::default(), health);
     }
     with(Role::Damaged).for_each(|file| trace.health.find(&UNREADABLE, &file.path, &*file.fault));
-    with(Role::Health).for_each(|file| report_earlier_losses(&trace.health, &file.path));
+    for file in with(Role::Health).filter(|health| may_describe(health, files)) {
+        report_earlier_losses(&trace.health, &file.path);
+    }
     if let Some(metadata) = with(Role::Metadata).next().filter(|_| trace.groups.is_empty()) {
         add_groups(&mut trace, &metadata.path);
     }
@@ -109,11 +111,21 @@ pub fn report_failure(health: &Health, error: Error, folder: &Path) {
     }
 }
 
+/// A health file in a profile's `PROF_*` folder says nothing of the exports in its `ASCEND_PROFILER_OUTPUT`.
+fn may_describe(health: &ExportedFile, files: &[ExportedFile]) -> bool {
+    let capture = health.path.ancestors().nth(2).unwrap_or(Path::new(""));
+    let mut main = files.iter().filter(|file| file.role.is_main()).peekable();
+    main.peek().is_none() || main.any(|file| file.path.starts_with(capture))
+}
+
 /// What was lost from the raw data is missing from what npuprof exported of it.
 fn report_earlier_losses(health: &Health, path: &Path) {
     let report = read_text(path).ok().and_then(|text| serde_json::from_str::<Report>(&text).ok());
+    // An export that found nothing usable wrote none of the files that lie here.
+    let report = report.filter(|report| report.status != Status::Unusable);
     if let Some(loss) = report.as_ref().and_then(|report| report.losses().next()) {
-        health.find(&EARLIER_LOSS, path, format!("data was lost before the export: {}: {}", loss.file, loss.cause));
+        let place = if loss.file == "." { String::new() } else { format!("{}: ", loss.file) };
+        health.find(&EARLIER_LOSS, path, format!("data was lost before the export: {place}{}", loss.cause));
     }
 }
 
@@ -135,6 +147,7 @@ pub fn report_of(trace: &Trace) -> Report {
     };
     for (fact, name) in facts.into_iter().filter(|&(fact, _)| is_expected(fact) && !trace.has.contains(fact)) {
         let file = match fact {
+            Fact::KernelShapes if trace.has.contains(Fact::KernelTypes) => "",
             Fact::KernelShapes | Fact::Counters if trace.id.source == Source::Text => {
                 "the table of kernels of a run with "
             }

@@ -7,10 +7,18 @@ use npuprof_format::layout::{self, Capture};
 use npuprof_format::metadata::Metadata;
 
 use crate::archive::Unpacked;
-use crate::discovery::{ExportedFile, holds_exports};
+use crate::discovery::{ExportedFile, holds_exports, lost_beside};
 
 const WITH_EXPORTS_ONLY: &str = "this command needs raw data, and there are only exported files; \
     top, sql, report, view and export --format perfetto or parquet read those";
+
+/// What a search for raw data gave. Both lists are in order of path.
+#[derive(Debug)]
+pub struct RawFolders {
+    pub readable: Vec<PathBuf>,
+    /// Folders that may be a rank's and cannot be read, each with the reason.
+    pub lost: Vec<(PathBuf, Error)>,
+}
 
 pub trait InputKind {
     /// What a message calls one folder, and the advice for when there is none.
@@ -33,8 +41,8 @@ pub trait InputKind {
         layout::find_folders(root, &Self::is_one)
     }
 
-    /// The same, but it is an error if there are none.
-    fn find(root: &Path) -> Result<Vec<PathBuf>, Error> {
+    /// The same, with those that were lost. It is an error if none can be read.
+    fn find(root: &Path) -> Result<RawFolders, Error> {
         if root.is_file() {
             let (what, remedy) = match ExportedFile::recognise(root) {
                 _ if Unpacked::is_archive(root) => ("an archive", "unpack it first"),
@@ -43,12 +51,16 @@ pub trait InputKind {
             };
             return Err(Error::input(root, format!("it is {what}, and this command reads folders"), remedy));
         }
-        let found = Self::search(root)?;
-        if found.is_empty() {
+        let readable = Self::search(root)?;
+        let mut lost = lost_beside(root, &readable);
+        if readable.is_empty() {
+            if !lost.is_empty() {
+                return Err(lost.swap_remove(0).1);
+            }
             let remedy = if holds_exports(root) { WITH_EXPORTS_ONLY } else { Self::HOW_TO_FIND };
             return Err(Error::input(root, format!("there is no {} at or under it", Self::NOUN), remedy));
         }
-        Ok(found)
+        Ok(RawFolders { readable, lost })
     }
 }
 

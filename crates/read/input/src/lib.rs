@@ -21,6 +21,6 @@ mod warnings;
 pub use budget::Budget;
 pub use earlier::{EarlierRawFiles, compare_with_earlier};
 pub use input::{Contents, Input};
-pub use kind::{Captures, InputKind};
+pub use kind::{Captures, InputKind, RawFolders};
 pub use raw_files::{Fate, RawFile, RawFiles, digest};
 pub use torch_kinds::{Profiles, ProfilesOrCaptures};

@@ -8,6 +8,7 @@ use npuprof_format::metadata::Document;
 use npuprof_format::torch;
 use npuprof_model::{Fact, Needs, Source, Trace, TraceId};
 use npuprof_raw::Raw;
+use npuprof_tables::TableKind;
 use npuprof_torch::folder;
 
 use crate::discovery::{ExportedFile, Role, exports_in};
@@ -58,6 +59,10 @@ impl Loader<'_> {
         if !self.needs.memory && files.iter().all(|file| is_of_memory(file.role) || file.role.is_description()) {
             let remedy = "`npuprof memory` reads them; for kernels, give kernel_details.csv or the whole profile";
             return Err(Error::input(&self.id.path, "it has only tables of memory", remedy));
+        }
+        if files.iter().all(|file| file.role == Role::Table(TableKind::OpBlocks)) {
+            let cause = "it has only the counters of blocks, and OpBasicInfo.csv names their kernel";
+            return Err(Error::input(&self.id.path, cause, "give the whole OPPROF_* folder"));
         }
         let mut best = None;
         for source in exports::sources_in(files) {

@@ -61,6 +61,9 @@ impl Input {
             };
         }
         text += if jobs.len() > MAX_JOBS_NAMED { "\n  ..." } else { "" };
-        Some(text + "\n  help: give one of them, or compare them with `npuprof diff A B` or `npuprof top --by capture`")
+        text += "\n  help: give one of them, or compare them with `npuprof diff A B` or `npuprof top --by capture`";
+        Some(
+            text + "\n    if they differ only in --aic-metrics, each kernel has the counters of all, but totals are summed",
+        )
     }
 }

@@ -54,7 +54,7 @@ pub fn read_times(table: &Table, trace: &Trace, times: &mut Vec<StepTime>) {
             // It is negative where the device still works on the step before.
             preparing: row.nanos(preparing).ok().flatten().unwrap_or(0),
         };
-        time.is_plausible().then_some(Some(time)).ok_or(crate::sheet::BadRow("the step lasts for weeks".into()))
+        time.is_plausible().then_some(Some(time)).ok_or(crate::sheet::BadRow::unused("the step lasts for weeks".into()))
     }));
 }
 

@@ -45,11 +45,12 @@ impl QueryJob {
             let graphs = reader.session.devices.iter().map(|site| DeviceRecords::read_alone(&reader, site)).collect();
             Ok::<_, Error>(Member { reader, graphs })
         };
-        let opened = budget.map(&Captures::find(root)?, |_| 0, open);
+        let found = Captures::find(root)?;
+        let opened = budget.map(&found.readable, |_| 0, open);
         progress.check().map_err(|_| Error::Interrupted)?;
         let (root, progress) = (root.into(), progress.clone());
         let mut job = Self { root, members: Vec::new(), progress, budget, warnings: Mutex::default() };
-        for member in opened {
+        for member in opened.into_iter().chain(found.lost.into_iter().map(|(_, error)| Err(error))) {
             match member {
                 Ok(member) => job.members.push(member),
                 Err(error) => job.warn(true, error.to_string()),

@@ -139,7 +139,7 @@ impl Run {
             (None, _) => format!("save it again with `npuprof top DIR --by {} --json`", by.name()),
             (Some(mut has), Some(fact)) => {
                 has.add(Fact::Framework);
-                format!("record it with {}", has.how_to_record(fact))
+                format!("they need {}", has.how_to_record(fact))
             }
             (Some(_), None) if by == By::Layer => "no layers were found among its kernels; try --by module".into(),
             (Some(has), None) => format!("it needs {}", has.how_to_record(Fact::Kernels)),

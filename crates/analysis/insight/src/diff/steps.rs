@@ -48,8 +48,8 @@ impl MatchedSteps {
                 (shared(sides, phase), ", matched by phase only, as no token count is in both")
             }
             [true, true] => (shared(sides, phase), ", matched by phase"),
-            [true, false] => (by_duration(sides, 1), ", matched by duration, as B has no phases"),
-            [false, true] => (by_duration(sides, 0), ", matched by duration, as A has no phases"),
+            [true, false] => (by_times(sides, 1), ", matched by their times, as B has no phases"),
+            [false, true] => (by_times(sides, 0), ", matched by their times, as A has no phases"),
             [false, false] if has_tokens == [true; 2] => (shared(sides, phase), ", although their token counts differ"),
             [false, false] => (shared(sides, phase), ""),
         };
@@ -136,21 +136,14 @@ fn shared<K: Ord>(sides: [&[StepRow]; 2], class: impl Fn(&StepRow) -> K) -> Vec<
 }
 
 /// The steps of the side `unclassed` are either all of one phase, or short ones that decode and long ones that do not.
-fn by_duration(sides: [&[StepRow]; 2], unclassed: usize) -> Vec<Alike> {
-    let mut sorted = durations(sides[unclassed]);
-    sorted.sort_unstable();
-    let jumps = sorted.windows(2).map(|pair| (pair[1] as f64 / pair[0].max(1) as f64, pair[0]));
-    let jump = jumps.filter(|&(jump, _)| jump >= LEAST_JUMP).max_by(|a, b| a.0.total_cmp(&b.0));
+fn by_times(sides: [&[StepRow]; 2], unclassed: usize) -> Vec<Alike> {
     let (decodes, others): (Vec<_>, Vec<_>) =
         sides[1 - unclassed].iter().partition(|step| step.phase == StepPhase::Decode);
     let phases: Vec<Vec<StepRow>> = [decodes, others].into_iter().filter(|steps| !steps.is_empty()).collect();
-    let own: Vec<Vec<StepRow>> = match jump {
-        Some((_, longest_short)) => {
-            let (short, long) = sides[unclassed].iter().partition(|step| step.time.duration_ns <= longest_short);
-            vec![short, long]
-        }
-        None => vec![sides[unclassed].to_vec()],
-    };
+    // Where the host or the links set the pace, a prefill lasts hardly longer than a decode, but it computes longer.
+    let own = short_and_long(sides[unclassed], |time| time.computing_ns)
+        .or_else(|| short_and_long(sides[unclassed], |time| time.duration_ns))
+        .unwrap_or_else(|| vec![sides[unclassed].to_vec()]);
     let pair = |own: &Vec<StepRow>, other: &Vec<StepRow>| {
         if unclassed == 0 { [own.clone(), other.clone()] } else { [other.clone(), own.clone()] }
     };
@@ -162,6 +155,16 @@ fn by_duration(sides: [&[StepRow]; 2], unclassed: usize) -> Vec<Alike> {
         .min_by_key(|[before, after]| median(durations(before)).abs_diff(median(durations(after))))
         .into_iter()
         .collect()
+}
+
+/// The steps below and above the greatest jump in one of their times, if that is large enough.
+fn short_and_long(steps: &[StepRow], pick: fn(&Breakdown) -> Nanos) -> Option<Vec<Vec<StepRow>>> {
+    let mut sorted: Vec<_> = steps.iter().map(|step| pick(&step.time)).collect();
+    sorted.sort_unstable();
+    let jumps = sorted.windows(2).map(|pair| (pair[1] as f64 / pair[0].max(1) as f64, pair[0]));
+    let (_, longest_short) = jumps.filter(|&(jump, _)| jump >= LEAST_JUMP).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (short, long) = steps.iter().partition(|step| pick(&step.time) <= longest_short);
+    Some(vec![short, long])
 }
 
 /// `kept` has those steps of each class that count.

@@ -102,7 +102,7 @@ fn exposed(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {
 }
 
 fn how_to_see_links(top: &Top) -> &'static str {
-    top.has.how_to_record(if top.has.contains(Fact::KernelShapes) { Fact::Launches } else { Fact::KernelShapes })
+    top.has.how_to_record(if top.has.contains(Fact::KernelTypes) { Fact::Launches } else { Fact::KernelTypes })
 }
 
 fn small_packets(top: &Top, job: &JobGraph, gains: &Gains) -> Option<Finding> {

@@ -1,6 +1,6 @@
 //! What could be selected, for the message about a selection that leaves nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::path::Path;
 
@@ -20,6 +20,8 @@ pub struct Choices {
     /// The first few, and one more if there are more.
     markers: BTreeSet<String>,
     kernel_types: BTreeSet<String>,
+    /// How often the commonest kernel ran on one device.
+    most_launches: u64,
 }
 
 fn first_few<T: Into<String> + Ord>(names: impl IntoIterator<Item = T>) -> BTreeSet<String> {
@@ -52,10 +54,16 @@ impl Choices {
         trace.devices.iter().flat_map(|device| &device.kernels).for_each(|kernel| has_run[kernel.op.index()] = true);
         let ops = trace.ops.iter().zip(has_run).filter(|&(_, has_run)| has_run);
         choices.kernel_types = first_few(ops.map(|(op, _)| op.type_name(strings)));
+        for device in &trace.devices {
+            let mut launches = HashMap::<_, u64>::new();
+            device.kernels.iter().for_each(|kernel| *launches.entry(trace.op(kernel).name).or_default() += 1);
+            choices.most_launches = launches.into_values().fold(choices.most_launches, u64::max);
+        }
         choices
     }
 
     pub fn merge(&mut self, other: Self) {
+        self.most_launches = self.most_launches.max(other.most_launches);
         self.steps.extend(other.steps);
         self.phases.extend(other.phases);
         self.devices.extend(other.devices);
@@ -87,6 +95,7 @@ impl Choices {
             ("marker ranges", listed(&self.markers)),
             ("phases", self.phases.iter().map(|phase| phase.name()).collect::<Vec<_>>().join(", ")),
             ("kernel types", listed(&self.kernel_types)),
+            ("launches of one kernel", format!("at most {}", self.most_launches)),
         ];
         let mut remedy = String::from("it has these");
         for (what, list) in lists {

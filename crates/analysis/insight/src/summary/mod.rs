@@ -82,6 +82,7 @@ pub struct Worker {
     /// In bytes a second.
     pub peak_bandwidth: Option<u64>,
     pub is_gpu: bool,
+    pub is_from_text: bool,
     pub is_benchmark: bool,
     /// No stream or kernel is left out by its number or name.
     pub has_all_work: bool,
@@ -179,6 +180,7 @@ impl Summary {
             peak_flops: device.hardware.peak_flops.map(|peak| peak as u64),
             peak_bandwidth: device.hardware.peak_bandwidth.map(|peak| peak as u64),
             is_gpu: id.source == Source::Kineto,
+            is_from_text: id.source == Source::Text,
             is_benchmark: device.is_benchmark,
             has_all_work: scope.has_all_work(),
             start: time.start(),

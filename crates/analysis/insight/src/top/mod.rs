@@ -71,6 +71,9 @@ pub struct Top {
     pub has: Has,
     #[serde(skip)]
     pub is_benchmark: bool,
+    /// Some rank was read from exported text files.
+    #[serde(skip)]
+    pub is_from_text: bool,
     /// No stream or kernel is left out by its number or name.
     #[serde(skip)]
     pub has_all_work: bool,
@@ -138,6 +141,7 @@ impl Top {
             shapes,
             has: workers.iter().map(|worker| worker.has).fold(Has::default(), Has::union),
             is_benchmark: workers.iter().all(|worker| worker.is_benchmark),
+            is_from_text: workers.iter().any(|worker| worker.is_from_text),
             has_all_work: workers.iter().all(|worker| worker.has_all_work),
             waits,
         };

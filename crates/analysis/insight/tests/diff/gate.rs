@@ -119,3 +119,27 @@ fn with_one_sample_the_gate_takes_the_noise_to_be_a_tenth() {
     };
     assert_eq!([108, 112].map(judged), [(None, false), (None, true)]);
 }
+
+#[test]
+fn a_baseline_without_phases_tells_prefills_that_last_as_long_as_decodes() {
+    let paced = || {
+        let mut program = Program::new();
+        for step in 0..24 {
+            let (tokens, kernel) = if step % 4 == 0 { (512, 300 * US) } else { (8, 200 * US) };
+            program.now += 5000 * US - 12 * kernel;
+            let layer = ["RmsNorm", "MatMul", "Attention", "SwiGlu", "MatMul"];
+            for name in ["Embedding"].iter().chain(&layer).chain(&layer).chain(&["ArgMax"]) {
+                program.kernel(name, tokens, kernel);
+            }
+        }
+        program
+    };
+    let mut saved = paced().json(By::Type);
+    saved.as_object_mut().unwrap().remove("baseline");
+    for step in saved["steps"].as_array_mut().unwrap() {
+        step.as_object_mut().unwrap().retain(|key, _| key != "phase" && key != "tokens");
+    }
+    let answer = diff(&Run::saved(&saved.to_string()).unwrap(), &paced().run(By::Type), By::Type);
+    assert_eq!(answer.before.time, answer.after.time, "{}", answer.compared);
+    assert!(answer.kernels.iter().all(|row| row.verdict == Verdict::Unchanged), "{:?}", answer.kernels);
+}

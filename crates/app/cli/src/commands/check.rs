@@ -85,9 +85,9 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 }
 
 pub fn import(args: ImportArgs) -> anyhow::Result<u8> {
-    let captures = Captures::find(args.input.path())?;
-    let (reports, code) =
-        check_all(captures.into_iter().map(|path| Input { path, ..Input::default() }).collect(), &args.load);
+    let found = Captures::find(args.input.path())?;
+    let captures = found.readable.into_iter().chain(found.lost.into_iter().map(|(path, _)| path));
+    let (reports, code) = check_all(captures.map(|path| Input { path, ..Input::default() }).collect(), &args.load);
     reports.iter().for_each(|(input, report)| warn_of_losses(&input.path, report));
     if args.then_query && code != exit::FAILED {
         super::query::list(args.input.path())?;

@@ -1,5 +1,6 @@
 //! The loading of a job's ranks, for the commands that answer questions.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,7 +12,7 @@ use npuprof_insight::{By, Preparation, Question, Summary};
 use npuprof_model::{Needs, Trace};
 
 use crate::args::LoadArgs;
-use crate::outcomes::{warn_of, warn_of_losses};
+use crate::outcomes::{warn_of, warn_of_losses_below};
 use crate::session::Session;
 use crate::{exit, terminal};
 
@@ -54,7 +55,7 @@ impl LoadArgs {
                 work(&trace)?;
                 let health = trace.health.report();
                 bar.suspend(|| {
-                    warn_of_losses(input.folder(), &health);
+                    warn_of_losses_below(input.folder(), &input.path, &health);
                     for caveat in health.findings.iter().filter(|finding| Input::is_caveat(finding)) {
                         warn_of(input.folder(), caveat);
                     }
@@ -90,12 +91,25 @@ impl LoadArgs {
     /// The summary of the ranks at or under `paths`, which may be empty, and the exit code.
     pub fn summarize(&self, paths: &[PathBuf], question: &Question) -> anyhow::Result<(Summary, u8)> {
         let inputs = find(paths, question.selection.ranks.as_ref(), question.by != Some(By::Capture))?;
-        self.reduce(
-            &inputs,
-            Needs::default(),
-            &question.preparation,
-            |trace| Summary::of(trace, question),
-            Summary::merge,
-        )
+        let left_out = Mutex::new(BTreeSet::new());
+        let summarize = |trace: &Trace| {
+            let summary = Summary::of(trace, question);
+            if summary.workers.is_empty() {
+                left_out.lock().unwrap_or_else(PoisonError::into_inner).insert(trace.id.path.clone());
+            }
+            summary
+        };
+        let (summary, code) =
+            self.reduce(&inputs, Needs::default(), &question.preparation, summarize, Summary::merge)?;
+        // A table of variants must not lose a row in silence, least of all the one that the others are compared with.
+        if question.by == Some(By::Capture) && !summary.workers.is_empty() {
+            for path in left_out.into_inner().unwrap_or_else(PoisonError::into_inner) {
+                terminal::warn(format_args!(
+                    "warning: {}: left out, because none of its kernels is selected",
+                    path.display()
+                ));
+            }
+        }
+        Ok((summary, code))
     }
 }

@@ -16,6 +16,7 @@ mod keeping;
 mod layouts;
 mod limits;
 mod metadata;
+mod reasons;
 mod sequences;
 mod tasks;
 mod texts;

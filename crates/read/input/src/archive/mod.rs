@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use npuprof_base::{Error, units};
-use npuprof_exported::file::{decompressed, head_of};
+use npuprof_exported::file::{decompressed, head_of, read_head};
 
 use self::scratch::Scratch;
 use crate::discovery::{archive_stem, is_litter, may_be_export};
@@ -21,7 +21,7 @@ const FREE_BYTES: u64 = 1 << 30;
 const MAX_RATIO: u64 = 200;
 
 const ZIP: &[u8] = b"PK\x03\x04";
-const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
+pub const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 
 /// What the archives under one path may still unpack to.
 pub struct Allowance {
@@ -67,7 +67,11 @@ impl Unpacked {
             memchr::memmem::find(&head, b"[Content_Types].xml").is_some()
                 || path.extension().is_some_and(|ending| ending == "xlsx")
         };
-        head.starts_with(ZIP) && !is_document() || head.starts_with(ZSTD) || head.get(257..262) == Some(b"ustar")
+        let is_tar = |head: &[u8]| head.get(257..262) == Some(b"ustar");
+        // A stream that cannot be decoded is taken for a damaged archive.
+        let holds_tar =
+            || File::open(path).and_then(zstd::Decoder::new).and_then(read_head).ok().is_none_or(|head| is_tar(&head));
+        head.starts_with(ZIP) && !is_document() || head.starts_with(ZSTD) && holds_tar() || is_tar(&head)
     }
 
     /// Also returns why it could not be read to its end.

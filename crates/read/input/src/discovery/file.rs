@@ -8,7 +8,7 @@ use npuprof_exported::file::head_of;
 use npuprof_model::Source;
 use npuprof_tables::{Table, TableKind};
 
-use super::names::{FileName, is_block_table};
+use super::names::{FileName, is_block_table, is_json_table};
 use super::refusal;
 
 /// The part that a file plays in a run.
@@ -98,6 +98,7 @@ impl ExportedFile {
     fn is_expected_to_be_read(&self, head: &[u8]) -> bool {
         let is_json = || head.first() == Some(&b'{') && head.trim_ascii_end().ends_with(b"}");
         match self.name.word.filter(|_| self.name.is_vendors()) {
+            _ if is_json_table(&self.path, head) => false,
             Some("step_trace_time" | "operator_memory" | "memory_record") => true,
             // Some releases give these names to tables of other kinds.
             Some("step_trace" | "npu_mem") => head.is_empty(),

@@ -2,6 +2,7 @@
 
 mod file;
 mod grouping;
+mod lost;
 mod names;
 mod refusal;
 mod walk;
@@ -15,6 +16,8 @@ use npuprof_tables::TableKind;
 
 pub use self::file::{ExportedFile, Role};
 pub use self::grouping::without_repeats;
+pub use self::lost::lost_beside;
+use self::lost::{EMPTY, MAKE_READABLE, may_be_profile, why_unreadable};
 pub use self::names::{archive_stem, is_litter, is_profile_name, may_be_export, name_of, rank_in};
 use self::walk::Walk;
 pub use self::walk::exports_in;
@@ -129,13 +132,9 @@ impl Discovery {
         }
 
         for (path, cause) in unreadable {
-            let cause = if path.is_symlink() && !path.exists() {
-                "it is a link that leads nowhere".into()
-            } else {
-                format!("it cannot be read: {cause}")
-            };
+            let cause = why_unreadable(&path, &cause);
             if may_be_profile(&path, &holding) {
-                found.runs.push(Run::failed(&show(&path), cause, "mount or copy it, or check that you may read it"));
+                found.runs.push(Run::failed(&show(&path), cause, MAKE_READABLE));
             } else if !path.ends_with("lost+found") {
                 found.warnings.push(format!("{}: not searched: {cause}", show(&path).display()));
             }
@@ -148,11 +147,7 @@ impl Discovery {
         let names: HashSet<_> = holding.iter().map(|path| name_of(path)).collect();
         for path in named.iter().filter(|path| !names.contains(&name_of(path))) {
             if !found.runs.iter().any(|run| run.shown.starts_with(show(path))) {
-                found.runs.push(Run::failed(
-                    &show(path),
-                    "it holds neither raw data nor exports".into(),
-                    "copy all of it, or remove it",
-                ));
+                found.runs.push(Run::failed(&show(path), EMPTY.0.into(), EMPTY.1));
             }
         }
         let old = refused.iter().filter(|(path, _)| name_of(path).starts_with("JOB"));
@@ -186,14 +181,6 @@ impl Discovery {
 /// Whether a folder has exported profiles, and no raw data.
 pub fn holds_exports(root: &Path) -> bool {
     Walk::of(root).is_ok_and(|walk| !walk.runs.is_empty() && walk.runs.iter().all(Run::is_exported))
-}
-
-/// Whether something that was not read is named like a profile, or like a folder beside it that holds one.
-fn may_be_profile(path: &Path, holding: &HashSet<PathBuf>) -> bool {
-    let name = archive_stem(path).unwrap_or_else(|| name_of(path));
-    let letters = |name: &str| name.replace(|letter: char| letter.is_ascii_digit(), "");
-    let is_sibling = |other: &PathBuf| other.parent() == path.parent() && letters(&name_of(other)) == letters(&name);
-    is_profile_name(&name) || rank_in(&name).is_some() || name == walk::TORCH_OUTPUT || holding.iter().any(is_sibling)
 }
 
 /// Files that were named on the command line are read without the others in their folder, but with what describes them.

@@ -96,6 +96,12 @@ pub fn is_block_table(path: &Path) -> bool {
         && neighbours.any(is_info)
 }
 
+/// Whether it is one of the tables that `--summary-format=json` writes in place of a CSV file.
+pub fn is_json_table(path: &Path, head: &[u8]) -> bool {
+    let words = ["op_summary", "operator_memory", "memory_record"];
+    FileName::of(path).word.is_some_and(|word| words.contains(&word)) && head.trim_ascii_start().starts_with(b"[")
+}
+
 /// Whether a file that was not named on the command line is worth a look.
 pub fn may_be_export(path: &Path) -> bool {
     let lower = name_of(path).to_lowercase();

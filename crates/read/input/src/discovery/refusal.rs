@@ -5,7 +5,8 @@ use std::path::Path;
 use npuprof_base::Error;
 use npuprof_exported::file::{head_of, is_gzipped, without_mark};
 
-use super::names::name_of;
+use super::names::{is_json_table, name_of};
+use crate::archive::ZSTD;
 
 const WHAT_WORKS: &str = "give kernel_details.csv, op_summary*.csv, trace_view.json, msprof_*.json, a profile's \
     database, a trace of torch.profiler, or a folder or archive with such files or with raw data";
@@ -16,7 +17,7 @@ const UNPACK: &str = "unpack it, or pack it as .zip, .tar, .tar.gz or .tar.zst";
 const SAVE_AS_CSV: &str = "save the table as CSV in UTF-8, or give the file as it was exported";
 
 /// The first bytes of a kind of file, what it is, and what to do.
-const SIGNATURES: [(&[u8], &str, &str); 11] = [
+const SIGNATURES: [(&[u8], &str, &str); 12] = [
     (b"PK\x03\x04", "it is an Excel workbook or another zipped document", SAVE_AS_CSV),
     (b"\xd0\xcf\x11\xe0", "it is an Excel workbook", SAVE_AS_CSV),
     (b"\xff\xfe", "it is text in UTF-16", "save it as UTF-8, or give the file as it was exported"),
@@ -25,6 +26,7 @@ const SIGNATURES: [(&[u8], &str, &str); 11] = [
     (b"Rar!", "it is a RAR archive", UNPACK),
     (b"\xfd7zXZ", "it is compressed with xz", UNPACK),
     (b"BZh", "it is compressed with bzip2", UNPACK),
+    (ZSTD, "it is compressed with zstd, and is no tar archive", "unpack it with unzstd, or pack it with gzip"),
     (b"PAR1", "it is a Parquet file", "query it with DuckDB or pandas, or give the profile that it was made from"),
     (b"NVIDIA Tegra Profiler", "it is a report of Nsight Systems", "for a GPU, give a trace of torch.profiler"),
     (b"version https://git-lfs", "it is a Git LFS pointer, not the file itself", "fetch the file with `git lfs pull`"),
@@ -44,6 +46,13 @@ pub fn what_is(path: &Path, head: &[u8]) -> (String, &'static str) {
         let cause =
             "it is an operator_details.csv, which says neither when an operator ran nor which kernels it launched";
         return (cause.into(), "give the run's trace_view.json, database or raw data, which have its operators");
+    }
+    if is_json_table(path, head) {
+        return ("it is a table in JSON, which is not read".into(), "give the run's database, timeline or CSV tables");
+    }
+    if first_line.starts_with('{') && text.contains("\"schema_version\"") {
+        let remedy = "give the profile that it was made from; only `npuprof diff` reads a saved `top --json`";
+        return ("it is a saved answer of npuprof".into(), remedy);
     }
     let cause = match first_line.chars().next() {
         None => "it is empty".into(),

@@ -12,7 +12,7 @@ use super::{grouping, refusal};
 use crate::run::Run;
 use crate::{InputKind, ProfilesOrCaptures};
 
-const MAX_DEPTH: usize = 16;
+pub const MAX_DEPTH: usize = 16;
 pub const TORCH_OUTPUT: &str = "ASCEND_PROFILER_OUTPUT";
 const OUTPUT_FOLDERS: [&str; 2] = [TORCH_OUTPUT, "mindstudio_profiler_output"];
 /// What else a capture's folder holds exports in. Before CANN 7 they lay in `device_N/summary` and `device_N/timeline`.
@@ -31,14 +31,20 @@ pub struct Walk {
 }
 
 #[derive(Default)]
-struct Listing {
+pub struct Listing {
     files: Vec<PathBuf>,
-    folders: Vec<PathBuf>,
-    dangling: Vec<(PathBuf, io::Error)>,
+    pub folders: Vec<PathBuf>,
+    pub dangling: Vec<(PathBuf, io::Error)>,
+}
+
+impl Listing {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.folders.is_empty() && self.dangling.is_empty()
+    }
 }
 
 /// In order of name. Pipes and devices are left out, because reading one might never end.
-fn list(folder: &Path) -> io::Result<Listing> {
+pub fn list(folder: &Path) -> io::Result<Listing> {
     let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     entries.sort_by_cached_key(fs::DirEntry::file_name);
     let mut listing = Listing::default();

@@ -11,7 +11,7 @@ use crate::timed::Timed;
 const STREAM: &str = "npu_module_mem";
 
 pub const SOURCE: Source<Timed<ModuleMemory>> =
-    Source { output: STREAM, streams: Streams::Named(&[STREAM]), switches: Switches::Device("memProfiling"), read };
+    Source { output: STREAM, streams: Streams::Named(&[STREAM]), switches: Switches::Device("hardware_mem"), read };
 
 /// By id. An id that no module has is empty.
 #[rustfmt::skip]

@@ -12,7 +12,7 @@ use crate::timed::Timed;
 const STREAMS: [&str; 2] = ["npu_mem.app", "npu_mem"];
 
 pub const SOURCE: Source<Timed<UsedMemory>> =
-    Source { output: "npu_mem", streams: Streams::Named(&STREAMS), switches: Switches::Device("memProfiling"), read };
+    Source { output: "npu_mem", streams: Streams::Named(&STREAMS), switches: Switches::Device("hardware_mem"), read };
 
 layouts! {
     struct Raw {

@@ -58,6 +58,6 @@ impl CounterColumns {
             let value = if was_used[usize::from(is_vector)] { row.real(Some(column)) } else { Ok(None) };
             values.push(value.map_err(|bad| outcome = Err(bad)).ok().flatten().unwrap_or(f64::NAN));
         }
-        outcome.map_err(|BadRow(cause)| BadRow(cause + "; the kernel counts without it"))
+        outcome.map_err(|bad: BadRow| BadRow { cause: bad.cause + "; the kernel counts without it", is_used: true })
     }
 }

@@ -148,7 +148,7 @@ impl Columns {
         let duration = row.required_nanos(self.duration)?;
         let start = if self.start.is_some() { row.required_nanos(self.start)? } else { 0 };
         if start + duration > LATEST {
-            return Err(BadRow("it ends after the year 2116".into()));
+            return Err(BadRow::unused("it ends after the year 2116".into()));
         }
         let id = |column| row.integer::<u32>(column).map(|id| id.filter(|&id| id != u32::MAX));
         let parsed = KernelRow {

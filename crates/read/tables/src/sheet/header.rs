@@ -42,6 +42,10 @@ impl Header {
         let mut end = head.len() - without_mark(head).len();
         for line in head[end..].split_inclusive(|byte| b"\r\n".contains(byte)).take(2 * MAX_LINES_ABOVE) {
             end += line.len();
+            // UTF-16 has a zero beside each letter, and its names would match.
+            if line.contains(&0) {
+                return None;
+            }
             let line = String::from_utf8_lossy(line);
             let separator = [',', ';', '\t'].into_iter().max_by_key(|&mark| line.matches(mark).count())?;
             let names: Vec<_> = line.split(separator).map(|name| name.trim().trim_matches('"').trim().into()).collect();

@@ -145,7 +145,7 @@ fn without_padding(text: &[u8], separator: u8) -> Vec<u8> {
 }
 
 impl Piece {
-    /// Also returns the number of rows, and of bad ones.
+    /// Also returns the number of rows, and of those that were left out.
     fn parse<P: Default>(
         &self,
         header: &Header,
@@ -156,7 +156,7 @@ impl Piece {
         let unpadded = header.unpadded(&self.text);
         let text = unpadded.as_deref().unwrap_or(&self.text);
         let (mut reader, mut record, width) = (header.reader(text), ByteRecord::new(), header.width());
-        let (mut part, mut rows, mut bad) = (P::default(), 0, 0);
+        let (mut part, mut rows, mut bad, mut left_out) = (P::default(), 0, 0, 0);
         while reader.read_byte_record(&mut record).unwrap_or(false) {
             let row = Row { header, record: &record };
             if row.is_filler() {
@@ -167,14 +167,15 @@ impl Piece {
                 || reader.position().byte() == text.len() as u64 && !matches!(text.last(), Some(b'\n' | b'\r'));
             let has_excess = || record.iter().skip(header.names.len()).any(|cell| !cell.trim_ascii().is_empty());
             let outcome = match record.len() {
-                cells if cells < width && is_unended() => Err(BadRow("the file ends within this row".into())),
+                cells if cells < width && is_unended() => Err(BadRow::unused("the file ends within this row".into())),
                 cells if cells > header.names.len() && has_excess() => {
-                    Err(BadRow(format!("it has {cells} cells under {width} column names")))
+                    Err(BadRow::unused(format!("it has {cells} cells under {width} column names")))
                 }
                 _ => parse(&mut part, &row),
             };
-            if let Err(BadRow(cause)) = outcome {
+            if let Err(BadRow { cause, is_used }) = outcome {
                 bad += 1;
+                left_out += u64::from(!is_used);
                 if let Some(position) = record.position().filter(|_| bad <= MAX_COMPLAINTS) {
                     // The reader counts the line ends before a row as part of it.
                     let before = position.byte() as usize;
@@ -184,6 +185,6 @@ impl Piece {
                 }
             }
         }
-        (part, rows, bad)
+        (part, rows, left_out)
     }
 }

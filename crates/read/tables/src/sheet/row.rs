@@ -9,7 +9,17 @@ use super::grouping::{is_ambiguous, ungrouped};
 use super::{Column, Header};
 
 /// What is wrong with a row.
-pub struct BadRow(pub String);
+pub struct BadRow {
+    pub cause: String,
+    /// The row counts all the same, without the cell at fault.
+    pub is_used: bool,
+}
+
+impl BadRow {
+    pub fn unused(cause: String) -> Self {
+        Self { cause, is_used: false }
+    }
+}
 
 pub struct Row<'a> {
     pub(super) header: &'a Header,
@@ -68,7 +78,7 @@ impl<'a> Row<'a> {
         let shown: String = cell.trim().chars().take(40).collect();
         let cause =
             if is_ambiguous(&shown) { "may have decimals or a thousands separator" } else { "is not a valid number" };
-        BadRow(format!("{} is {shown:?}, which {cause}", self.header.names[column.place]))
+        BadRow::unused(format!("{} is {shown:?}, which {cause}", self.header.names[column.place]))
     }
 
     #[inline]
@@ -84,7 +94,7 @@ impl<'a> Row<'a> {
 
     #[cold]
     pub fn lack(&self, column: Option<Column>) -> BadRow {
-        BadRow(format!("{} has no value", column.map_or("a column", |column| &self.header.names[column.place])))
+        BadRow::unused(format!("{} has no value", column.map_or("a column", |column| &self.header.names[column.place])))
     }
 
     #[inline]

@@ -4,6 +4,8 @@
 
 use npuprof_capture::{Device, NO_ID, Profile, Setting, Sym};
 
+const NO_RAW_DATA: &str = "the capture's data folders are missing or empty";
+
 pub(super) fn explain(profile: &Profile) {
     explain_tasks(profile);
     explain_graphs(profile);
@@ -26,7 +28,7 @@ pub fn why(profile: &Profile, setting: Setting, lack: &str) -> String {
     let session = &profile.session;
     match session.setting(setting) {
         Some(false) => format!("it was not collected; use {}", session.option_for(setting)),
-        _ if !session.has_raw_data() => "the capture's data folders are missing or empty".into(),
+        _ if !session.has_raw_data() => NO_RAW_DATA.into(),
         _ => lack.into(),
     }
 }
@@ -72,6 +74,7 @@ fn explain_graphs(profile: &Profile) {
     let ran_graph = devices.iter().flat_map(|device| &device.launches).any(|launch| launch.model != NO_ID);
     if devices.iter().all(|device| device.graph.iterations.all().is_empty()) {
         let why = match (is_pytorch, ran_graph) {
+            _ if !profile.session.has_raw_data() => NO_RAW_DATA,
             (true, _) => {
                 "the device logged no iteration; `npuprof torch` writes PyTorch's steps to step_trace_time.csv"
             }

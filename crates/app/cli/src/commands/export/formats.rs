@@ -60,7 +60,7 @@ impl Formats {
     }
 
     fn run_inputs(&self, batch: &BatchArgs, root: &Path, inputs: &[Input], progress: &Progress) -> anyhow::Result<u8> {
-        let captures = if self.has_vendor_formats() { Captures::find(root)? } else { Vec::new() };
+        let captures = if self.has_vendor_formats() { Captures::find(root)?.readable } else { Vec::new() };
         let whole = batch.job(root, root.into());
         let formats = [(self.perfetto, JointFormat::Perfetto(None)), (self.folded, JointFormat::Folded(None))];
         let formats = formats.into_iter().filter_map(|(is_wanted, format)| is_wanted.then_some(format));

@@ -79,7 +79,8 @@ impl<'a> JointFile<'a> {
         }
         let own = Health::new(&self.job.input);
         for (path, error) in &self.failures {
-            own.find(&RANK_LEFT_OUT, path, error.to_string().lines().next().unwrap_or_default());
+            let cause = if let Error::Input { cause, .. } = error { cause.clone() } else { error.to_string() };
+            own.find(&RANK_LEFT_OUT, path, cause.lines().next().unwrap_or_default());
         }
         for (path, _) in self.reports.iter().filter(|(_, report)| report.status == Status::Unusable) {
             own.find(&RANK_LEFT_OUT, path, "it has no usable record");

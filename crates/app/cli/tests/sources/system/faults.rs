@@ -21,6 +21,16 @@ fn a_source_that_was_switched_on_and_has_no_data_gets_a_reason() {
 }
 
 #[test]
+fn memory_samples_are_expected_under_the_switch_that_every_cann_writes() {
+    let (_dir, out) = exported(ASCEND_910B, |capture| {
+        sample_host(capture, Load::default(), 2);
+        capture.set("hardware_mem", "on");
+    });
+    let findings = out.health()["findings"].to_string();
+    assert!(findings.contains("no samples for npu_mem,") && findings.contains("for npu_module_mem,"), "{findings}");
+}
+
+#[test]
 fn samples_that_only_one_of_two_devices_has_are_a_loss() {
     let dir = written(ASCEND_910B, |capture| {
         sample_device(capture, Load::default(), 2);

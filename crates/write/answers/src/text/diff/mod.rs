@@ -19,9 +19,10 @@ use super::{Records, findings, heading, key_cells, more};
 
 /// `limit` is the most rows of each table.
 pub fn text(diff: &Diff, roots: [&Path; 2], limit: Option<usize>) -> String {
+    let names_ranks = roots[0] == roots[1] || diff.before.rank.zip(diff.after.rank).is_some_and(|(a, b)| a != b);
     let side = |name, root: &Path, side: &Side| {
         let (root, ranks) = (printable(&root.to_string_lossy()), counted(side.ranks as u64, "rank"));
-        let ranks = side.rank.filter(|_| roots[0] == roots[1]).map_or(ranks, |rank| format!("rank {rank}"));
+        let ranks = side.rank.filter(|_| names_ranks).map_or(ranks, |rank| format!("rank {rank}"));
         let steps = if side.steps > 0 { format!(" · {}", counted(side.steps as u64, "step")) } else { String::new() };
         format!("{name}  {}  {ranks}{steps}", style(root).bold())
     };

@@ -17,7 +17,13 @@ pub(super) fn table(top: &Top, text: &mut String, rows: usize) {
     let is_from_msprof_op = top.kernels.iter().any(|group| !group.blocks.is_empty());
     if !has_shapes && !top.by.is_place() && !is_from_msprof_op {
         let option = top.has.how_to_record(if is_on_gpu { Fact::OperatorShapes } else { Fact::KernelShapes });
-        note = format!("it has no shapes, and so no rates; they need {option}");
+        // A timeline has no shapes at any level.
+        let file = if top.is_from_text && !top.has.contains(Fact::KernelTypes) {
+            "the table of kernels of a run with "
+        } else {
+            ""
+        };
+        note = format!("it has no shapes, and so no rates; they need {file}{option}");
     }
     groups(top, text, [&format!("Heaviest kernels by {}", top.by.name()), &note], &top.kernels, rows);
 }
