@@ -143,6 +143,17 @@ fn rounded_start_times_are_rebuilt_from_durations_and_waits() {
 }
 
 #[test]
+fn rounded_rows_in_another_order_get_a_warning_of_their_own() {
+    let mut cells = kernel_cells();
+    cells[1..].iter_mut().for_each(|row| row[6] = "1.76425E+15".into());
+    let is_warned =
+        |cells: &[Vec<String>]| read(&[&saved(cells, b',')]).health.report().findings[0].cause.contains("sorted");
+    assert!(!is_warned(&cells));
+    cells[1..].reverse();
+    assert!(is_warned(&cells));
+}
+
+#[test]
 fn a_bad_row_and_a_cut_end_are_losses_that_name_their_lines() {
     let text = "Name,Start Time(us),Duration(us),Block Dim\r\na,10,1,1\r\n\r\nb,20,#VALUE!,1\r\nc,30,1,1\r\nd,40,1";
     let trace = read(&[text]);

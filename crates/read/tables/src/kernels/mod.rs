@@ -35,11 +35,11 @@ pub fn add(trace: &mut Trace, tables: &[&Table], needs: Needs, usual_device: u16
                 LATEST => "it has no start times".into(),
                 _ => format!("its start times were rounded to {}, as by a spreadsheet", units::duration(resolution)),
             };
-            trace.health.find(
-                &ROUNDED_TIMES,
-                path,
-                fault + ", so its kernels were placed by their durations and waits",
-            );
+            let mut cause = fault + ", so its kernels were placed by their durations and waits";
+            if rounded::is_rearranged(&rows) {
+                cause += "; its rows seem sorted or filtered, so distrust inferred steps, tokens, layers and fusions";
+            }
+            trace.health.find(&ROUNDED_TIMES, path, cause);
             rounded::lay_out(&mut rows, resolution);
         }
         None => {}

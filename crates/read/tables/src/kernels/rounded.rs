@@ -12,6 +12,8 @@ use super::rows::{KernelRow, Work};
 const LEAST_LONG_TIME: Nanos = 100_000_000_000_000_000;
 /// Exports round their times, so rows that disagree by less do not contradict each other.
 const SLACK: Nanos = 100;
+/// Copies and events take task ids too, so those of two neighbouring kernels may differ by this much.
+const USUAL_ID_STEP: u32 = 8;
 
 /// Kernels of one lane cannot overlap.
 fn lane(row: &KernelRow) -> (Option<u16>, Option<u32>, bool) {
@@ -32,6 +34,18 @@ pub fn resolution(rows: &[KernelRow]) -> Option<Nanos> {
         overlaps || pair[1].wait > 0 && (gap - pair[1].wait).abs() > SLACK
     };
     (unit >= 1_000_000_000_000 || rows.windows(2).any(contradicts)).then_some(unit)
+}
+
+/// Whether the rows were sorted or filtered. As exported, most have about the next task id of their stream.
+pub fn is_rearranged(rows: &[KernelRow]) -> bool {
+    let (mut last_ids, mut pairs, mut jumps) = (FxHashMap::default(), 0, 0);
+    for (row, id) in rows.iter().filter_map(|row| Some((row, row.task?))) {
+        if let Some(last) = last_ids.insert(lane(row), id) {
+            pairs += 1;
+            jumps += usize::from(id.wrapping_sub(last) > USUAL_ID_STEP);
+        }
+    }
+    4 * jumps > pairs
 }
 
 /// Starts each row its wait after the one before it, as near to its rounded time as that allows.
