@@ -94,6 +94,16 @@ fn shorten_to_fastest(moves: &mut [Move]) {
     }
 }
 
+/// How long one link carried data. Its moves are in order of start, and those of different planes may overlap.
+fn on_wire(link: &[Move]) -> Nanos {
+    let mut reached = Nanos::MIN;
+    total(link.iter().map(|one| {
+        let start = one.span.start.saturating_add(START_UP).max(reached);
+        reached = reached.max(one.span.end);
+        one.span.end.saturating_sub(start).max(0)
+    }))
+}
+
 /// A group's hash, the two ranks, and the transport.
 type LinkKey<'a> = (&'a str, u32, u32, &'static str);
 
@@ -129,8 +139,7 @@ impl<'a> Links<'a> {
             (*bytes, *busy) = (bytes.saturating_add(one.bytes), busy.saturating_add(one.span.duration()));
         }
         self.moves.retain(|one| one.transport != LOCAL);
-        self.moves.sort_by_key(|one| one.to);
-        let on_wire = |link: &[Move]| total(link.iter().map(|one| (one.span.duration() - START_UP).max(0)));
+        self.moves.sort_by_key(|one| (one.to, one.span.start));
         let busiest = self.moves.chunk_by(|a, b| a.to == b.to).map(on_wire).max().unwrap_or(0);
         collective.link_time = Some(busiest.min(collective.span.duration()));
         collective.link_bytes = Some(self.moves.iter().map(|one| one.bytes).fold(0, u64::saturating_add));
@@ -188,5 +197,12 @@ mod tests {
         let mut moves = [("RDMA", 8, 900), ("RDMA", 8, 100), ("RDMA", 16, 200), ("HCCS", 8, 300)].map(one);
         shorten_to_fastest(&mut moves);
         assert_eq!(moves.map(|one| one.span.duration()), [100, 100, 200, 300]);
+    }
+
+    #[test]
+    fn copies_that_share_a_link_at_the_same_time_count_once() {
+        let copy = |(start, end)| Move { from: 0, to: 1, transport: "HCCS", bytes: 8, span: Interval { start, end } };
+        let moves = [(0, 9000), (1000, 4000), (8000, 12_000), (20_000, 30_000)].map(copy);
+        assert_eq!(on_wire(&moves), 22_000 - 2 * START_UP);
     }
 }
