@@ -38,8 +38,15 @@ impl JobGraph<'_> {
             let (known, size) = (group.ranks.len(), group.size);
             format!("Only {known} of the {size} ranks of a {} group are profiled. The replay takes the others to change as they do.", group.role)
         });
+        let unsplit = groups.iter().any(|group| group.unsplit).then(|| {
+            "Much of the communication may be waiting for ranks that are not profiled, which faster links would not shorten.".to_owned()
+        });
         let unknown_links = (!groups.is_empty() && !self.has_links()).then(|| {
             "The single transfers are not recorded, so nearly all of a collective's transfer counts as time on links. Gains from faster links are upper bounds.".to_owned()
+        });
+        let mut graphs = self.workers.iter().filter_map(|worker| worker.graph.as_ref());
+        let replays = graphs.any(|graph| graph.has_replays_in_modules).then(|| {
+            "The kernels of a replayed graph count towards the module that replays it, and not towards those inside it.".to_owned()
         });
         let describe = |(ranks, text): (Vec<u32>, &str)| {
             text.replace(
@@ -52,7 +59,9 @@ impl JobGraph<'_> {
             .filter(|(ranks, _)| !ranks.is_empty())
             .map(describe)
             .chain(unnamed)
+            .chain(unsplit)
             .chain(unknown_links)
+            .chain(replays)
             .collect()
     }
 }

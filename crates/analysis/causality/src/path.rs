@@ -121,7 +121,7 @@ impl<'a> Replay<'a> {
             visit(Segment {
                 group,
                 site,
-                ..segment(start, released, PathKind::Communication, "waiting for a rank that is not replayed")
+                ..segment(start, released, PathKind::Communication, "waiting for an unrecorded rank")
             });
             return Some((last, arrival as usize));
         }

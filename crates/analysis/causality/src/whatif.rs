@@ -91,7 +91,7 @@ impl JobGraph<'_> {
             before_ns: total(steps().map(|step| step.measured)) / steps().count().max(1) as Nanos,
             replayed_ns,
             after_ns: after.as_ref().map(|_| after_ns),
-            changes: self.offers(scales, after_ns, after.as_ref().unwrap_or(&before)),
+            changes: self.offers(scales, after_ns, after.as_ref().unwrap_or(&before), &groups),
             critical_path: before.entries,
             modules: before.modules,
             critical_path_after: after.map(|after| after.entries),
@@ -170,14 +170,17 @@ impl JobGraph<'_> {
         Sums { steps, entries, modules }
     }
 
-    fn offers(&self, scales: &[Scale], step: Nanos, path: &Sums) -> Vec<Gain> {
+    fn offers(&self, scales: &[Scale], step: Nanos, path: &Sums, groups: &[GroupTimes]) -> Vec<Gain> {
         let heaviest = |entries: &[PathEntry], kind, prefix: &str| -> Vec<_> {
             let wanted =
                 entries.iter().filter(|entry| entry.kind == kind && entry.is_scalable && entry.share >= LEAST_SHARE);
             wanted.take(TRIED).map(|entry| format!("{prefix}{}", entry.name)).collect()
         };
         let wholes = [("host", PathKind::Host), ("link", PathKind::Communication)].into_iter();
+        // Where waiting cannot be told from transfer, nothing says that faster links would help.
+        let is_split = groups.iter().all(|group| !group.unsplit);
         let wholes = wholes
+            .filter(|&(_, kind)| is_split || kind != PathKind::Communication)
             .filter(|(_, kind)| path.entries.iter().any(|entry| entry.kind == *kind))
             .map(|(what, _)| what.into());
         let parts = [

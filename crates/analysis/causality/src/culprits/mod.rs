@@ -102,6 +102,18 @@ impl Culprit {
         share(self.own_ns, self.peers_ns)
     }
 
+    /// The time that its cure takes from it in a step, which stands for the gain where there is no replay.
+    fn excess(&self) -> Nanos {
+        match self.cause {
+            // A stage only comes down to the mean, since the lighter ones take over its work.
+            Blame::Stage { .. } => {
+                let factor = self.cure.iter().map(|scale| scale.factor).fold(1.0, f64::min);
+                (self.own_ns as f64 * (1.0 - factor)) as Nanos
+            }
+            _ => self.own_ns - self.peers_ns,
+        }
+    }
+
     fn differing_in(mut self, mut differences: Vec<Difference>) -> Self {
         differences.sort_by_key(|one| one.peers_ns - one.own_ns);
         // What has less than a twentieth of the whole excess explains nothing.
@@ -138,7 +150,7 @@ impl JobGraph<'_> {
         let gains = |(place, suspect): (usize, &Culprit)| {
             let is_replayed = suspect.workers.iter().any(|&worker| self.workers[worker].graph.is_some());
             let Some(all_cured) = all_cured.filter(|_| is_replayed) else {
-                return [suspect.own_ns - suspect.peers_ns; 2];
+                return [suspect.excess(); 2];
             };
             let last = self.step_with(&cures(place)).unwrap_or(0) - all_cured;
             [if suspects.len() > 1 { self.gain(&suspect.cure).unwrap_or(0) } else { last }, last]

@@ -1,7 +1,7 @@
 //! Makes the graph from the events, one after the other.
 
 use npuprof_base::Nanos;
-use npuprof_model::{Device, Interval, Step, Trace};
+use npuprof_model::{Device, Interval, Intervals, Step, Trace};
 
 use super::device::Streams;
 use super::events::{Event, Events};
@@ -22,6 +22,7 @@ pub(super) struct Builder<'a> {
     pub events: &'a Events,
     /// For each of the device's kernels.
     pub is_fusible: &'a [bool],
+    pub setup: Intervals,
     pub graph: Graph,
     /// When each node was measured to end.
     pub ends: Vec<Nanos>,
@@ -61,6 +62,7 @@ impl Graph {
             device,
             events,
             is_fusible,
+            setup: device.setup.iter().copied().collect(),
             graph,
             ends,
             labels,

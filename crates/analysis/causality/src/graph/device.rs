@@ -5,7 +5,7 @@ use npuprof_model::{Interval, TaskKind};
 
 use super::build::{After, Builder, LONGEST_LAG};
 use super::events::{Events, Item, What};
-use super::{Join, Site, Work};
+use super::{Join, SETUP, Site, Work};
 
 /// How many of the latest nodes are searched for the one that another waited for.
 const SEARCHED: usize = 16;
@@ -73,7 +73,12 @@ impl Builder<'_> {
             if after[1] == launch && self.ready([None, launch]) == self.ready(after) {
                 return [after[0], Some((self.add_until([None, launch], start, self.joint), 0))];
             }
-            let delay = self.add_until(after, start, if launch.is_some() { self.joint } else { self.unrecorded });
+            let label = match launch {
+                Some(_) => self.joint,
+                None if self.is_setup(Interval { start: ready, end: start }) => self.labels.plain(Work::Blocked, SETUP),
+                None => self.unrecorded,
+            };
+            let delay = self.add_until(after, start, label);
             self.count_host_work(delay);
             after = [Some((delay, 0)), None];
         }
@@ -107,6 +112,8 @@ impl Builder<'_> {
             }
             What::Kernel(kernel) => {
                 let label = self.labels.kernel(&self.device.kernels[kernel as usize], self.is_fusible[kernel as usize]);
+                self.graph.has_replays_in_modules |=
+                    item.launched.graph.is_some() && self.labels.all[label as usize].module.is_some();
                 let after = self.before(item);
                 self.add(after, item.span, label)
             }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::build::{After, Builder, LONGEST_LAG};
 use super::events::{Events, asked_at};
 use super::stretches::LEAST_PIECE;
-use super::{BETWEEN_OPERATORS, Site, Work};
+use super::{BETWEEN_OPERATORS, SETUP, Site, Work};
 
 /// With so many tasks under way a queue may be full, and a slow launch is only waiting for room.
 const FULL_QUEUE: usize = 1000;
@@ -106,8 +106,14 @@ impl Builder<'_> {
         if end - start >= LEAST_PIECE {
             let mut reached = start;
             for (piece, spent_in) in self.pieces(Interval { start, end }, [from, span]) {
-                let spent = self.labels.spent_in(spent_in);
-                let awaited = self.awaited_in(piece, spent_in);
+                let spent = match spent_in {
+                    _ if self.is_setup(piece) => self.labels.plain(Work::Blocked, SETUP),
+                    Some(span) => self.labels.spent_in(span),
+                    // The launcher runs none of the program's code, so it was only slow to wake.
+                    None if span.is_some_and(|span| self.is_launchers(span)) => label,
+                    None => self.labels.plain(Work::Host, BETWEEN_OPERATORS),
+                };
+                let awaited = spent_in.and_then(|span| self.awaited_in(piece, span));
                 let woken = awaited.map_or(piece.start, |awaited| awaited.end);
                 for (until, label) in [(piece.start, label), (woken, self.joint), (piece.end, spent)] {
                     if until > reached {
@@ -124,6 +130,11 @@ impl Builder<'_> {
         let node = self.add_until(after, end, label);
         self.count_host_work(node);
         Place { node, span }
+    }
+
+    fn is_launchers(&self, span: SpanId) -> bool {
+        let host = &self.trace.host;
+        host.lineage(span).any(|id| host.kind(id).category == Category::Dequeue)
     }
 
     fn continue_program(&mut self, end: Nanos, span: Option<SpanId>) -> u32 {
@@ -201,7 +212,7 @@ impl Builder<'_> {
     /// A call that waited for the device has returned.
     pub fn synchronise(&mut self, call: SpanId) {
         let (host, span) = (&self.trace.host, self.trace.host.span(call).span());
-        let is_launcher = host.lineage(call).any(|id| host.kind(id).category == Category::Dequeue);
+        let is_launcher = self.is_launchers(call);
         let before = if is_launcher { self.threads.launcher } else { self.threads.program };
         // If the chain went on meanwhile, some other thread made the call.
         if before.is_some_and(|at| self.end_of(at.node) > span.start) {

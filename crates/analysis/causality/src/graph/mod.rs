@@ -28,6 +28,8 @@ pub(crate) use self::labels::{LEAST_COMPILATION, is_compiler};
 /// The names of the host's work that is in no recorded function.
 pub(crate) const BETWEEN_OPERATORS: &str = "the program, between operators";
 pub(crate) const UNRECORDED: &str = "idle, with no record of the host";
+/// Set-up happens once, so no scale shortens it.
+const SETUP: &str = "set-up";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Graph {
@@ -42,6 +44,8 @@ pub(crate) struct Graph {
     pub steps: Vec<StepNodes>,
     /// Whether the source tells when the host launched the work.
     pub has_launches: bool,
+    /// Some kernels have only the module that replays their graph, and not the one that they were captured in.
+    pub has_replays_in_modules: bool,
     /// For each node as far as it reaches, if they were asked for.
     #[serde(skip)]
     pub sites: Vec<Site>,
@@ -107,7 +111,7 @@ pub(crate) enum Work {
     Host,
     Loader,
     Compiler,
-    /// The host sleeps until the device has got somewhere.
+    /// The host sleeps until the device has got somewhere, or is held up by set-up.
     Blocked,
 }
 

@@ -27,8 +27,14 @@ impl Builder<'_> {
         host.lineage(host.innermost(host.kind(span).thread, last.end)?).take(WAITING_DEPTH).any(waits).then_some(last)
     }
 
-    /// The long parts of a stretch, in order: the calls that lie inside it, and the times between them.
-    pub fn pieces(&self, stretch: Interval, edges: [Option<SpanId>; 2]) -> Vec<(Interval, SpanId)> {
+    /// Whether most of a piece lies in the device's set-up, such as the compiling of a kernel before its first launch.
+    pub fn is_setup(&self, piece: Interval) -> bool {
+        self.setup.time_within(piece) > piece.duration() / 2
+    }
+
+    /// The long parts of a stretch, in order: the calls that lie inside it, and the times between them. Each has the span
+    /// that it was spent in, if one is recorded.
+    pub fn pieces(&self, stretch: Interval, edges: [Option<SpanId>; 2]) -> Vec<(Interval, Option<SpanId>)> {
         let host = &self.trace.host;
         let mut threads: Vec<_> = edges.into_iter().flatten().map(|span| host.kind(span).thread).collect();
         threads.dedup();
@@ -45,9 +51,11 @@ impl Builder<'_> {
             if span.start - reached >= LEAST_PIECE {
                 let middle = reached + (span.start - reached) / 2;
                 let around = threads.iter().filter_map(|&thread| host.innermost(thread, middle)).max();
-                pieces.extend(around.map(|around| (Interval { start: reached, end: span.start }, around)));
+                pieces.push((Interval { start: reached, end: span.start }, around));
             }
-            pieces.extend(id.filter(|_| span.start >= reached && span.duration() >= LEAST_PIECE).map(|id| (span, id)));
+            if span.start >= reached && span.duration() >= LEAST_PIECE {
+                pieces.push((span, id));
+            }
             reached = reached.max(span.end);
         }
         pieces

@@ -143,3 +143,31 @@ fn a_stage_whose_one_inferred_step_begins_late_has_no_more_work() {
     let culprits = JobGraph::new(digests.iter().collect()).culprits();
     assert!(culprits.iter().all(|found| !matches!(found.cause, Blame::Stage { .. })), "{culprits:?}");
 }
+
+#[test]
+fn without_a_replay_a_heavier_stage_saves_its_excess_over_the_mean() {
+    let digests = [("send", 1000), ("receive", 3000)].map(|(op, work)| {
+        let mut rank = Rank::new((op == "receive").into());
+        (0..work).step_by(1000).for_each(|start| rank.kernel("MatMul", None, start, start + 1000));
+        rank.collective(op, ("all", 2), work, 3050);
+        let step = Step::on_device(1, rank.span(0, 3050));
+        rank.trace.devices[0].steps.push(step);
+        let mut digest = rank.digest();
+        digest.drop_graph();
+        digest
+    });
+    let culprits = JobGraph::new(digests.iter().collect()).culprits();
+    let found = culprits.iter().map(|found| (&found.ranks[..], (found.saves_ns + US / 2) / US));
+    assert_eq!(found.collect::<Vec<_>>(), [(&[1][..], 1000)]);
+}
+
+#[test]
+fn faster_links_are_not_offered_for_what_may_be_waiting() {
+    let mut rank = Rank::new(0);
+    rank.kernel("MatMul", None, 0, 1000);
+    rank.collective("allReduce", ("all", 8), 1000, 9000);
+    let digest = rank.digest();
+    let answer = JobGraph::new(vec![&digest]).what_if(&[]).unwrap();
+    assert_eq!(answer.changes.iter().map(|change| &*change.scale).collect::<Vec<_>>(), ["MatMul=0.5"]);
+    assert!(answer.limits.iter().any(|limit| limit.contains("may be waiting")));
+}

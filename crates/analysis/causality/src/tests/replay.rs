@@ -116,3 +116,34 @@ fn a_benchmark_is_replayed_without_its_set_up() {
     rank.trace.devices[0].setup = vec![rank.span(10, 90_000)];
     assert_eq!(step_with(&JobGraph::new(vec![&rank.digest()]), "Add=0.5", Whom::All), 50);
 }
+
+/// Three launches by `aten::mm`, with nothing recorded in the 9 ms and the 1 ms between them.
+fn rank_with_long_pauses() -> Rank {
+    let mut rank = Rank::new(0);
+    for at in [0, 9000, 10_000] {
+        rank.on_host(Category::Operator, "aten::mm", at, at + 5);
+        rank.kernel("MatMul", Some(at + 1), at + 10, at + 20);
+    }
+    rank
+}
+
+#[test]
+fn a_long_pause_with_no_record_is_not_blamed_on_the_next_operator() {
+    let digest = rank_with_long_pauses().digest();
+    let job = JobGraph::new(vec![&digest]);
+    let path = job.what_if(&[]).unwrap().critical_path;
+    assert_eq!((&*path[0].name, path[0].total_ns / (100 * US)), ("the program, between operators", 99));
+    assert!(step_with(&job, "host:aten::mm=0", Whom::All) > 9990);
+}
+
+#[test]
+fn set_up_in_the_middle_of_a_run_is_named_and_no_faster_host_shortens_it() {
+    let mut rank = rank_with_long_pauses();
+    rank.trace.devices[0].setup = vec![rank.span(20, 9010)];
+    // With a collective, the run cannot be cut down to its main stretch.
+    rank.collective("allReduce", ("all", 1), 10_020, 10_030);
+    let digest = rank.digest();
+    let job = JobGraph::new(vec![&digest]);
+    assert_eq!(job.what_if(&[]).unwrap().critical_path[0].name, "set-up");
+    assert_eq!(step_with(&job, "host=0", Whom::All) / 100, 90);
+}

@@ -92,7 +92,9 @@ impl Wording<'_> {
             Blame::Host => (
                 "slow-rank",
                 self.slow(&format!("the host takes {times} times as long there")),
-                format!("Its host works for {own}{a_step}, against {peers} on the ranks that do the same work."),
+                format!(
+                    "Its host's threads work for {own}{a_step}, against {peers} on the ranks that do the same work."
+                ),
                 "Look at its host: the functions named here, its CPU affinity, or another process on its cores.",
                 json!({ "cause": "host" }),
                 command("whatif", &["--rank", &rank]),
