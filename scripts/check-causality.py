@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import argparse
 import json
+import random
+import shutil
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 LARGE = "--width 4096 --tokens 1024"
@@ -77,6 +80,9 @@ CHANGES = [
 ]
 TOLERANCE = 0.03
 LEAST_SCORE = 0.95
+DRAWN_JOBS = 70
+# A drawn fault counts if it lengthens the step by this factor. A lesser one may rightly go unreported.
+HARMFUL = 1.03
 
 
 @dataclass
@@ -132,21 +138,76 @@ def check_predictions(rig: Rig) -> list[bool]:
         before = rig.simulate(job, 1, [])
         for scale, _, rank in (change.partition("@") for change in changes.split()):
             change = change_of(scale, rank)
-            steps = rig.ask("top", rig.simulate(job, 1, change), [])["steps"]
-            truth = sum(step["duration_ns"] for step in steps) / len(steps)
-            error = rig.ask("whatif", before, change)["after_ns"] / truth - 1
-            results.append(show(abs(error) <= TOLERANCE, f"{job} {' '.join(change)}: {error:+.2%}"))
+            truth = mean_step(rig.ask("top", rig.simulate(job, 1, change), []))
+            results.append(check_prediction(rig, job, before, change, truth))
     return results
+
+
+def mean_step(answer: Any) -> float:
+    return fmean(step["duration_ns"] for step in answer["steps"])
+
+
+def check_prediction(rig: Rig, job: str, before: Path, change: list[str], truth: float) -> bool:
+    error = rig.ask("whatif", before, change)["after_ns"] / truth - 1
+    return show(abs(error) <= TOLERANCE, f"{job} {' '.join(change)}: {error:+.2%}")
+
+
+def draw(chance: random.Random) -> tuple[str, str, float, int, int]:
+    """A job, what is slow in it, by which factor and on which rank, and a seed."""
+    preset = chance.choice(["cluster", "vllm", "full", "l0", "pipeline"])
+    ranks = chance.choice([2, 4, 6, 8, 12])
+    job = f"{preset} --ranks {ranks} --hosts {chance.choice([1, 2]) if ranks > 2 else 1}"
+    job += f" --steps {chance.randint(2, 9)} --layers {chance.randint(1, 5)}"
+    job += f" --width {chance.choice([512, 2048, 3072, 5120])} --tokens {chance.choice([128, 512, 768, 2048])}"
+    job += chance.choice(["", " --unmarked"])
+    factors: dict[str, tuple[float, float]] = {"chip": (1.15, 2.5), "MatMulV2": (1.3, 3), "host": (2, 8)}
+    if preset != "l0":
+        factors["link"] = (3, 20)
+    if preset in ("full", "l0"):
+        factors["loader"] = (20, 200)
+    if preset in ("cluster", "vllm"):
+        factors["python"] = (10, 80)
+    what = chance.choice(sorted(factors))
+    return job, what, round(chance.uniform(*factors[what]), 2), chance.randrange(ranks), chance.randrange(1000, 10**6)
+
+
+def check_drawn(rig: Rig, seed: int) -> tuple[list[bool], list[bool], list[bool]]:
+    """Each job runs with and without its fault. A pipeline always has its heavier stage, which is not counted."""
+    chance, healthy, faults, predictions = random.Random(seed), [], [], []
+    for job, what, factor, rank, own_seed in (draw(chance) for _ in range(DRAWN_JOBS)):
+        change = change_of(f"{what}={factor}", rank)
+        folders = [rig.simulate(job, own_seed, scales) for scales in ([], change)]
+        before, after = (rig.ask("top", folder, []) for folder in folders)
+        last_stage = ("stage", list(range(1, before["ranks"], 2))) if job.startswith("pipeline") else None
+        innocent, blamed = (
+            [found for one in answer["findings"] if (found := (one["facts"].get("cause"), one["ranks"]))[1]]
+            for answer in (before, after)
+        )
+        healthy.append(show(innocent == ([last_stage] if last_stage else []), f"{job}: {innocent or 'no culprit'}"))
+        if mean_step(after) > HARMFUL * mean_step(before):
+            cause = {"link": "link", "chip": "chip", "MatMulV2": "chip"}.get(what, "host")
+            first = next((found for found in blamed if found != last_stage), None)
+            faults.append(show(first == (cause, [rank]), f"{job} {' '.join(change)}: {first}"))
+        # The job without the fault has no such function to scale.
+        if what != "python":
+            predictions.append(check_prediction(rig, job, folders[0], change, mean_step(after)))
+        for folder in folders:
+            shutil.rmtree(folder)
+    return healthy, faults, predictions
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("npuprof", type=Path)
     parser.add_argument("torch_job", type=Path)
+    parser.add_argument("--draw", type=int, metavar="SEED", help="check random jobs in place of the fixed ones")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         rig = Rig(args.npuprof.resolve(), args.torch_job.resolve(), Path(folder))
-        healthy, faults, predictions = check_healthy(rig), check_faults(rig), check_predictions(rig)
+        if args.draw is None:
+            healthy, faults, predictions = check_healthy(rig), check_faults(rig), check_predictions(rig)
+        else:
+            healthy, faults, predictions = check_drawn(rig, args.draw)
     for name, results in [("healthy jobs", healthy), ("first findings", faults), ("predictions", predictions)]:
         print(f"{name}: {sum(results)} of {len(results)} right")
     return int(not all(healthy) or any(sum(part) < LEAST_SCORE * len(part) for part in (faults, predictions)))
