@@ -157,6 +157,7 @@ test("steps, gaps and memory agree with each other, and a selection is named and
 
 test("a real training run has its roofline, its peak and the holders", REAL, async (context) => {
   const page = await openReport(context, writeReport(exported("megatron-pp2-dp2")));
+  assert.match(await page.locator("#time .figures").textContent(), /MFU9\.8%$/);
   const shapes = await readChart(page, "#roofline", 24);
   assert.ok(
     shapes.some((text) => text.startsWith("MatMulV3 4096,151936;151936,1024\n69.2 TFLOPS")),
@@ -170,6 +171,12 @@ test("a real training run has its roofline, its peak and the holders", REAL, asy
   await press(page, "m");
   assert.match(await tip(page), /^PyTorch allocated: 10\.6 GiB\n|after a peak of 10\.6 GiB/);
   assert.ok((await pixelsOf(page, "Kernels")).some(([, , , opacity]) => opacity === 255));
+});
+
+test("the start-up of a real benchmark is shown apart, and is no idle time", REAL, async (context) => {
+  const page = await openReport(context, writeReport(captured("real-910b-div")));
+  assert.match(await page.locator("#time .figures").textContent(), /Idle0\.3%875 µsSet-up37\.4%115 ms$/);
+  assert.doesNotMatch(await page.locator("#idle").textContent(), /set-up/);
 });
 
 test("a recording of the CPU alone has its modules", REAL, async (context) => {

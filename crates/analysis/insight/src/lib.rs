@@ -10,6 +10,7 @@
 
 pub mod diff;
 pub mod findings;
+mod kernel_types;
 mod preparation;
 mod selection;
 pub mod summary;

@@ -18,6 +18,7 @@ pub struct Preparation {
 impl Preparation {
     /// Finds the steps, phases and layers. It fails if `step_at` fits nothing.
     pub fn apply(&self, trace: &mut Trace) -> Result<(), Error> {
+        crate::kernel_types::complete(trace);
         npuprof_structure::infer(trace, self.step_at.as_deref());
         for hardware in trace.devices.iter_mut().map(|device| &mut device.hardware) {
             hardware.peak_flops = self.peak_flops.map(|peak| peak as f64).or(hardware.peak_flops);

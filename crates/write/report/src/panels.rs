@@ -67,7 +67,8 @@ impl Panels {
         let mut json = json!({
             "chip": top.devices.iter().find_map(|device| device.chip.as_ref()),
             "extent": top.extent(),
-            "time": top.time.divided(top.devices.len()),
+            "time": top.mean_time(),
+            "mfu": top.mfu,
             "findings": placed(&top.findings, |finding| places.finding(finding, &top, origin)),
             "steps": writer.steps(),
             "phases": writer.phases(),

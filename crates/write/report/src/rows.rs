@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use npuprof_attribution::class_of;
 use npuprof_base::statistics::{median, share, total};
 use npuprof_base::units::percent;
-use npuprof_insight::summary::{Moment, Pipes};
+use npuprof_insight::summary::{IdleKind, Moment, Pipes};
 use npuprof_insight::top::FoldedModule;
 use npuprof_insight::{Summary, Top};
 use npuprof_model::{Nanos, Pipe};
@@ -117,11 +117,12 @@ impl Writer<'_> {
     }
 
     pub fn idle(&self) -> Value {
-        let rows = self.top.idle.iter().take(MAX_ROWS).map(|row| {
+        let causes = || self.top.idle.iter().filter(|row| row.kind != IdleKind::Setup);
+        let rows = causes().take(MAX_ROWS).map(|row| {
             let place = Place::at(row.longest, self.origin, TrackKind::Kernels, row.label());
             json!({ "cause": row.kind.name(), "behind": row.behind, "line": row.line, "total_ns": row.total_ns, "place": place })
         });
-        json!({ "rows": rows.collect::<Value>(), "all": self.top.idle.len(), "total_ns": total(self.top.idle.iter().map(|row| row.total_ns)) })
+        json!({ "rows": rows.collect::<Value>(), "all": causes().count(), "total_ns": total(causes().map(|row| row.total_ns)) })
     }
 
     pub fn gaps(&self) -> Value {
@@ -138,7 +139,7 @@ impl Writer<'_> {
                 "step": gap.step,
                 "at_ns": gap.start_ns - self.origin,
                 "duration_ns": gap.duration_ns,
-                "host": gap.explanation(),
+                "host": format!("{}{}", if gap.setup { "in set-up, " } else { "" }, gap.explanation()),
                 "next_kernel": gap.next_kernel,
                 "place": Place::at(moment, self.origin, TrackKind::Kernels, "Idle"),
             })

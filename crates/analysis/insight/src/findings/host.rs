@@ -174,10 +174,9 @@ fn work_per_launch(top: &Top) -> String {
 fn idle_without_launches(top: &Top) -> Option<Finding> {
     let first =
         top.idle.iter().find(|row| row.kind == IdleKind::Unknown).filter(|_| !top.has.contains(Fact::Launches))?;
-    // Ranks that have only step times have idle time too.
-    let time = (top.time.idle_ns - top.setup.idle_ns - of_kind(&top.idle, IdleKind::Lost)).max(first.total_ns);
+    let time = first.total_ns;
     let part = top.share_of_work(time);
-    (part >= HOST_BOUND && top.has_all_work).then(|| Finding {
+    (part >= HOST_BOUND && top.has_all_work && top.kernel_count > 0).then(|| Finding {
         code: "host-bound",
         title: format!("The device is idle {} of the time, most likely waiting for the host", percent(part)),
         evidence: vec![work_per_launch(top)],

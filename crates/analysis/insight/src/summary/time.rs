@@ -56,6 +56,11 @@ impl SelectedTime {
         self.stated.unwrap_or_else(|| self.within(self.whole.iter().copied()))
     }
 
+    /// The idle time of a source that has no kernels, and so no gaps.
+    pub fn stated_idle(&self) -> Nanos {
+        self.stated.map_or(0, |stated| stated.idle_ns)
+    }
+
     pub fn of_setup(&self) -> Breakdown {
         if self.stated.is_some() { Breakdown::default() } else { self.within(self.setup.iter().copied()) }
     }

@@ -20,7 +20,7 @@ pub use self::steps::Phase;
 pub use self::sweep::Variant;
 use crate::diff::Samples;
 use crate::findings::{self, Finding};
-use crate::summary::{Gap, Idle, ModuleTime, StepTime, UNATTRIBUTED, Worker, regroup};
+use crate::summary::{Gap, Idle, IdleKind, ModuleTime, StepTime, UNATTRIBUTED, Worker, regroup};
 use crate::waits::Waits;
 use crate::{By, SCHEMA_VERSION, Summary};
 
@@ -107,6 +107,15 @@ pub struct DeviceTime {
     pub mfu: Option<f64>,
 }
 
+/// Set-up and the time whose records are lost belong to the duration, but to none of the three parts.
+#[derive(Serialize)]
+pub struct MeanTime {
+    #[serde(flatten)]
+    pub time: Breakdown,
+    pub setup_ns: Nanos,
+    pub lost_ns: Nanos,
+}
+
 impl Top {
     /// Merge the summaries of several ranks first, as with `collect`. Their order does not matter.
     pub fn new(summary: &Summary, by: By) -> Self {
@@ -173,6 +182,20 @@ impl Top {
     /// A sum over the devices, as the time of the mean one.
     pub fn per_device(&self, time: Nanos) -> Nanos {
         time / self.devices.len().max(1) as Nanos
+    }
+
+    /// Where the time of the mean device went.
+    pub fn mean_time(&self) -> MeanTime {
+        let [all, setup] = [self.time, self.setup].map(|time| time.divided(self.devices.len()));
+        let lost = self.idle.iter().filter(|row| row.kind == IdleKind::Lost);
+        let lost_ns = self.per_device(total(lost.map(|row| row.total_ns)));
+        let time = Breakdown {
+            computing_ns: all.computing_ns - setup.computing_ns,
+            exposed_ns: all.exposed_ns - setup.exposed_ns,
+            idle_ns: (all.idle_ns - setup.idle_ns - lost_ns).max(0),
+            ..all
+        };
+        MeanTime { time, setup_ns: setup.duration_ns, lost_ns }
     }
 
     /// A sum over the devices, as the time of one step of one. A device without steps counts as having one.

@@ -20,6 +20,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("stream", |option| option.hide(true)), mut_arg("kernel", |option| option.hide(true)))]
+#[command(mut_arg("peak_tflops", |option| option.hide(true)), mut_arg("peak_bandwidth", |option| option.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     input: PathArgs,

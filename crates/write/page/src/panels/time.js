@@ -12,27 +12,38 @@ const PARTS = [
   { name: "Exposed communication", key: "exposed_ns", colour: "--exposed" },
   { name: "Idle", key: "idle_ns", colour: "--idle" },
 ];
+/** A smaller share would read 0.0%. */
+const LEAST_APART = 0.0005;
 
 /** @param {Breakdown} time */
 export const timeStack = (time) =>
   stack(PARTS.map(({ key, colour }) => ({ colour, share: time[key] / time.duration_ns })));
 
 /** @type {Panel} */
-export function breakdownPanel({ time, steps, ranks }) {
+export function breakdownPanel({ time, mfu, steps, ranks }) {
   if (time.duration_ns === 0) return null;
-  const figures = PARTS.map(({ name, key, colour }) =>
+  const apart = [
+    { name: "Set-up", colour: "--line", ns: time.setup_ns },
+    { name: "Records lost", colour: "--hot", ns: time.lost_ns },
+  ];
+  const parts = [
+    ...PARTS.map(({ name, key, colour }) => ({ name, colour, ns: time[key] })),
+    ...apart.filter(({ ns }) => ns >= LEAST_APART * time.duration_ns),
+  ].map((part) => ({ ...part, share: part.ns / time.duration_ns }));
+  const figures = parts.map(({ name, colour, ns, share }) =>
     element(
       "div",
       element("span.soft", swatch(colour), name),
-      element("b", percent(time[key] / time.duration_ns)),
-      element("span.soft", duration(time[key])),
+      element("b", percent(share)),
+      element("span.soft", duration(ns)),
     ),
   );
-  const step =
-    steps.shown.length > 1 &&
-    element("div", element("span.soft", "Median step"), element("b", duration(steps.median_ns)));
+  /** @param {string} name @param {string} value */
+  const figure = (name, value) => element("div", element("span.soft", name), element("b", value));
+  const step = steps.shown.length > 1 && figure("Median step", duration(steps.median_ns));
   const note = duration(time.duration_ns) + (ranks.all > 1 ? " on the mean device" : "");
-  return section("time", "Where the time went", note, [timeStack(time), element("div.figures", figures, step)]);
+  const all = element("div.figures", figures, step, mfu != null && figure("MFU", percent(mfu)));
+  return section("time", "Where the time went", note, [stack(parts), all]);
 }
 
 /** @param {StepRow[]} steps @param {Pen} pen @param {number} width @param {number} height @returns {Mark[]} */
@@ -80,6 +91,7 @@ export function phasesPanel({ phases }, show) {
     numberColumn("Steps", (row) => row.steps),
     numberColumn("Tokens", (row) => row.tokens),
     timeColumn("Median step", (row) => row.p50_ns),
+    numberColumn("MFU", (row) => row.mfu, percent),
   ]);
   return section("phases", "Phases", "a step is compared only with those of its own phase", rows);
 }

@@ -31,6 +31,7 @@ interface PhaseRow extends Placed {
   steps: number;
   tokens: number | null;
   p50_ns: number;
+  mfu: number | null;
 }
 
 interface GroupRow extends Placed {
@@ -142,7 +143,8 @@ interface Answers {
   chip: string | null;
   extent: string;
   /** Of the mean device. */
-  time: Breakdown;
+  time: Breakdown & { setup_ns: number; lost_ns: number };
+  mfu: number | null;
   findings: Finding[];
   steps: { shown: StepRow[]; run: number; median_ns: number };
   phases: PhaseRow[];

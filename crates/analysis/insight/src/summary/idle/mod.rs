@@ -82,6 +82,10 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, que
     for (kind, stretches) in [(IdleKind::Setup, &setup), (IdleKind::Lost, &lost)] {
         stretches.iter().for_each(|&gap| tally.sums.add((kind, Behind::Nothing, None), gap.duration(), gap));
     }
+    if let Some(first) = scope.steps.first().filter(|_| time.stated_idle() > 0) {
+        let somewhere = Interval { end: first.window.start, ..first.window };
+        tally.sums.add((IdleKind::Unknown, Behind::Nothing, None), time.stated_idle(), somewhere);
+    }
     let longest = [&gaps, &setup].map(|gaps| longest(gaps, &scope.device.steps, count)).concat();
     let sums = explainer.rows(tally.sums);
     let longest = longest.par_iter().map(|&gap| explainer.describe(gap, &sums, &time.setup)).collect();

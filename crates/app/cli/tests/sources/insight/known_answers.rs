@@ -179,3 +179,32 @@ fn faults_that_an_independent_simulator_plants_are_named_first() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn convolutions_at_level_0_have_the_types_that_level_1_records() {
+    let counts = |case: &str| -> BTreeMap<_, _> {
+        let answer = top(&exported_case(case), "--rank 0 --kernel Conv2D*");
+        let rows = list(&answer["kernels"]).iter().filter(|row| row["type"] != "MemSet");
+        rows.map(|row| (row["type"].to_string(), number(&row["count"]))).collect()
+    };
+    assert_eq!(counts("cnn-text-level0"), counts("cnn-text"));
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn the_causes_of_idle_time_include_that_of_ranks_with_only_step_times() {
+    let answer = top(&exported_case("megatron-pp2-dp2"), "");
+    let by_cause: f64 = list(&answer["idle"]).iter().map(|row| real(&row["total_ns"])).sum();
+    assert_eq!(by_cause, real(&answer["time"]["idle_ns"]));
+}
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn whatif_says_that_a_graphs_kernels_have_only_the_module_that_replays_it() {
+    let has_limit = |case: &str| {
+        let answer = npuprof("whatif DIR --json", &captured_case(case)).exits(0).json();
+        answer["limits"].to_string().contains("replayed graph")
+    };
+    assert_eq!(["sim-torch-vllm", "sim-torch-full"].map(has_limit), [true, false]);
+}

@@ -145,7 +145,7 @@ fn a_gap_names_the_pytorch_operator_behind_it() {
     capture.finish().unwrap();
     recorder.finish().unwrap();
     let host = report(&folder, 0).1["answers"]["gaps"][0]["host"].take();
-    assert!(host.as_str().unwrap().starts_with("in enumerate(DataLoader) for 8.00 ms"), "{host}");
+    assert!(host.as_str().unwrap().starts_with("in set-up, in enumerate(DataLoader) for 8.00 ms"), "{host}");
 }
 
 #[test]

@@ -1,19 +1,17 @@
 //! The sections of `top` about the whole time and the steps.
 
 use console::Style;
-use npuprof_base::statistics::{median, share, total};
+use npuprof_base::statistics::{median, share};
 use npuprof_base::units::{count, duration, percent};
 use npuprof_insight::Top;
-use npuprof_insight::summary::IdleKind;
-use npuprof_insight::top::Phase;
-use npuprof_model::Breakdown;
+use npuprof_insight::top::{MeanTime, Phase};
 
 use crate::text::grid::{Cell, Grid};
 use crate::text::heading;
 
 /// Set-up and the time whose records are lost are rows of their own, and no part of the other three.
 pub(super) fn breakdown(top: &Top, text: &mut String) {
-    let [time, setup] = [top.time, top.setup].map(|time| time.divided(top.devices.len()));
+    let MeanTime { time, setup_ns, lost_ns } = top.mean_time();
     let mut notes = vec![duration(time.duration_ns) + if top.devices.len() > 1 { " on the mean device" } else { "" }];
     if let [phase] = &top.phases[..] {
         notes.extend(
@@ -36,13 +34,10 @@ pub(super) fn breakdown(top: &Top, text: &mut String) {
             Cell::bar(share, 40).styled(colour),
         ]
     };
-    let lost = top.per_device(total(top.idle.iter().filter(|row| row.kind == IdleKind::Lost).map(|row| row.total_ns)));
-    let apart = Breakdown { idle_ns: (setup.idle_ns + lost).min(time.idle_ns), ..setup };
-    let parts = time.parts().into_iter().zip(apart.parts()).map(|((name, all), (_, apart))| (name, all - apart));
+    let idle = if top.has_all_work { "Idle" } else { "Idle or other work" };
+    let parts = time.parts().into_iter().map(|(name, time)| (if name == "Idle" { idle } else { name }, time));
     let parts =
-        parts.map(|(name, time)| (if name == "Idle" && !top.has_all_work { "Idle or other work" } else { name }, time));
-    let parts =
-        parts.chain([("Set-up", setup.duration_ns), ("Records lost", lost)].into_iter().filter(|&(_, time)| time > 0));
+        parts.chain([("Set-up", setup_ns), ("Records lost", lost_ns)].into_iter().filter(|&(_, time)| time > 0));
     let colours = [Style::new().blue(), Style::new().yellow()].into_iter().chain(std::iter::repeat(Style::new().dim()));
     Grid::append(text, "", parts.zip(colours).map(row).collect());
 }
