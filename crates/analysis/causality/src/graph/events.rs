@@ -5,10 +5,11 @@ use npuprof_base::statistics::median;
 use npuprof_model::{Category, Collective, Device, Host, Interval, Launched, SpanId, Step, TaskKind, Trace};
 use rustc_hash::FxHashMap;
 
+use super::waiting_calls::{blocking_replays, synchronisations};
 use crate::digest::LONGEST;
 
 /// How far the host's and the device's clocks may disagree about the end of a synchronisation.
-const CLOCK_SLACK: Nanos = 50_000;
+pub(super) const CLOCK_SLACK: Nanos = 50_000;
 const USUAL_LATENCY: Nanos = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,21 +102,25 @@ impl Events {
         }
         let first = events.iter().map(|&(time, _)| time).min().unwrap_or(0).min(window.start);
         let calls = synchronisations(trace, Interval { start: first, end: window.end + CLOCK_SLACK });
+        let calls = calls.chain(blocking_replays(trace, &self.items));
         events.extend(calls.map(|call| (host.span(call).end, Event::Synchronised(call))));
         events.sort();
         // One task of the queue may launch several kernels.
         events.dedup();
-        let mut ends: Vec<_> = self.items.iter().map(|item| (item.span.end, item.launched.at)).collect();
-        ends.sort();
+        let mut ends: Vec<_> =
+            self.items.iter().map(|item| (item.span.end, item.launched.at, item.launched.cause)).collect();
+        ends.sort_by_key(|&(end, at, _)| (end, at));
         let mut reached = Nanos::MIN;
         for (time, event) in &mut events {
             *time = (*time - self.skew).max(reached + 1);
-            // Work that was launched before a synchronisation and seems to end just after it was awaited.
+            // Work that was launched before or by a synchronisation and seems to end just after it was awaited.
             if let Event::Synchronised(call) = *event {
                 let (limit, called) = (*time + CLOCK_SLACK, host.span(call).start);
-                let later = ends[ends.partition_point(|&(end, _)| end <= *time)..].iter();
-                let awaited = later.take_while(|&&(end, _)| end <= limit).filter(|&&(_, at)| at <= called);
-                *time = awaited.last().map_or(*time, |&(end, _)| end);
+                let later = ends[ends.partition_point(|&(end, ..)| end <= *time)..].iter();
+                let awaited = later
+                    .take_while(|&&(end, ..)| end <= limit)
+                    .filter(|&&(_, at, by)| at <= called || by == Some(call));
+                *time = awaited.last().map_or(*time, |&(end, ..)| end);
             }
             reached = *time;
         }
@@ -126,19 +131,6 @@ impl Events {
 /// When the launcher could first see a task.
 pub(super) fn asked_at(host: &Host, (enqueue, dequeue): (SpanId, SpanId)) -> Nanos {
     host.span(enqueue).end.min(host.span(dequeue).start)
-}
-
-/// The outermost calls in which the host waits for the device.
-fn synchronisations(trace: &Trace, window: Interval) -> impl Iterator<Item = SpanId> {
-    let host = &trace.host;
-    let waits: Vec<_> = (host.kinds().iter())
-        .map(|kind| kind.category == Category::Call && trace.strings[kind.name].contains("Synchronize"))
-        .collect();
-    let [first, end] = [window.start, window.end].map(|time| host.spans().partition_point(|span| span.start < time));
-    (first..end).map(SpanId::new).filter(move |&id| {
-        let is_wait = |id| waits[host.span(id).kind.index()];
-        is_wait(id) && !host.span(id).parent.is_some_and(is_wait)
-    })
 }
 
 /// The work that starts in a window in order of start, and the number of its streams.

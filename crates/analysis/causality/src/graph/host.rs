@@ -214,13 +214,14 @@ impl Builder<'_> {
         let (host, span) = (&self.trace.host, self.trace.host.span(call).span());
         let is_launcher = self.is_launchers(call);
         let before = if is_launcher { self.threads.launcher } else { self.threads.program };
-        // If the chain went on meanwhile, some other thread made the call.
-        if before.is_some_and(|at| self.end_of(at.node) > span.start) {
-            return;
-        }
-        let called = match is_launcher {
-            true => self.work([before.map(|at| (at.node, 0)), None], None, span.start, Some(call)).node,
-            false => self.call_directly(span.start, Some(call)),
+        let is_in_call = |at: Place| at.span.is_some_and(|span| host.lineage(span).any(|id| id == call));
+        let called = match before.filter(|at| self.end_of(at.node) > span.start) {
+            // The call itself launched what it waits for.
+            Some(at) if is_in_call(at) => at.node,
+            // The chain went on meanwhile, so some other thread made the call.
+            Some(_) => return,
+            None if is_launcher => self.work([before.map(|at| (at.node, 0)), None], None, span.start, Some(call)).node,
+            None => self.call_directly(span.start, Some(call)),
         };
         let awaited = self.streams.ended_by(Nanos::MAX).next().map(|ended| (ended.node, WAKING + self.events.skew));
         let label = self.labels.named(Work::Blocked, host.kind(call).name);

@@ -19,6 +19,7 @@ mod events;
 mod host;
 mod labels;
 mod stretches;
+mod waiting_calls;
 
 use npuprof_base::Nanos;
 use serde::{Deserialize, Serialize};

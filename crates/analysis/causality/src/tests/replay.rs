@@ -147,3 +147,18 @@ fn set_up_in_the_middle_of_a_run_is_named_and_no_faster_host_shortens_it() {
     assert_eq!(job.what_if(&[]).unwrap().critical_path[0].name, "set-up");
     assert_eq!(step_with(&job, "host=0", Whom::All) / 100, 90);
 }
+
+#[test]
+fn a_call_that_returns_when_its_graph_is_through_is_waiting_and_no_work() {
+    let mut rank = Rank::new(0);
+    for start in [0, 1100, 2200] {
+        rank.on_host(Category::Call, "aclmdlExecute", start, start + 1020);
+        rank.kernel("MatMul", Some(start + 1), start + 10, start + 1010);
+    }
+    rank.trace.devices[0].kernels.iter_mut().for_each(|kernel| kernel.launched.graph = Some(1));
+    let digest = rank.digest();
+    let job = JobGraph::new(vec![&digest]);
+    let path = job.what_if(&[]).unwrap().critical_path;
+    assert_eq!((&*path[0].name, path[0].total_ns), ("MatMul", 3000 * US));
+    assert_eq!(["MatMul=1", "MatMul=0.5"].map(|scale| step_with(&job, scale, Whom::All)), [3200, 1700]);
+}
