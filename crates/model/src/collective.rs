@@ -76,6 +76,8 @@ pub struct LinkTraffic {
     pub transport: Sym,
     pub bytes: u64,
     pub busy: Nanos,
+    /// How long its RDMA messages waited for the other side's confirmation, or 0 if that is not recorded.
+    pub confirming: Nanos,
 }
 
 /// A group of ranks as the framework describes it.

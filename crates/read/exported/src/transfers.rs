@@ -81,6 +81,8 @@ struct Move {
     transport: &'static str,
     bytes: u64,
     span: Interval,
+    /// The wait for the other side's confirmation, with which an RDMA message ends.
+    confirming: Nanos,
 }
 
 /// An RDMA message lasts until it is confirmed, so in a ring it also waits for a late rank. Of the equal messages of one
@@ -110,7 +112,7 @@ type LinkKey<'a> = (&'a str, u32, u32, &'static str);
 /// Sums the traffic of a device's collectives.
 pub struct Links<'a> {
     strings: &'a Strings,
-    traffic: BTreeMap<LinkKey<'a>, (u64, Nanos)>,
+    traffic: BTreeMap<LinkKey<'a>, (u64, Nanos, Nanos)>,
     /// The moves of the collective that is being described.
     moves: Vec<Move>,
 }
@@ -135,8 +137,9 @@ impl<'a> Links<'a> {
         shorten_to_fastest(&mut self.moves);
         let group = &self.strings[collective.group.unwrap_or_default()];
         for one in &self.moves {
-            let (bytes, busy) = self.traffic.entry((group, one.from, one.to, one.transport)).or_default();
+            let (bytes, busy, confirming) = self.traffic.entry((group, one.from, one.to, one.transport)).or_default();
             (*bytes, *busy) = (bytes.saturating_add(one.bytes), busy.saturating_add(one.span.duration()));
+            *confirming = confirming.saturating_add(one.confirming);
         }
         self.moves.retain(|one| one.transport != LOCAL);
         self.moves.sort_by_key(|one| (one.to, one.span.start));
@@ -171,17 +174,18 @@ impl<'a> Links<'a> {
             };
             if let Some((transport, from)) = transport.zip(first.own_rank) {
                 let bytes = plane[..carrying].iter().map(|payload| payload.bytes).fold(0, u64::saturating_add);
-                let span = first.span.hull(plane[length - 1].span);
-                self.moves.push(Move { from, to: first.other_rank.unwrap_or(from), transport, bytes, span });
+                let (last, to) = (plane[length - 1], first.other_rank.unwrap_or(from));
+                let confirming = if last.movement == Movement::Wait { last.span.duration() } else { 0 };
+                self.moves.push(Move { from, to, transport, bytes, span: first.span.hull(last.span), confirming });
             }
             plane = &plane[length..];
         }
     }
 
     pub fn into_traffic(self) -> Vec<LinkTraffic> {
-        let link = |((group, from, to, transport), (bytes, busy)): (LinkKey, _)| {
+        let link = |((group, from, to, transport), (bytes, busy, confirming)): (LinkKey, _)| {
             let [group, transport] = [group, transport].map(|text| self.strings.intern(text));
-            LinkTraffic { group, from, to, transport, bytes, busy }
+            LinkTraffic { group, from, to, transport, bytes, busy, confirming }
         };
         self.traffic.into_iter().map(link).collect()
     }
@@ -191,9 +195,13 @@ impl<'a> Links<'a> {
 mod tests {
     use super::*;
 
+    fn moved(transport: &'static str, bytes: u64, start: Nanos, end: Nanos) -> Move {
+        Move { from: 0, to: 1, transport, bytes, span: Interval { start, end }, confirming: 0 }
+    }
+
     #[test]
     fn a_message_that_waited_for_a_late_rank_does_not_make_its_link_slow() {
-        let one = |(transport, bytes, end)| Move { from: 0, to: 1, transport, bytes, span: Interval { start: 0, end } };
+        let one = |(transport, bytes, end)| moved(transport, bytes, 0, end);
         let mut moves = [("RDMA", 8, 900), ("RDMA", 8, 100), ("RDMA", 16, 200), ("HCCS", 8, 300)].map(one);
         shorten_to_fastest(&mut moves);
         assert_eq!(moves.map(|one| one.span.duration()), [100, 100, 200, 300]);
@@ -201,7 +209,7 @@ mod tests {
 
     #[test]
     fn copies_that_share_a_link_at_the_same_time_count_once() {
-        let copy = |(start, end)| Move { from: 0, to: 1, transport: "HCCS", bytes: 8, span: Interval { start, end } };
+        let copy = |(start, end)| moved("HCCS", 8, start, end);
         let moves = [(0, 9000), (1000, 4000), (8000, 12_000), (20_000, 30_000)].map(copy);
         assert_eq!(on_wire(&moves), 22_000 - 2 * START_UP);
     }

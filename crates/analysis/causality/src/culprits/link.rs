@@ -15,6 +15,8 @@ const SLOW_OVER_RDMA: f64 = 2.0;
 const LEAST_BYTES: u64 = 256 << 10;
 /// The least share of a step that a link has to lose.
 const LEAST_EXCESS: f64 = 0.003;
+/// The least share of its excess that the sender on a slow RDMA link spends waiting for confirmations.
+const CONFIRMING: f64 = 0.25;
 
 /// Links are alike if they share the job, the transport and their group's role, and carry similar amounts.
 type Likeness<'a> = (u32, &'a str, Option<&'a str>, u32);
@@ -62,9 +64,26 @@ pub(super) fn suspects(job: &JobGraph, lateness: Nanos) -> Vec<Culprit> {
         }
         let cure =
             |suspect: Culprit, (key, factor): (&String, f64)| suspect.cured_by(Target::LinksOf(key.clone()), factor);
-        suspects.push(factors.into_iter().fold(Culprit::new(cause, worker, [own, usual], 0.0), cure));
+        let suspect = factors.into_iter().fold(Culprit::new(cause, worker, [own, usual], 0.0), cure);
+        suspects.push((suspect, digest.per_step(worst.confirming)));
     }
-    suspects
+    only_senders(suspects)
+}
+
+/// The sender on a slow RDMA link waits for the confirmation of its own data, while the ranks that it holds up wait for
+/// data. Each suspect comes with its wait for confirmations. The sender's cure also ends the others' waiting.
+fn only_senders(suspects: Vec<(Culprit, Nanos)>) -> Vec<Culprit> {
+    let is_sender = |(one, confirming): &(Culprit, Nanos)| share(*confirming, one.own_ns - one.peers_ns) >= CONFIRMING;
+    let (senders, others): (Vec<_>, Vec<_>) = suspects.into_iter().partition(is_sender);
+    let (mut senders, mut rest): (Vec<_>, _) = (senders.into_iter().map(|(one, _)| one).collect(), Vec::new());
+    for (other, _) in others {
+        match senders.iter_mut().find(|sender| are_in_one_ring(sender, &other)) {
+            Some(sender) => sender.cure.extend(other.cure),
+            None => rest.push(other),
+        }
+    }
+    senders.extend(rest);
+    senders
 }
 
 /// One slow RDMA link holds up the others of its group, each by less the farther away it is.

@@ -104,6 +104,7 @@ pub(crate) struct LinkUse {
     pub transport: String,
     pub bytes: u64,
     pub busy: Nanos,
+    pub confirming: Nanos,
 }
 
 impl Calls {
@@ -143,6 +144,7 @@ impl Calls {
                 transport,
                 bytes: link.bytes,
                 busy: link.busy,
+                confirming: link.confirming,
             });
         }
         calls.estimate_link_times();

@@ -112,7 +112,15 @@ fn the_traffic_of_a_group_tells_a_slow_link_from_waiting() {
         let mut rank = Rank::new(place);
         rank.collective("allReduce", ("all", 2), 0, busy + 50).link_bytes = Some(20 << 20);
         let [group, transport] = ["all", "HCCS"].map(|text| rank.trace.strings.intern(text));
-        let link = LinkTraffic { group, from: place, to: 1 - place, transport, bytes: 20 << 20, busy: busy * US };
+        let link = LinkTraffic {
+            group,
+            from: place,
+            to: 1 - place,
+            transport,
+            bytes: 20 << 20,
+            busy: busy * US,
+            confirming: 0,
+        };
         rank.trace.devices[0].traffic.push(link);
         rank.digest()
     });
@@ -170,4 +178,25 @@ fn faster_links_are_not_offered_for_what_may_be_waiting() {
     let answer = JobGraph::new(vec![&digest]).what_if(&[]).unwrap();
     assert_eq!(answer.changes.iter().map(|change| &*change.scale).collect::<Vec<_>>(), ["MatMul=0.5"]);
     assert!(answer.limits.iter().any(|limit| limit.contains("may be waiting")));
+}
+
+#[test]
+fn of_the_ranks_that_a_slow_rdma_link_holds_up_the_one_that_waits_for_confirmations_is_its_sender() {
+    let blamed = |confirming: [i64; 4]| {
+        let digests = [(0, "a", 3000), (1, "a", 3000), (2, "b", 1000), (3, "b", 1000)].map(|(place, ring, busy)| {
+            let mut rank = Rank::new(place);
+            rank.kernel("MatMul", None, 0, 100);
+            rank.collective("allReduce", (ring, 2), 100, busy + 150).link_bytes = Some(20 << 20);
+            let [group, transport] = [ring, "RDMA"].map(|text| rank.trace.strings.intern(text));
+            let (from, bytes, busy, confirming) = (place % 2, 20 << 20, busy * US, confirming[place as usize] * US);
+            let link = LinkTraffic { group, from, to: 1 - from, transport, bytes, busy, confirming };
+            rank.trace.devices[0].traffic.push(link);
+            rank.digest()
+        });
+        let culprits = JobGraph::new(digests.iter().collect()).culprits();
+        culprits.into_iter().map(|found| (found.ranks, (found.saves_ns + US / 2) / US)).collect::<Vec<_>>()
+    };
+    // Half of the ranks gain 2,000 µs.
+    assert_eq!(blamed([5, 2000, 5, 5]), [(vec![1], 1000)]);
+    assert_eq!(blamed([0; 4]), [(vec![0, 1], 1000)]);
 }

@@ -126,7 +126,8 @@ impl Wording<'_> {
                         "Check the link's state and lanes with npu-smi, and measure it with hccl_test."
                     },
                     json!({ "cause": "link", "transport": transport, "to": to, "gb_per_s": gb_per_s, "peers_gb_per_s": usual_gb_per_s }),
-                    scaled("link"),
+                    // The ranks that an RDMA link holds up have long times on their links too, which no scale of one rank cures.
+                    if transport == "RDMA" { command("whatif", &[]) } else { scaled("link") },
                 )
             }
             Blame::Stage { stage, lightest, dimension } => {

@@ -98,6 +98,7 @@ impl Reported {
                     transport: strings.intern(transport),
                     bytes,
                     busy,
+                    confirming: 0,
                 }
             }));
         }

@@ -208,3 +208,15 @@ fn whatif_says_that_a_graphs_kernels_have_only_the_module_that_replays_it() {
     };
     assert_eq!(["sim-torch-vllm", "sim-torch-full"].map(has_limit), [true, false]);
 }
+
+#[test]
+#[ignore = "needs the reference captures in NPUPROF_CAPTURES"]
+fn a_graph_job_has_its_planted_rdma_link_and_a_path_that_is_on_the_devices() {
+    let case = captured_case("sim-graph-cluster");
+    let answer = top(&case, "");
+    let link = finding(&answer, "slow-link").unwrap();
+    assert_eq!([&link["ranks"], &link["facts"]["to"]].map(Value::to_string), ["[0]", "[2]"]);
+    let answer = npuprof("whatif DIR --json", &case).exits(0).json();
+    let on_host = list(&answer["critical_path"]).iter().filter(|entry| entry["kind"] == "host");
+    assert!(on_host.map(|entry| real(&entry["share"])).sum::<f64>() < 0.02, "{answer}");
+}
