@@ -37,8 +37,11 @@ fn assert_json(bytes: &[u8]) {
 }
 
 fn run<W: Work>(work: &W, input: &Path, out: &Path) {
-    let jobs: Vec<_> =
-        W::Input::find(input).into_iter().flatten().map(|path| ExportJob::new(input, path, Some(out), true)).collect();
+    let jobs: Vec<_> = W::Input::find(input)
+        .into_iter()
+        .flat_map(|folders| folders.readable)
+        .map(|path| ExportJob::new(input, path, Some(out), true))
+        .collect();
     work.run_all(&one_thread(), &jobs, &Progress::default(), |_, _| {});
     for path in files_under(out).iter().filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
         assert_json(&fs::read(path).unwrap());
