@@ -166,9 +166,8 @@ fn pair_with_forward(host: &Host, is_backward: &[bool]) -> FxHashMap<SpanId, Spa
         if let Some(&forward) = forward {
             pairs.insert(id, forward);
             // torch_npu does not number the engine's range around a node, in which a bias's gradient is summed.
-            if let Some(range) =
-                parent.filter(|&range| is_backward[host.span(range).kind.index()] && host.span(range).number.is_none())
-            {
+            let is_unnumbered = |span: &HostSpan| is_backward[span.kind.index()] && span.number.is_none();
+            if let Some(range) = parent.filter(|&range| forward < range && is_unnumbered(host.span(range))) {
                 pairs.entry(range).or_insert(forward);
             }
         }
@@ -251,5 +250,18 @@ pub(crate) mod tests {
         let attribution = Attribution::of(&trace);
         let forward_start = |start| trace.host.span(attribution.forward(starting_at(&trace, start)).unwrap()).start;
         assert_eq!([30, 45, 70].map(forward_start), [10, 35, 0]);
+    }
+
+    #[test]
+    fn a_range_is_not_the_backward_pass_of_an_operator_inside_it() {
+        let trace = trace_of(&[
+            ("autograd::engine::evaluate_function", Annotation, 1, 0, 100, None),
+            ("Net_0", Module, 1, 5, 30, None),
+            ("aten::mm", Operator, 1, 10, 20, Some(1)),
+            ("MmBackward0", Operator, 1, 40, 50, Some(1)),
+        ]);
+        let attribution = Attribution::of(&trace);
+        let forward = |start| attribution.forward(starting_at(&trace, start));
+        assert_eq!([0, 40].map(forward), [None, Some(starting_at(&trace, 10))]);
     }
 }
