@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{By, CounterSums, Durations, Key, Rates, UNATTRIBUTED, coalesce, inputs_of};
 use crate::Scope;
 
-const KERNELS_PER_CHUNK: usize = 1 << 15;
+const MOST_KERNELS_PER_CHUNK: usize = 1 << 15;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Group {
@@ -152,11 +152,12 @@ pub(super) fn of_kernels(
     let Scope { trace, device, .. } = *scope;
     let (strings, wants) = (&trace.strings, |wanted| by.is_none_or(|by| by == wanted));
     let (pipes, communication) = (device.counters.pipes(strings), strings.find("COMMUNICATION"));
+    // Equal chunks keep all threads busy to the end. Their size must not depend on the threads, as sums are rounded.
+    let chunks = device.kernels.len().div_ceil(MOST_KERNELS_PER_CHUNK).next_power_of_two();
+    let chunk_size = device.kernels.len().div_ceil(chunks).max(1);
     let of_chunk = |first: usize| {
         let mut found = FxHashMap::<(OpId, Option<SpanKindId>, Place), (Vec<u32>, Pipes, Rates)>::default();
-        for place in
-            (first..device.kernels.len().min(first + KERNELS_PER_CHUNK)).filter(|&place| scope.has_kernel(place))
-        {
+        for place in (first..device.kernels.len().min(first + chunk_size)).filter(|&place| scope.has_kernel(place)) {
             let (kernel, work) = (&device.kernels[place], utilisation.work(place));
             if communication.is_some() && trace.op(kernel).core == communication {
                 continue;
@@ -186,7 +187,7 @@ pub(super) fn of_kernels(
             Group { key, data_type, durations, pipes, rates, counters, ranks: [trace.id.rank].into() }
         }))
     };
-    (0..device.kernels.len()).into_par_iter().step_by(KERNELS_PER_CHUNK).map(of_chunk).reduce(
+    (0..device.kernels.len()).into_par_iter().step_by(chunk_size).map(of_chunk).reduce(
         Vec::new,
         |mut groups, others| {
             Group::merge_all(&mut groups, others);
