@@ -6,11 +6,11 @@ mod communication;
 mod gains;
 mod host;
 mod kernels;
+mod next;
 mod stalls;
 mod steps;
 
 use std::cmp::Reverse;
-use std::path::Path;
 
 use npuprof_causality::JobGraph;
 use npuprof_model::Nanos;
@@ -18,13 +18,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::gains::Gains;
+use self::next::command;
 use crate::summary::regroup;
 use crate::top::heaviest;
 use crate::{By, Summary, Top};
 
 const MAX_OF_A_KIND: usize = 3;
-/// What stands for the user's paths in [`Finding::next`] until they are known.
-const INPUT: &str = "DIR";
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Finding {
@@ -51,20 +50,6 @@ fn as_object<S: serde::Serializer>(facts: &Value, serializer: S) -> Result<S::Ok
     serializer.collect_map(facts.as_object().into_iter().flatten())
 }
 
-/// A command line for [`Finding::next`].
-fn command(name: &str, options: &[&str]) -> Option<String> {
-    shlex::try_join(["npuprof", name, INPUT].into_iter().chain(options.iter().copied())).ok()
-}
-
-impl Finding {
-    pub(crate) fn name_inputs(&mut self, paths: &[&Path]) {
-        let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-        if let (Some(next), Ok(words)) = (&mut self.next, shlex::try_join(paths.iter().map(|path| &**path))) {
-            *next = next.replacen(INPUT, &words, 1);
-        }
-    }
-}
-
 /// Those with a culprit first, then the others, each in falling order of what curing them saves.
 pub(crate) fn of(top: &Top, summary: &Summary, job: &JobGraph) -> Vec<Finding> {
     let types = heaviest(&regroup(&summary.kernels, By::Type));
@@ -85,12 +70,8 @@ pub(crate) fn of(top: &Top, summary: &Summary, job: &JobGraph) -> Vec<Finding> {
     }
     findings.sort_by_key(|finding| (finding.ranks.is_empty(), Reverse(finding.saves_ns)));
     findings.extend(kernels::heaviest(top, &types));
-    // Without it, the numbers of steps in a command would mean other steps.
-    if let Some(Ok(pattern)) = summary.step_at.as_deref().map(shlex::try_quote) {
-        findings
-            .iter_mut()
-            .flat_map(|finding| &mut finding.next)
-            .for_each(|next| *next += &format!(" --step-at={pattern}"));
+    if let Some((selection, preparation)) = &summary.asked {
+        findings.iter_mut().for_each(|finding| finding.repeat_options(selection, preparation));
     }
     findings
 }

@@ -33,7 +33,7 @@ pub use self::rates::Rates;
 use self::time::SelectedTime;
 pub use self::time::StepTime;
 use crate::diff::{Sampler, Samples, Sampling};
-use crate::{Choices, Scope, Selection};
+use crate::{Choices, Preparation, Scope, Selection};
 
 /// Each device's graph has as many steps as fit into this many kernels, but at least one.
 const REPLAYED_KERNELS: usize = 4096;
@@ -58,8 +58,8 @@ pub struct Summary {
     /// What a comparison needs, of the devices and of the host.
     pub(crate) samples: Samples,
     pub(crate) host_samples: Samples,
-    /// The pattern by which the user set the steps.
-    pub(crate) step_at: Option<String>,
+    /// What the user selected and set, for the commands that findings suggest.
+    pub(crate) asked: Option<(Selection, Preparation)>,
     most_gaps: usize,
     /// The number of nodes in all graphs, dropped ones included.
     nodes: usize,
@@ -201,7 +201,7 @@ impl Summary {
             gaps: idle.longest,
             idle: idle.sums,
             after_synchronising: idle.after_synchronising,
-            step_at: question.preparation.step_at.clone(),
+            asked: Some((question.selection.clone(), question.preparation.clone())),
             most_gaps: question.gaps,
             choices: Choices::default(),
         }
@@ -223,7 +223,7 @@ impl Summary {
         self.host_samples.merge(other.host_samples);
         self.gaps.extend(other.gaps);
         self.gaps.sort_by_key(|gap| (Reverse(gap.duration_ns), gap.rank, gap.capture, gap.device, gap.start_ns));
-        self.step_at = self.step_at.take().or(other.step_at);
+        self.asked = self.asked.take().or(other.asked);
         self.most_gaps = self.most_gaps.max(other.most_gaps);
         let mut kept = [0, 0];
         self.gaps.retain(|gap| {
