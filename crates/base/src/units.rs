@@ -1,5 +1,7 @@
 //! Numbers as people read them.
 
+use std::fmt::Display;
+
 use crate::Nanos;
 
 /// With three significant digits, or more for whole seconds.
@@ -52,9 +54,20 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+/// A number before the words that agree with it: `1 call ends`, `2 calls end`.
+pub fn agreeing<N: Display + PartialEq + From<u8>>(number: N, one: &str, several: &str) -> String {
+    format!("{number} {}", if number == N::from(1) { one } else { several })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn words_agree_with_their_number() {
+        let texts = [0, 1, 2].map(|number| agreeing(number, "call ends", "calls end"));
+        assert_eq!(texts, ["0 calls end", "1 call ends", "2 calls end"]);
+    }
 
     #[test]
     fn durations_have_three_digits() {

@@ -1,5 +1,6 @@
 //! Findings for the flaws of a stream's bytes.
 
+use npuprof_base::units::agreeing;
 use npuprof_format::stream::{Flaw, FlawKind};
 
 use crate::{Code, Health};
@@ -29,8 +30,14 @@ pub(crate) const UNKNOWN_LAYOUT: Code = Code::loss(
 /// Returns whether the finding is new. A source that is read twice gives the same flaws twice.
 pub fn report_flaw(health: &Health, flaw: &Flaw) -> bool {
     let (code, cause) = match &flaw.kind {
-        FlawKind::MissingHead(count) => (&AGED_OUT, format!("the {count} oldest slices, before this one, are gone")),
-        FlawKind::MissingSlices(count) => (&MISSING_SLICE, format!("{count} slices before this one are missing")),
+        FlawKind::MissingHead(count) => (
+            &AGED_OUT,
+            format!("before this one, the {} gone", agreeing(*count, "oldest slice is", "oldest slices are")),
+        ),
+        FlawKind::MissingSlices(count) => (
+            &MISSING_SLICE,
+            format!("{} missing", agreeing(*count, "slice before this one is", "slices before this one are")),
+        ),
         FlawKind::WrongSize { declared, actual } => (
             if actual < declared { &SHORT_FILE } else { &LONG_FILE },
             format!("it has {actual} bytes, but its .done file says {declared}"),
@@ -46,5 +53,5 @@ pub fn report_flaw(health: &Health, flaw: &Flaw) -> bool {
 }
 
 pub(crate) fn implausible(records: u64) -> String {
-    format!("{records} records have values that fit no known layout")
+    format!("{} values that fit no known layout", agreeing(records, "record has", "records have"))
 }

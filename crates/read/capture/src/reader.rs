@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{LargeVec, Nanos, Progress, Strings};
 use npuprof_format::layout::Capture;
 use npuprof_format::stream::{Decoded, Flaw, FlawKind, Record, Stream};
@@ -199,7 +200,8 @@ impl Reader {
         counts.into_iter().for_each(|(kind, records)| *totals.entry(kind.into()).or_default() += records);
         for (kind, records) in totals {
             self.skip(site, source, "unknown type", records);
-            self.find(&UNKNOWN_RECORD, site, source, format!("{records} records have the unknown type {kind}"));
+            let cause = format!("{} the unknown type {kind}", agreeing(records, "record has", "records have"));
+            self.find(&UNKNOWN_RECORD, site, source, cause);
         }
     }
 

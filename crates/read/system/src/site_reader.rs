@@ -1,5 +1,6 @@
 //! The folder that a source is read from, and the checks that sources share.
 
+use npuprof_base::units::agreeing;
 use npuprof_capture::{Code, Nanos, Reader, Site, Sym};
 
 use crate::source::{NO_SAMPLES, OrAbsent, some};
@@ -59,12 +60,13 @@ impl SiteReader<'_> {
         self.reader.skip(self.site, source, reason, records as u64);
     }
 
-    /// Leaves out and reports the samples that cannot be true. `what` completes "N samples …".
+    /// Leaves out and reports the samples that cannot be true. `what` completes "2 samples have …".
     pub fn reject<T>(self, source: &str, samples: &mut Vec<T>, what: &str, is_impossible: impl Fn(&T) -> bool) {
         let all = samples.len();
         samples.retain(|sample| !is_impossible(sample));
         if let rejected @ 1.. = all - samples.len() {
-            self.reader.reject(&IMPOSSIBLE, self.site, source, format!("{rejected} samples {what}"), rejected as u64);
+            let cause = format!("{} {what}", agreeing(rejected, "sample has", "samples have"));
+            self.reader.reject(&IMPOSSIBLE, self.site, source, cause, rejected as u64);
         }
     }
 

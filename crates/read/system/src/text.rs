@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use npuprof_base::units::agreeing;
 use npuprof_capture::Code;
 use npuprof_format::stream::Stream;
 
@@ -66,7 +67,7 @@ impl SiteReader<'_> {
         reader.skip(site, &stream.source, "not understood", unknown.lines + damaged.lines);
         reader.garbage(site, &stream.source, damaged.offset, damaged.bytes);
         if unknown.lines > 0 {
-            let cause = format!("{} lines are not in a known form", unknown.lines);
+            let cause = format!("{} not in a known form", agreeing(unknown.lines, "line is", "lines are"));
             reader.health.find_at(&UNKNOWN_LINE, &site.path_of(&stream.source), unknown.offset, cause);
         }
     }

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use npuprof_base::parse_decimal;
+use npuprof_base::units::agreeing;
 use npuprof_model::Trace;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
@@ -143,7 +144,8 @@ pub fn fill_gaps(table: &Table, trace: &Trace, times: &mut Vec<StepTime>, report
         Ok((rows, skipped)) => {
             table.count(&trace.health, table.path.metadata().map_or(0, |file| file.len()), rows, skipped);
             if skipped > 0 {
-                trace.health.find(&crate::BAD_ROW, &table.path, format!("{skipped} rows lack a time or a size"));
+                let cause = format!("{} a time or a size", agreeing(skipped, "row lacks", "rows lack"));
+                trace.health.find(&crate::BAD_ROW, &table.path, cause);
             }
         }
         Err(cause) => table.unreadable(&trace.health, cause),

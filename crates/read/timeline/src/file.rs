@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{Code, Error, Health};
 use rayon::prelude::*;
 
@@ -120,7 +121,8 @@ impl Reader<'_> {
             self.health.find(&MALFORMED, path, format!("other text follows the list of {events} events"));
         }
         if let bad @ 1.. = records.bad_times - bad_times_before {
-            self.health.find(&BAD_TIME, path, format!("{bad} events have no valid ts or dur"));
+            let cause = format!("{} no valid ts or dur", agreeing(bad, "event has", "events have"));
+            self.health.find(&BAD_TIME, path, cause);
         }
         self.health.read(path, "", "events", length, events);
         Ok(frame)

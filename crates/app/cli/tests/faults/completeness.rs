@@ -90,7 +90,7 @@ fn lost_bytes_and_lost_launches_leave_holes() {
 
     let input = Input::plain(10);
     input.rewrite("host/data/aging.compact.task_track.slice_0", |bytes| drop(bytes.drain(4 * 64..5 * 64)));
-    assert_finds(&input.path, "partial", &["launch-lost", " 1 kernels"]);
+    assert_finds(&input.path, "partial", &["launch-lost", " 1 kernel,"]);
     assert_eq!(holes(&input.path), [Interval { start: epoch(run_in(4).start), end: epoch(run_in(4).end) }]);
 }
 

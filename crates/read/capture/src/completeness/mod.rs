@@ -10,6 +10,7 @@ mod unlogged;
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::{Interval, Intervals};
+use npuprof_base::units::agreeing;
 use rustc_hash::FxHashMap;
 
 use crate::device::Unmatched;
@@ -48,7 +49,10 @@ pub(crate) fn check_capture(reader: &Reader, folderless: &FxHashMap<u16, Submitt
         let kernels = launches.iter().filter(|launch| launch.operator.is_some() && launch.at >= reader.session.start);
         // The ids of a DPU have high bits set.
         if let (kernels @ 1.., 0) = (kernels.count(), id >> 12) {
-            let cause = format!("it is missing, although the host launched {kernels} kernels on that device");
+            let cause = format!(
+                "it is missing, although the host launched {} on that device",
+                agreeing(kernels, "kernel", "kernels")
+            );
             reader.health.find(&NO_DEVICE_FOLDER, &reader.path.join(format!("device_{id}")), cause);
         }
     }

@@ -1,5 +1,6 @@
 //! The streams that describe launches and tasks: each must be there, and reach as far as they do.
 
+use npuprof_base::units::agreeing;
 use npuprof_format::host::level;
 use npuprof_format::marker::{MARK_TAG, RANGE_TAG};
 use rustc_hash::FxHashSet;
@@ -41,11 +42,11 @@ impl Check<'_> {
         launch.operator.map(|id| self.host.operator(id))
     }
 
-    fn report_shortfall(&self, site: &Site, source: &str, shortfall: &Shortfall, what: &str) {
-        let (count, device) = (shortfall.count, self.device.id);
+    fn report_shortfall(&self, site: &Site, source: &str, shortfall: &Shortfall, [one, several]: [&str; 2]) {
+        let (lacking, device) = (agreeing(shortfall.count, one, several), self.device.id);
         let cause = match shortfall.is_everything() {
-            true => format!("it is missing or empty, although device {device} has {count} {what}"),
-            false => format!("it has lost its end: it has nothing on the last {count} {what} of device {device}"),
+            true => format!("it is missing or empty, although device {device} has {lacking}"),
+            false => format!("it has lost its end: it has nothing on the last {lacking} of device {device}"),
         };
         self.reader.find(&MISSING, site, source, cause);
     }
@@ -60,7 +61,7 @@ impl Check<'_> {
         let launches = self.reported().filter(|launch| needs(launch));
         let is_lost = |tail: &Shortfall| tail.is_loss() || tail.is_everything() && !has_stream(host, source, false);
         if let Some(shortfall) = Shortfall::at_end(launches.map(|launch| (launch.at, has(launch)))).filter(is_lost) {
-            self.report_shortfall(host, source, &shortfall, "launches");
+            self.report_shortfall(host, source, &shortfall, ["launch", "launches"]);
         }
     }
 
@@ -125,8 +126,10 @@ impl Check<'_> {
             self.device.tasks.iter().filter_map(|task| self.operator(self.device.launch(task))).filter(lacks);
         if let Some(first) = kernels.next() {
             let (count, name, device) = (1 + kernels.count(), &self.reader.strings[first.name], self.device.id);
-            let cause =
-                format!("{count} kernels of device {device} have no record of their tensors; the first is {name}");
+            let cause = format!(
+                "device {device} has {} no record of tensors; the first is {name}",
+                agreeing(count, "kernel with", "kernels with")
+            );
             self.reader.find(&NO_TENSORS, host, "tensor_info", cause);
         }
     }
@@ -137,7 +140,12 @@ impl Check<'_> {
         let expect_stream = |source: &str| {
             let shortfall = Shortfall::at_end(kernels.clone().map(|(_, task)| (task.start, site.folder.has(source))));
             if let Some(shortfall) = shortfall {
-                self.report_shortfall(site, source, &shortfall, "kernels, and it was switched on");
+                self.report_shortfall(
+                    site,
+                    source,
+                    &shortfall,
+                    ["kernel, and it was switched on", "kernels, and it was switched on"],
+                );
             }
         };
         if site.sample.is_on("l2CacheTaskProfiling") && !site.folder.has("socpmu") {
@@ -147,7 +155,7 @@ impl Check<'_> {
             let records =
                 kernels.clone().map(|(place, task)| (task.start, device.counters.readings(place).next().is_some()));
             if let Some(shortfall) = Shortfall::at_end(records).filter(Shortfall::is_loss) {
-                self.report_shortfall(site, counters::source(site), &shortfall, "kernels");
+                self.report_shortfall(site, counters::source(site), &shortfall, ["kernel", "kernels"]);
             }
         } else if site.setting(Setting::Counters) == Some(true) && site.chip_is_known {
             expect_stream(counters::source(site));
@@ -165,14 +173,14 @@ impl Check<'_> {
             false => true,
         };
         if let Some(shortfall) = Shortfall::at_end(records).filter(is_lost) {
-            self.report_shortfall(self.site, "ts_track", &shortfall, "trace points");
+            self.report_shortfall(self.site, "ts_track", &shortfall, ["trace point", "trace points"]);
         }
     }
 
     fn host_markers(&self, host: &Site) {
         let marks = self.device.firmware.points.iter().filter(|point| [MARK_TAG, RANGE_TAG].contains(&point.tag));
         if let Some(shortfall) = Shortfall::at_end(marks.map(|point| (point.time, host.folder.has("msproftx")))) {
-            self.report_shortfall(host, "msproftx", &shortfall, "markers");
+            self.report_shortfall(host, "msproftx", &shortfall, ["marker", "markers"]);
         }
     }
 }

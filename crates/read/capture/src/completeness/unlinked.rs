@@ -2,6 +2,7 @@
 
 use npuprof_base::Nanos;
 use npuprof_base::intervals::Interval;
+use npuprof_base::units::agreeing;
 use npuprof_format::host::level;
 use rustc_hash::FxHashMap;
 
@@ -33,7 +34,7 @@ impl Check<'_> {
                 _ if self.outlast_task_track() => (&LOST, ", although its other streams tell of launches"),
                 _ => (&AT_EDGE, ""),
             };
-            let cause = format!("the host reported no launch for {count} kernels{when}");
+            let cause = format!("the host reported no launch for {}{when}", agreeing(count, "kernel", "kernels"));
             self.reader.find(code, self.site, log_source(self.site), cause);
         }
         tasks.map(Task::span).collect()

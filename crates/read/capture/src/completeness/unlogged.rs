@@ -8,6 +8,7 @@
 //! ```
 
 use npuprof_base::intervals::Interval;
+use npuprof_base::units::agreeing;
 use npuprof_base::{LargeVec, Nanos};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -136,8 +137,10 @@ impl Check<'_> {
         let Some(Missing { launch, .. }) = missing.first() else { return };
         let name = launch.operator.map(|id| self.host.operator(id).name).or(launch.host_type).unwrap_or_default();
         let (count, name) = (missing.len(), &self.reader.strings[name]);
-        let cause =
-            format!("the device has no record of {count} kernels that were launched {when}; the first is {name}");
+        let cause = format!(
+            "the device has no record of {} launched {when}; the first is {name}",
+            agreeing(count, "kernel that was", "kernels that were")
+        );
         self.reader.find(code, self.site, log_source(self.site), cause);
     }
 }

@@ -1,6 +1,7 @@
 //! The counters of each task, when they were collected by task.
 
 use npuprof_base::LargeVec;
+use npuprof_base::units::agreeing;
 use npuprof_format::chip::TaskLog;
 use rayon::prelude::*;
 
@@ -118,14 +119,15 @@ impl Kernels {
         };
         let faults: Vec<_> = device.tasks.par_iter().enumerate().filter_map(fault).collect();
         for (fault, code, what) in [
-            (Fault::Impossible, &IMPOSSIBLE, "have a count that wrapped, is incomplete or cannot be true"),
-            (Fault::Uncounted, &UNCOUNTED, "have no counts"),
-            (Fault::NoBlocks, &NO_BLOCKS, "have no number of blocks, which turns cycles into time"),
+            (Fault::Impossible, &IMPOSSIBLE, "a count that wrapped, is incomplete or cannot be true"),
+            (Fault::Uncounted, &UNCOUNTED, "no counts"),
+            (Fault::NoBlocks, &NO_BLOCKS, "no number of blocks, which turns cycles into time"),
         ] {
             let mut tasks = faults.iter().filter(|found| found.0 == fault).map(|found| found.1 as usize);
             let Some(key) = tasks.next().map(|first| device.launch(&device.tasks[first]).key) else { continue };
-            let (count, task, stream) = (1 + tasks.count(), key.task, key.stream);
-            let cause = format!("{count} kernels {what}; the first is task {task} of stream {stream}");
+            let (kernels, task, stream) =
+                (agreeing(1 + tasks.count(), "kernel has", "kernels have"), key.task, key.stream);
+            let cause = format!("{kernels} {what}; the first is task {task} of stream {stream}");
             reader.find(code, site, super::source(site), cause);
         }
     }

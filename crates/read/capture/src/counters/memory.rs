@@ -1,5 +1,6 @@
 //! What the L2 cache and the memory management unit counted for each kernel.
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{LargeVec, Sym};
 use npuprof_format::U64;
 use npuprof_format::counters::{CacheCounters, SocCounters, WideSocCounters, soc_unit};
@@ -68,7 +69,8 @@ impl Rates {
         let was_counted = self.parts.each_ref().map(|part| part.is_some() && self.whole.is_some());
         let is_spoilt = |row: &&Traffic| (0..2).any(|rate| was_counted[rate] && row.values[rate].is_nan());
         if let count @ 1.. = rows.iter().filter(is_spoilt).count() {
-            reader.find(&IMPOSSIBLE, site, source, format!("{count} kernels have a {unit} rate that cannot be true"));
+            let cause = format!("{} a {unit} rate that cannot be true", agreeing(count, "kernel has", "kernels have"));
+            reader.find(&IMPOSSIBLE, site, source, cause);
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A run belongs to the latest launch with its key that was submitted before it began. Where host and device saw the
 //! same number of flips on a stream, both must also be in the same round, however far the host ran ahead.
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{LargeVec, Nanos, order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,7 +46,9 @@ pub(crate) fn link(reader: &Reader, site: &Site, log: DeviceLog, submitted: Subm
     mark_split(&tasks, &mut launches);
     kernels.retain(|&place| launches[tasks[place as usize].launch as usize].host_type.is_none());
     if early > 0 {
-        reader.find(&BEFORE_LAUNCH, site, log::source(site), format!("{early} tasks are stamped before their launch"));
+        let cause =
+            format!("{} launch", agreeing(early, "task is stamped before its", "tasks are stamped before their"));
+        reader.find(&BEFORE_LAUNCH, site, log::source(site), cause);
     }
     let device = Device { id: site.id(), launches, tasks, firmware, has_wide_streams, ..Device::default() };
     (device, Unmatched { damage, reported, kernels })

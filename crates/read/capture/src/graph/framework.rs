@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use npuprof_base::units::agreeing;
 use npuprof_format::metadata::Document;
 
 use crate::{Code, Reader, Site};
@@ -33,7 +34,8 @@ impl HostQueue {
         let unparsed = text.lines().filter(|line| !line.trim().is_empty() && queue.add(line).is_none()).count() as u64;
         if unparsed > 0 {
             reader.skip(site, source, "not understood", unparsed);
-            reader.find(&UNPARSED, site, source, format!("{unparsed} lines do not hold five numbers"));
+            let cause = format!("{} not hold five numbers", agreeing(unparsed, "line does", "lines do"));
+            reader.find(&UNPARSED, site, source, cause);
         }
         Some(queue).filter(|queue| !queue.batches.is_empty())
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use npuprof_base::intervals::Interval;
+use npuprof_base::units::agreeing;
 use npuprof_format::graph::tag;
 use npuprof_format::marker::{MARK_TAG, RANGE_TAG};
 use rustc_hash::FxHashMap;
@@ -82,7 +83,9 @@ impl Iterations {
         reader.skip(site, SOURCE, "iteration with no end", unfinished as u64);
         for (model, tracker) in models {
             if tracker.lost > 0 && !tracker.finished.is_empty() {
-                reader.find(&NO_END, site, SOURCE, format!("{} iterations of model {model} have no end", tracker.lost));
+                let cause =
+                    format!("model {model} has {} with no end", agreeing(tracker.lost, "iteration", "iterations"));
+                reader.find(&NO_END, site, SOURCE, cause);
             }
             all.extend(tracker.finished);
         }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
 use npuprof_format::Ticks;
 use npuprof_format::host::{ApiCall, level};
@@ -99,7 +100,8 @@ pub(super) fn read(reader: &Reader, site: &Site) -> (LargeVec<Call<Ticks>>, Vec<
     reader.skip(site, SOURCE, "no time stamp", chunks.iter().map(|chunk| chunk.untimed).sum());
     let reversed: u64 = chunks.iter().map(|chunk| chunk.reversed).sum();
     if reversed > 0 {
-        reader.find(&NEGATIVE_DURATION, site, SOURCE, format!("{reversed} calls end before they begin"));
+        let cause = agreeing(reversed, "call ends before it begins", "calls end before they begin");
+        reader.find(&NEGATIVE_DURATION, site, SOURCE, cause);
     }
     let (mut paired, unpaired) = pair(chunks.into_iter().flat_map(|chunk| chunk.edges).collect());
     reader.skip(site, SOURCE, "begins or ends outside the capture", unpaired);

@@ -3,6 +3,7 @@
 //! Both ends of a range bear the marker's id, and a graph passes them again at each replay. So the points of one id
 //! are paired two by two, in order of time.
 
+use npuprof_base::units::agreeing;
 use npuprof_format::marker::{MARK_TAG, RANGE_TAG};
 use rustc_hash::FxHashMap;
 
@@ -73,7 +74,8 @@ fn pair(reader: &Reader, site: &Site, device: &Device, is_range: impl Fn(&Point)
     passed.extend(lone.into_iter().map(|point| marker(point, point.time)));
     if halves > 0 {
         reader.skip(site, SOURCE, "one end of a range", halves);
-        reader.find(&HALF_RANGE, site, SOURCE, format!("{halves} ranges have only one end on the device"));
+        let cause = format!("{} only one end on the device", agreeing(halves, "range has", "ranges have"));
+        reader.find(&HALF_RANGE, site, SOURCE, cause);
     }
     passed
 }

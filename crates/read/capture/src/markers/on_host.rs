@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{Interner, LargeVec, order};
 use npuprof_format::host::Additional;
 use npuprof_format::marker::{Stamp, until_zero};
@@ -96,7 +97,10 @@ fn complete_messages(reader: &Reader, site: &Site, markers: &mut [Marker], piece
         whole += usize::from(!message.has_gap);
     }
     if joined.len() > whole {
-        let cause = format!("{} long messages lack a part; one that lacks its first is left out", joined.len() - whole);
+        let cause = format!(
+            "{} a part; one that lacks its first is left out",
+            agreeing(joined.len() - whole, "long message lacks", "long messages lack")
+        );
         reader.find(&MESSAGE_CUT, site, SOURCE, cause);
     }
 }

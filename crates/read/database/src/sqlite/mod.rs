@@ -13,6 +13,7 @@ use std::cell::Cell;
 use std::io;
 use std::path::Path;
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{Code, Health, parallel};
 use rustc_hash::FxHashMap;
 
@@ -94,7 +95,8 @@ impl<'a> Database<'a> {
         take: impl FnMut(T) + Send,
     ) {
         if let unused @ 1.. = self.scan(table, columns, make, take) {
-            self.health.find(&BAD_ROWS, self.path, format!("{unused} rows of {table} have no valid time or device"));
+            let cause = format!("{table} has {} with no valid time or device", agreeing(unused, "row", "rows"));
+            self.health.find(&BAD_ROWS, self.path, cause);
         }
     }
 
@@ -142,7 +144,9 @@ impl<'a> Database<'a> {
             parallel::join(&mut hand_over, &mut || done = parallel::map_parts(batch.chunks(chunk_size), read));
         }
         if lost_pages > 0 {
-            self.health.find(&DAMAGED, self.path, format!("{lost_pages} pages of {name} are missing or damaged"));
+            let cause =
+                format!("{name} has {} missing or damaged", agreeing(lost_pages, "page that is", "pages that are"));
+            self.health.find(&DAMAGED, self.path, cause);
         }
         self.health.read(self.path, "", name, (leaves.len() * self.pages.size) as u64, rows);
         rows - used

@@ -65,7 +65,7 @@ fn samples(input: SiteReader) -> Vec<(u64, [[u64; 2]; 7])> {
     } else {
         reader.records(site, STREAM, |raw: &Wide| Some((raw.address.get(), padded(&raw.counters))))
     };
-    input.reject(STREAM, &mut samples, "count an event that the CPU does not have", |(_, counters)| {
+    input.reject(STREAM, &mut samples, "an event that the CPU cannot count", |(_, counters)| {
         counters.iter().any(|&[event, _]| event > LAST_EVENT)
     });
     samples

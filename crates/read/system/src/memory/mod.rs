@@ -53,7 +53,7 @@ impl Count {
                 Some(Self { time, unit: raw.unit.get(), event: raw.event.get(), count: raw.count.get() })
             })
         };
-        input.reject(stream, &mut counts, "have a negative count", |count| i64::try_from(count.count).is_err());
+        input.reject(stream, &mut counts, "a negative count", |count| i64::try_from(count.count).is_err());
         let (all, key) = (counts.len(), |count: &Self| (count.time, count.unit, count.event));
         counts.sort_by_key(key);
         counts.dedup_by_key(|count| key(count));

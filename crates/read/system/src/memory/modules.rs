@@ -62,7 +62,7 @@ fn read(input: SiteReader) -> OrAbsent<Timed<ModuleMemory>> {
     let mut samples = input.reader.records(input.site, STREAM, |raw: &Raw| {
         Some(ModuleMemory { time: clock.time(raw.ticks), module: raw.module.get(), bytes: raw.bytes.get() })
     });
-    input.reject(STREAM, &mut samples, "have a negative size", |sample| i64::try_from(sample.bytes).is_err());
+    input.reject(STREAM, &mut samples, "a negative size", |sample| i64::try_from(sample.bytes).is_err());
     samples.sort_by_key(|sample| (sample.module, sample.time));
     input.timed(STREAM, samples, |sample| sample.time)
 }

@@ -55,7 +55,7 @@ fn read(input: SiteReader) -> OrAbsent<Timed<UsedMemory>> {
     let mut samples = Vec::new();
     for stream in STREAMS.into_iter().filter(|stream| site.folder.has(stream)) {
         let mut records = reader.records(site, stream, |raw: &Raw| Some(*raw));
-        input.reject(stream, &mut records, "have no known holder or a negative size", |raw| {
+        input.reject(stream, &mut records, "no known holder or a negative size", |raw| {
             raw.holder.get() > 1 || i64::try_from(raw.ddr.get().saturating_add(raw.hbm.get())).is_err()
         });
         let (is_long, mut short) = (input.has_layout_2(stream), Unwrapped::default());

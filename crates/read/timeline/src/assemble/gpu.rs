@@ -1,6 +1,7 @@
 //! What only a GPU's trace has: kernels from before the profile began, and events about memory.
 
 use npuprof_base::Code;
+use npuprof_base::units::agreeing;
 use npuprof_exported::{Calls, add_points};
 use npuprof_model::{Allocation, Kernel, Pool, Quantity, Task, TaskKind, Trace};
 use rustc_hash::FxHashMap;
@@ -22,7 +23,8 @@ pub(super) fn set_backlog_aside(lane: &mut Lane, calls: &Calls, trace: &Trace) {
         let Kernel { span, launched, stream, .. } = kernel;
         Task { span, launched, name: trace.op(&kernel).name, stream, kind: TaskKind::Backlog }
     }));
-    trace.health.find(&BACKLOG, &trace.id.path, format!("{count} kernels were launched before the profile began"));
+    let cause = format!("{} launched before the profile began", agreeing(count, "kernel was", "kernels were"));
+    trace.health.find(&BACKLOG, &trace.id.path, cause);
 }
 
 /// Pairs each release with the allocation at its address.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use npuprof_base::units::agreeing;
 use npuprof_base::{Interner, LargeVec, Nanos, Sym, order};
 use npuprof_capture::Code;
 use npuprof_format::torch::{Block, Fields, OpRange, field};
@@ -126,7 +127,7 @@ impl Ops {
             }
         });
         if let count @ 1.. = reversed.into_inner() {
-            let cause = format!("{count} operators end before they begin");
+            let cause = agreeing(count, "operator ends before it begins", "operators end before they begin");
             source.reader.health.find(&REVERSED, &source.path::<OpRange>(), cause);
         }
         order::sort_by_key(&mut all, |op| (op.start, Reverse(op.end)));
