@@ -1,5 +1,6 @@
 //! What tells groups of kernels apart.
 
+use std::cmp::Ordering;
 use std::str::FromStr;
 
 use npuprof_model::{Fact, Op, OpId, SpanKindId, Strings, Tensors, Trace};
@@ -56,7 +57,7 @@ impl FromStr for By {
 }
 
 /// What was not collected, or does not tell groups apart, is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Key {
     /// For a [place](By::is_place), the type with the most time in it.
     #[serde(rename = "type")]
@@ -65,6 +66,18 @@ pub struct Key {
     /// The kernel's name, or that of the place.
     pub name: Option<String>,
     pub input_shapes: Option<String>,
+}
+
+impl Ord for Key {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.parts().cmp(&other.parts())
+    }
+}
+
+impl PartialOrd for Key {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 /// The inputs of a kernel. `shaped` is the kind of its operator, if only that has shapes.
@@ -84,6 +97,12 @@ impl Key {
 
     pub(crate) fn of_collective(op_type: &str) -> Self {
         Self { op_type: op_type.into(), core: Some("COMMUNICATION".into()), ..Self::default() }
+    }
+
+    /// An empty type is `None`. An empty string points at no memory, on which glibc's `memcmp` for AVX-512 is very slow.
+    fn parts(&self) -> [Option<&str>; 4] {
+        let op_type = Some(self.op_type.as_str()).filter(|op_type| !op_type.is_empty());
+        [op_type, self.core.as_deref(), self.name.as_deref(), self.input_shapes.as_deref()]
     }
 
     pub fn label(&self) -> String {
