@@ -79,13 +79,18 @@ fn settle<T: Copy, K: Ord>(items: &mut [T], key: &impl Fn(&T) -> K) -> bool {
     true
 }
 
-/// `partition_point` for a caller who expects the answer at or a little after `hint`.
+/// `partition_point` for a caller who expects the answer near `hint`.
 pub fn partition_near<T>(items: &[T], hint: usize, is_before: impl Fn(&T) -> bool) -> usize {
-    let mut low = hint.min(items.len());
+    let (mut low, mut step) = (hint.min(items.len()), 1);
     if low > 0 && !is_before(&items[low - 1]) {
-        return items[..low].partition_point(is_before);
+        let mut high = low - 1;
+        while high >= step && !is_before(&items[high - step]) {
+            high -= step;
+            step *= 2;
+        }
+        low = high.saturating_sub(step);
+        return low + items[low..high].partition_point(is_before);
     }
-    let mut step = 1;
     while items.get(low + step - 1).is_some_and(&is_before) {
         low += step;
         step *= 2;

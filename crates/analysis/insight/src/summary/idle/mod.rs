@@ -89,17 +89,18 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, que
     let longest = [&gaps, &setup].map(|gaps| longest(gaps, &scope.device.steps, count)).concat();
     let sums = explainer.rows(tally.sums);
     let longest = longest.par_iter().map(|&gap| explainer.describe(gap, &sums, &time.setup)).collect();
-    let of_step = |step: &Step| {
+    let of_step = |cutter: &mut Cutter, step: &Step| {
         let earlier = scope.device.steps.partition_point(|one| one.window.start < step.window.start);
         let start = scope.device.steps[..earlier].last().map_or(step.window.start, |before| before.window.end);
         // A gap belongs to the step whose work it delays.
         let [first, end] = [start, step.window.end].map(|time| gaps.partition_point(|gap| gap.end < time));
-        explainer.rows(explainer.tally(&gaps[first..end]).sums)
+        explainer.rows(explainer.tally_in_order(cutter, &gaps[first..end]).sums)
     };
     let steps = if question.sampling == Sampling::All { &scope.steps[..] } else { &[] };
     Idleness {
         sums,
-        of_steps: steps.par_iter().map(of_step).collect(),
+        // A new cutter for each step would search the whole run for its first gap.
+        of_steps: steps.par_iter().map_init(|| Cutter::new(explainer.around), of_step).collect(),
         after_synchronising: explainer.rows(tally.after_synchronising),
         longest,
         starved,
@@ -125,23 +126,25 @@ impl Explainer<'_> {
         (piece.kind, piece.behind, piece.span.and_then(|span| self.derived.attribution.line_id(span)))
     }
 
-    fn tally(&self, gaps: &[Interval]) -> Tally {
-        let of_chunk = |gaps: &[Interval]| {
-            let (mut cutter, mut tally) = (Cutter::new(self.around), Tally::default());
-            for &gap in gaps {
-                cutter.cut(gap);
-                for piece in &cutter.pieces {
-                    tally.sums.add(self.reason(piece), piece.time.duration(), piece.time);
-                    if let Some(module) = piece.span.and_then(|span| self.derived.attribution.module(span)) {
-                        *tally.of_modules.entry(module).or_default() += piece.time.duration();
-                    }
-                }
-                if let Some(call) = cutter.synchronising(gap) {
-                    tally.after_synchronising.add(self.reason(call), gap.duration(), gap);
+    fn tally_in_order(&self, cutter: &mut Cutter, gaps: &[Interval]) -> Tally {
+        let mut tally = Tally::default();
+        for &gap in gaps {
+            cutter.cut(gap);
+            for piece in &cutter.pieces {
+                tally.sums.add(self.reason(piece), piece.time.duration(), piece.time);
+                if let Some(module) = piece.span.and_then(|span| self.derived.attribution.module(span)) {
+                    *tally.of_modules.entry(module).or_default() += piece.time.duration();
                 }
             }
-            tally
-        };
+            if let Some(call) = cutter.synchronising(gap) {
+                tally.after_synchronising.add(self.reason(call), gap.duration(), gap);
+            }
+        }
+        tally
+    }
+
+    fn tally(&self, gaps: &[Interval]) -> Tally {
+        let of_chunk = |gaps| self.tally_in_order(&mut Cutter::new(self.around), gaps);
         gaps.par_chunks(GAPS_PER_CHUNK).map(of_chunk).reduce(Tally::default, |mut tally, other| {
             tally.sums.merge(other.sums);
             tally.after_synchronising.merge(other.after_synchronising);
