@@ -55,6 +55,8 @@ pub fn counted(number: u64, noun: &str) -> String {
 }
 
 /// A number before the words that agree with it: `1 call ends`, `2 calls end`.
+///
+/// Unlike [`counted`], it puts no commas between the thousands.
 pub fn agreeing<N: Display + PartialEq + From<u8>>(number: N, one: &str, several: &str) -> String {
     format!("{number} {}", if number == N::from(1) { one } else { several })
 }

@@ -34,10 +34,9 @@ pub fn report_flaw(health: &Health, flaw: &Flaw) -> bool {
             &AGED_OUT,
             format!("before this one, the {} gone", agreeing(*count, "oldest slice is", "oldest slices are")),
         ),
-        FlawKind::MissingSlices(count) => (
-            &MISSING_SLICE,
-            format!("{} missing", agreeing(*count, "slice before this one is", "slices before this one are")),
-        ),
+        FlawKind::MissingSlices(count) => {
+            (&MISSING_SLICE, agreeing(*count, "slice before this one is missing", "slices before this one are missing"))
+        }
         FlawKind::WrongSize { declared, actual } => (
             if actual < declared { &SHORT_FILE } else { &LONG_FILE },
             format!("it has {actual} bytes, but its .done file says {declared}"),

@@ -23,14 +23,15 @@ impl Finding {
         }
     }
 
-    /// Adds the user's options that the command takes and does not set itself, so that it speaks of the same work.
+    /// Adds the user's options that the command takes and does not set itself, so that it looks at the same steps,
+    /// ranks and kernels as the finding did.
     pub(super) fn repeat_options(&mut self, selection: &Selection, preparation: &Preparation) {
         let Some(next) = &mut self.next else { return };
         let words = shlex::split(next).unwrap_or_default();
         for (option, value, commands) in options(selection, preparation) {
-            let is_taken = words.get(1).is_some_and(|name| commands.contains(&name.as_str()));
+            let accepts_option = words.get(1).is_some_and(|name| commands.contains(&name.as_str()));
             if let Some(Ok(value)) = value.as_deref().map(shlex::try_quote)
-                && is_taken
+                && accepts_option
                 && !words.iter().any(|word| word == option)
             {
                 *next += &format!(" {option}={value}");

@@ -152,7 +152,8 @@ pub(super) fn of_kernels(
     let Scope { trace, device, .. } = *scope;
     let (strings, wants) = (&trace.strings, |wanted| by.is_none_or(|by| by == wanted));
     let (pipes, communication) = (device.counters.pipes(strings), strings.find("COMMUNICATION"));
-    // Equal chunks keep all threads busy to the end. Their size must not depend on the threads, as sums are rounded.
+    // A power of two of equal chunks divides evenly among the threads. Each chunk rounds its sums of counters, so a size
+    // that depended on the number of threads would change the answer.
     let chunks = device.kernels.len().div_ceil(MOST_KERNELS_PER_CHUNK).next_power_of_two();
     let chunk_size = device.kernels.len().div_ceil(chunks).max(1);
     let of_chunk = |first: usize| {

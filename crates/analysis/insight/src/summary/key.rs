@@ -70,7 +70,7 @@ pub struct Key {
 
 impl Ord for Key {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.parts().cmp(&other.parts())
+        self.sort_fields().cmp(&other.sort_fields())
     }
 }
 
@@ -99,8 +99,9 @@ impl Key {
         Self { op_type: op_type.into(), core: Some("COMMUNICATION".into()), ..Self::default() }
     }
 
-    /// An empty type is `None`. An empty string points at no memory, on which glibc's `memcmp` for AVX-512 is very slow.
-    fn parts(&self) -> [Option<&str>; 4] {
+    /// The fields in the order in which keys sort. An empty type, as a place has, becomes `None`: it sorts the same, and
+    /// glibc's `memcmp` for AVX-512 is very slow on an empty string, whose pointer leads to no memory.
+    fn sort_fields(&self) -> [Option<&str>; 4] {
         let op_type = Some(self.op_type.as_str()).filter(|op_type| !op_type.is_empty());
         [op_type, self.core.as_deref(), self.name.as_deref(), self.input_shapes.as_deref()]
     }

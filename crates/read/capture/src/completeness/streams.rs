@@ -125,11 +125,9 @@ impl Check<'_> {
         let mut kernels =
             self.device.tasks.iter().filter_map(|task| self.operator(self.device.launch(task))).filter(lacks);
         if let Some(first) = kernels.next() {
-            let (count, name, device) = (1 + kernels.count(), &self.reader.strings[first.name], self.device.id);
-            let cause = format!(
-                "device {device} has {} no record of tensors; the first is {name}",
-                agreeing(count, "kernel with", "kernels with")
-            );
+            let kernels = agreeing(1 + kernels.count(), "kernel", "kernels");
+            let (name, device) = (&self.reader.strings[first.name], self.device.id);
+            let cause = format!("device {device} has {kernels} with no record of tensors; the first is {name}");
             self.reader.find(&NO_TENSORS, host, "tensor_info", cause);
         }
     }

@@ -46,8 +46,7 @@ pub(crate) fn link(reader: &Reader, site: &Site, log: DeviceLog, submitted: Subm
     mark_split(&tasks, &mut launches);
     kernels.retain(|&place| launches[tasks[place as usize].launch as usize].host_type.is_none());
     if early > 0 {
-        let cause =
-            format!("{} launch", agreeing(early, "task is stamped before its", "tasks are stamped before their"));
+        let cause = agreeing(early, "task is stamped before its launch", "tasks are stamped before their launch");
         reader.find(&BEFORE_LAUNCH, site, log::source(site), cause);
     }
     let device = Device { id: site.id(), launches, tasks, firmware, has_wide_streams, ..Device::default() };

@@ -99,7 +99,7 @@ pub(super) fn explain(scope: &Scope, derived: &Derived, time: &SelectedTime, que
     let steps = if question.sampling == Sampling::All { &scope.steps[..] } else { &[] };
     Idleness {
         sums,
-        // A new cutter for each step would search the whole run for its first gap.
+        // A cutter remembers where it stopped. A new one for each step would search from the start of the run.
         of_steps: steps.par_iter().map_init(|| Cutter::new(explainer.around), of_step).collect(),
         after_synchronising: explainer.rows(tally.after_synchronising),
         longest,
